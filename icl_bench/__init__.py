@@ -1,0 +1,1 @@
+"""How many demonstrations does a prompt need, which ones, and how sure is that?"""
