@@ -1,0 +1,60 @@
+"""Which option a gold answer means: it may give the letter, the text or the index."""
+
+import re
+from collections.abc import Sequence
+
+from icl_bench.errors import BenchError
+from icl_bench.tasks.own.cells import fold, quoted
+from icl_bench.tasks.own.choices import MARKED_OPTION
+from icl_bench.tasks.own.records import Record
+
+_LETTER = re.compile(r"(?:option |choice )?[(\[]?([a-z])[)\].]?", re.IGNORECASE | re.ASCII)
+_INDEX = re.compile(r"[0-9]{1,2}")
+
+
+def gold_letters(records: Sequence[Record]) -> list[str]:
+    """A reading that fits every row wins, so "B" stays a letter in a question about blood groups."""
+    for record in records:
+        if not record.choices:
+            raise BenchError(
+                f"{record.where}: it has no choices. Fill them in, name their column with "
+                "--icl-column choices=HEADER, or set another --icl-kind."
+            )
+    by_word = [list(map(_by_letter, records)), list(map(_by_text, records))]
+    by_index = [[_by_index(record, first) for record in records] for first in (0, 1)]
+    readings = list(filter(all, by_word)) or list(filter(all, by_index)) or by_word
+    return [
+        _only_letter(record, set(letters) - {""}) for record, *letters in zip(records, *readings, strict=True)
+    ]
+
+
+def _only_letter(record: Record, letters: set[str]) -> str:
+    if len(letters) == 1:
+        return letters.pop()
+    cause = (
+        f"could mean choice {' or '.join(sorted(letters))}" if letters else "does not name one of the choices"
+    )
+    raise BenchError(
+        f"{record.where}: the answer {quoted(record.answer)} {cause}. Give the letter, written as (A) or (B)."
+    )
+
+
+def _by_letter(record: Record) -> str:
+    if found := _LETTER.fullmatch(record.answer):
+        return found[1].upper() if found[1].upper() in record.choices else ""
+    if found := MARKED_OPTION.fullmatch(record.answer):
+        letter = found["letter"].upper()
+        return letter if fold(record.choices.get(letter, "")) == fold(found["text"]) else ""
+    return ""
+
+
+def _by_text(record: Record) -> str:
+    letters = [letter for letter, option in record.choices.items() if option == record.answer] or [
+        letter for letter, option in record.choices.items() if fold(option) == fold(record.answer)
+    ]
+    return letters[0] if len(letters) == 1 else ""
+
+
+def _by_index(record: Record, first: int) -> str:
+    letters = dict(enumerate(record.choices, first))
+    return letters.get(int(record.answer), "") if _INDEX.fullmatch(record.answer) else ""

@@ -1,0 +1,93 @@
+"""What every format is read into: a header and the rows below it."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+from icl_bench.errors import BenchError
+from icl_bench.tasks.own.cells import cell_text, fold, is_blank, listed, quoted
+from icl_bench.tasks.own.files import MAX_DEMOS, MAX_ROWS
+
+HEADER_SEARCH_ROWS = 50
+
+HeaderTest = Callable[[Sequence[str]], bool]
+T = TypeVar("T")
+
+
+class Row(NamedTuple):
+    where: str  # file and row, as messages name them
+    cells: Mapping[int, object]  # by column, without the blank ones
+
+
+@dataclass(frozen=True)
+class Table:
+    where: str
+    headers: Sequence[str]
+    rows: Sequence[Row]
+
+
+def make_row(where: str, cells: Iterable[object]) -> Row:
+    return Row(where, {column: cell for column, cell in enumerate(cells) if not is_blank(cell)})
+
+
+def header_key(header: str) -> str:
+    return re.sub(r"[ _:*-]", "", fold(header))
+
+
+def headers_of(row: Row) -> list[str]:
+    cells = (row.cells.get(column) for column in range(max(row.cells, default=-1) + 1))
+    return ["" if not isinstance(cell, str | int) else cell_text(cell, row.where, "row") for cell in cells]
+
+
+def top_rows(rows: Iterable[Row]) -> list[Row]:
+    return list(islice((row for row in rows if row.cells), HEADER_SEARCH_ROWS))
+
+
+def find_header(top: Sequence[Row], is_header: HeaderTest) -> Row | None:
+    return next((row for row in top if is_header(headers_of(row))), None)
+
+
+def within_limit(rows: Iterable[T], where: object, spare: int = 0) -> list[T]:
+    most = MAX_ROWS + MAX_DEMOS + spare
+    kept = list(islice(rows, most + 1))
+    if len(kept) > most:
+        raise too_many_rows(where)
+    return kept
+
+
+def too_many_rows(where: object) -> BenchError:
+    return BenchError(f"{where}: it has over {MAX_ROWS:,} rows. Use a sample of them.")
+
+
+def grid_table(where: str, grid: Iterable[Row], is_header: HeaderTest) -> Table:
+    """The table in a sheet's rows, below any title."""
+    rows = within_limit((row for row in grid if row.cells), where, spare=HEADER_SEARCH_ROWS)
+    if not rows:
+        raise BenchError(f"{where}: it is empty. It needs a header row, then one row per question.")
+    top = top_rows(rows)
+    header = find_header(top, is_header)
+    if header is None:  # the likeliest one, for the message about its missing columns
+        header = max(top, key=lambda row: min(len(row.cells), 2))
+        return Table(header.where, headers_of(header), [])
+    headers = headers_of(header)
+    # The header comes again where files were joined.
+    body = [row for row in rows[rows.index(header) + 1 :] if row.cells != header.cells]
+    for row in body:
+        if (last := max(row.cells)) >= len(headers):
+            raise BenchError(
+                f"{row.where}: {quoted(str(row.cells[last]))} stands beyond the last column. Give its column "
+                "a header or, if a cell was split at a separator, put that cell in double quotes."
+            )
+    return Table(header.where, headers, body)
+
+
+def pick_part(parts: Mapping[str, T], preferred: Sequence[str]) -> T | None:
+    """The sheet or list with the first of the preferred names that exists."""
+    by_name = {fold(name): part for name, part in parts.items()}
+    return next((by_name[fold(name)] for name in preferred if fold(name) in by_name), None)
+
+
+def names_of(parts: Iterable[str]) -> str:
+    return listed([quoted(name) for name in parts if name]) or "none"
