@@ -1,0 +1,136 @@
+"""Find the names of classes or options in a text, and tell which one it settles on."""
+
+import re
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+from icl_bench.grading.cleaning import CUT
+from icl_bench.grading.markup import folded
+from icl_bench.grading.phrases import FILLER, REMARK
+from icl_bench.grading.reading import UNCLEAR
+
+_LETTER = r"[^\W_\u0e00-\u0e7f\u2e80-\u9fff]"  # Thai, Chinese and Japanese put no spaces between words
+_JOINER = re.compile(r"(?<=[^\W_])[-_ ]++(?=[^\W_])|[ \t]{2,}+")
+_LEAD = re.compile(
+    rf"[\W_]|(?:{FILLER}|(?:an?|the|very|mostly|overall|in|at|on|to|it is|it's)\b)(?=\W)|\d\. (?=\w)"
+)
+_TRAIL = re.compile(
+    rf"[^\w\n]*+\Z|[^\w\n]*?[\n.,;:!()\[。]|[^\w\n]* - |[_\W]++(?:{REMARK}|(?:or|and|is|for|with|here|overall"
+    r"|category|class|label|sentiment)\b)|_+(?!\w)"
+)
+_HEDGE = re.compile(
+    r"[^\w.\n]*?(?:[/|&,]|\b(?:or|and|and/or|vs\.?|maybe|possibly|perhaps)\b)[^\w.\n]*+"
+    r"(?:(?:maybe|possibly|perhaps|an?|the|option|choice|it could be)\b[^\w.\n]*+)*+",
+    re.I,
+)
+_CLAUSE_BREAK = re.compile(r"[,;] |\b(?:but|so|because|since|while|whereas|although|therefore)\b", re.I)
+_NEGATION_BEFORE = re.compile(
+    r"(?:\b(?:not|no|non|never|neither|nor|cannot|than|instead of|unlike|except|if|whether|eliminat\w+"
+    r"|rul\w+ out|exclud\w+)\b|n't\b)(?!.*\b(?:doubt|only|just)\b)|不是?\Z|非\Z",
+    re.I,
+)
+_NEGATION_AFTER = re.compile(
+    r"\b(?:wrong|incorrect|too \w+|ruled out|eliminated|unlikely|irrelevant|unrelated|cannot)\b"
+    r"|\A\W*(?:\w+ ){0,4}?(?:is|are|does|do|would|can|could|will|ca|wo)(?: not\b|n't\b)",
+    re.I,
+)
+_VERDICT = re.compile(
+    r"\b(?:so|therefore|thus|hence|overall|leaves|leaving|only|best|most|closest|correct|choose|pick|select"
+    r"|go with|say|classif\w+|matches|corresponds)\b",
+    re.I,
+)
+# As names, these count in running text only where they end a phrase.
+_COMMON_WORDS = re.compile(r"\w|none|no|other|an|the|it|in|on|is|not|all|one|both|so|to|us|this|that")
+
+
+class Mention(NamedTuple):
+    key: str
+    start: int
+    end: int
+
+
+def comparable(text: str) -> str:
+    return _JOINER.sub(" ", folded(text))
+
+
+class Names:
+    """Names and the key that each stands for. Its methods take `comparable` text."""
+
+    def __init__(self, keys: Mapping[str, str]) -> None:
+        self._keys = keys
+        longest_first = sorted(filter(None, keys), key=len, reverse=True)
+        self._pattern = re.compile("|".join(map(_whole_name, longest_first)) or "(?!)")
+
+    def is_name(self, text: str) -> bool:
+        return bool(text) and text in self._keys
+
+    def mentions(self, text: str) -> list[Mention]:
+        return [
+            Mention(self._keys[name[0]], *name.span())
+            for name in self._pattern.finditer(text)
+            if _TRAIL.match(text[name.end() : name.end() + 20]) or not _is_incidental(name[0])
+        ]
+
+    def leading(self, text: str) -> str | None:
+        """The key of the name that the text starts with, where no further word changes its meaning."""
+        position = 0
+        while not (name := self._pattern.match(text, position)) or not _TRAIL.match(text, name.end()):
+            if not (lead := _LEAD.match(text, position)) or position > 80:
+                return None
+            position = lead.end()
+        key, rest = self._keys[name[0]], text[name.end() :]
+        if rest.strip() == CUT and any(other.startswith(name[0]) for other in self._keys.keys() - {name[0]}):
+            return None
+        rival = next(iter(self.mentions(rest[:200])), None)
+        if rival and rival.key != key and is_hedge(rest[: rival.start]):
+            return UNCLEAR
+        return None if _NEGATION_AFTER.match(rest[:40]) else key
+
+
+def is_hedge(between: str) -> bool:
+    """Whether the words between two answers offer both."""
+    return len(between) < 40 and _HEDGE.fullmatch(between) is not None
+
+
+def affirmed(sentence: str, mentions: list[Mention]) -> set[str]:
+    """The keys that the sentence mentions and does not reject."""
+    keys = set()
+    edges = [Mention("", 0, 0), *mentions, Mention("", len(sentence), len(sentence))]
+    gaps = [sentence[left.end : right.start] for left, right in pairwise(edges)]
+    group: set[str] = set()  # "neither A nor B" and "A and B are wrong" reject both
+    negated = False
+    for mention, (before, after) in zip(mentions, pairwise(gaps), strict=True):
+        if not group:
+            negated = bool(_NEGATION_BEFORE.search(_CLAUSE_BREAK.split(before[-60:])[-1]))
+        group.add(mention.key)
+        if mention is mentions[-1] or not is_hedge(after) or (negated and after.strip() == ","):
+            if not negated and not _NEGATION_AFTER.search(_CLAUSE_BREAK.split(after[:80])[0]):
+                keys |= group
+            group = set()
+    return keys
+
+
+def settled(sentences: Iterable[tuple[str, list[Mention]]]) -> str | None:
+    """The only key affirmed, or else the only one in the last verdict."""
+    everywhere: set[str] = set()
+    verdict: set[str] = set()
+    for sentence, mentions in sentences:
+        keys = set() if sentence.endswith("?") else affirmed(sentence, mentions)
+        rejected = {mention.key for mention in mentions} - keys
+        everywhere, verdict = (everywhere - rejected) | keys, verdict - rejected
+        if keys and (turn := _VERDICT.search(sentence)):
+            verdict = keys & {mention.key for mention in mentions if mention.start >= turn.start()} or keys
+    candidates = verdict or everywhere
+    return None if not candidates else candidates.pop() if len(candidates) == 1 else UNCLEAR
+
+
+def _is_incidental(name: str) -> bool:
+    return (_COMMON_WORDS.fullmatch(name) is not None and name.isascii()) or not re.search(r"\w", name)
+
+
+def _whole_name(name: str) -> str:
+    """A pattern under which C is not found in C++, nor 1 in -1 or 1.5."""
+    before = rf"(?<!{_LETTER})(?<!\w['.])" if re.match(_LETTER, name) else ""
+    after = rf"(?!{_LETTER}|[+#]|['.]{_LETTER})" if re.match(rf"{_LETTER}|[+#]", name[-1]) else ""
+    return before + ("(?<!-)" if name[0].isdigit() else "") + re.escape(name) + after

@@ -1,0 +1,74 @@
+"""Find the numbers in plain text and write them as plain decimals."""
+
+import re
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+from icl_bench.grading.number_words import AND_A_PART, SCALE, SCALES, SPELLED, spelled_value
+
+_MAX_LENGTH = 400  # also of an exponent: longer numbers take quadratic time
+_REPEATING_PLACES = 10
+
+_GROUPED = r"[1-9]\d{0,2}(?:(?:,\d{3})++|(?:,\d\d){1,3},\d{3}|(?: \d{3})++(?![-/]))(?!\d)"
+_DECIMAL = rf"(?:(?:{_GROUPED}|\d++)(?:\.\d++)?|(?<![.)])\.\d++)"
+_NUMERAL = re.compile(
+    r"(?<![a-z\d^])(?<![a-z]_)(?<!\^[-(])"  # not the 2 of cm2, m^2 or x_2
+    r"(?P<minus>(?<![)%-])-|negative |minus )?"
+    rf"(?:(?:(?P<whole>\d{{1,9}})(?: and | |-)(?=\d{{1,2}}/\d))?(?P<decimal>{_DECIMAL})"
+    rf"(?: ?/ ?(?P<denominator>-?{_DECIMAL}))?"
+    r"(?:(?:e| ?[x×*] ?10\^)(?P<exponent>[-+]?\d++))?"
+    rf"|(?P<spelled>(?a:{SPELLED})))"
+    rf"(?P<part>(?a:{AND_A_PART}))?(?P<scale>(?a:(?: {SCALE}){{1,2}}|k\b))?"
+    r"(?P<more>(?:[.,:/]\d++| ?\^ ?[-(]?\w++| ?[π√]\d*+|\.?\\[a-z]++\d*+|\.\(\d++\))++)?",  # 3:30, 2^5, 2√3
+    re.I,
+)
+
+
+class Numeral(NamedTuple):
+    value: Fraction | None  # None where the digits are no single number: a time, a power, 1/0
+    start: int
+    end: int
+    spelled: bool
+
+
+def numerals(text: str) -> Iterator[Numeral]:
+    return map(_numeral, _NUMERAL.finditer(text))
+
+
+def numeral_at(text: str, position: int) -> Numeral | None:
+    found = _NUMERAL.match(text, position)
+    return _numeral(found) if found else None
+
+
+def plain_decimal(value: Fraction) -> str:
+    """Exact where the decimal ends, else rounded; no exponent and no needless zero."""
+    places = value.denominator.bit_length()
+    if 10**places % value.denominator:
+        places = _REPEATING_PLACES
+    scaled = round(value * 10**places)
+    digits = str(abs(scaled)).zfill(places + 1)
+    return f"{'-' * (scaled < 0)}{digits[:-places]}.{digits[-places:]}".rstrip("0").rstrip(".")
+
+
+def _numeral(found: re.Match[str]) -> Numeral:
+    return Numeral(_value(found), found.start(), found.end(), bool(found["spelled"]))
+
+
+def _value(found: re.Match[str]) -> Fraction | None:
+    if found["more"] or len(found[0]) > _MAX_LENGTH:
+        return None
+    exponent, denominator = int(found["exponent"] or 0), _decimal(found["denominator"] or "1")
+    if abs(exponent) > _MAX_LENGTH or not denominator:
+        return None
+    value = spelled_value(found["spelled"]) if found["spelled"] else _decimal(found["decimal"])
+    value = (value / denominator + int(found["whole"] or 0)) * Fraction(10) ** exponent
+    if found["part"]:
+        value += spelled_value(found["part"])
+    for scale in (found["scale"] or "").lower().split():
+        value *= 1000 if scale == "k" else SCALES[scale]
+    return -value if found["minus"] else value
+
+
+def _decimal(digits: str) -> Fraction:
+    return Fraction(digits.replace(",", "").replace(" ", ""))

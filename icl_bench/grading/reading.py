@@ -1,0 +1,48 @@
+"""The order in which a reply is searched, which is the same for every kind of answer."""
+
+from typing import Protocol
+
+from icl_bench.grading.cleaning import CUT, own_answer
+from icl_bench.grading.statements import Cues, Form
+
+# A reader returns None to say "look further", and this to say "an answer is given, but is of no use".
+UNCLEAR = ""
+
+
+class Reader(Protocol):
+    """Reads one kind of answer."""
+
+    cues: Cues
+
+    def stated(self, words: str) -> str | None:
+        """The answer in the words that follow "the answer is"."""
+
+    def opening(self, text: str) -> str | None:
+        """The answer that the text opens with, where that is no mere start of a sentence."""
+
+    def implied(self, text: str) -> str | None:
+        """The answer that the text arrives at without stating it."""
+
+
+def read(text: str, reader: Reader, truncated: bool) -> str | None:
+    reply = own_answer(text, truncated)
+    denied = set()
+    for form, words in reader.cues.statements(reply):
+        if form is Form.DIRECT:
+            answer = reader.stated(words)
+            if answer is None and words.startswith(" not "):
+                denied.add(reader.stated(words.removeprefix(" not")))
+        elif form is Form.SECTION:
+            answer = _unstated(words, reader)
+        else:
+            answer = reader.opening(words) or None
+        if answer is not None:
+            break
+    else:
+        answer = _unstated(reply, reader)
+    return answer if answer and answer not in denied else None
+
+
+def _unstated(text: str, reader: Reader) -> str | None:
+    answer = reader.opening(text)
+    return reader.implied(text) if answer is None and CUT not in text else answer
