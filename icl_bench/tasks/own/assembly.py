@@ -60,8 +60,9 @@ def _check_settings(files: TaskFiles) -> None:
         raise unknown_name("--icl-kind", str(files.kind), KINDS)
     if files.decimal not in (None, ".", ","):
         raise BenchError(f"--icl-decimal is '.' or ',', not {files.decimal!r}.")
-    if files.demo_count not in (None, *range(MIN_DEMOS, MAX_DEMOS + 1)):
-        raise BenchError(f"--icl-demo-count is from {MIN_DEMOS} to {MAX_DEMOS}, not {files.demo_count!r}.")
+    count = files.demo_count
+    if count is not None and not (isinstance(count, int) and MIN_DEMOS <= count <= MAX_DEMOS):
+        raise BenchError(f"--icl-demo-count is a number from {MIN_DEMOS} to {MAX_DEMOS}, not {count!r}.")
 
 
 def _check_demos(demos: Sequence[Record], files: TaskFiles) -> None:

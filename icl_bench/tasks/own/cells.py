@@ -30,7 +30,8 @@ def cell_text(cell: object, where: str, role: str) -> str:
         case str():
             if _NOT_TEXT.search(cell):
                 raise BenchError(f"{where}: the {role} holds a NUL or half of a surrogate pair. Remove it.")
-            return unicodedata.normalize("NFC", unix_lines(cell)).strip("\ufeff\u200b").strip()
+            text = unicodedata.normalize("NFC", unix_lines(cell))
+            return text.replace("\u00a0", " ").strip("\ufeff\u200b").strip()
         case None:
             return ""
         case bool():

@@ -4,7 +4,6 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from io import StringIO
 from pathlib import Path
 
 from icl_bench.errors import BenchError
@@ -13,6 +12,7 @@ from icl_bench.tasks.own.table import HeaderTest, Row, Table, find_header, grid_
 
 _SEPARATORS = ",;\t|"
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)', re.IGNORECASE)
+_LINE = re.compile(r".+\n?|\n")
 _SAMPLE_CHARACTERS = 2**17
 
 
@@ -52,7 +52,8 @@ def _separator(path: Path, sample: str, is_header: HeaderTest) -> str:
 
 
 def _split(path: Path, text: str, separator: str, strict: bool) -> Iterator[tuple[str, list[str]]]:
-    reader = csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
+    lines = (found[0] for found in _LINE.finditer(text))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     number = line = 1
 
     def where() -> str:

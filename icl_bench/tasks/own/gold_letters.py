@@ -9,7 +9,7 @@ from icl_bench.tasks.own.choices import MARKED_OPTION
 from icl_bench.tasks.own.records import Record
 
 _LETTER = re.compile(r"(?:option |choice )?[(\[]?([a-z])[)\].]?", re.IGNORECASE | re.ASCII)
-_INDEX = re.compile(r"[0-9]{1,2}")
+_INDEX = re.compile(r"([0-9]{1,2})(?:\.0)?")
 
 
 def gold_letters(records: Sequence[Record]) -> list[str]:
@@ -32,7 +32,7 @@ def _only_letter(record: Record, letters: set[str]) -> str:
     if len(letters) == 1:
         return letters.pop()
     cause = (
-        f"could mean choice {' or '.join(sorted(letters))}" if letters else "does not name one of the choices"
+        f"could mean choice {' or '.join(sorted(letters))}" if letters else "does not name exactly one choice"
     )
     raise BenchError(
         f"{record.where}: the answer {quoted(record.answer)} {cause}. Give the letter, written as (A) or (B)."
@@ -57,4 +57,5 @@ def _by_text(record: Record) -> str:
 
 def _by_index(record: Record, first: int) -> str:
     letters = dict(enumerate(record.choices, first))
-    return letters.get(int(record.answer), "") if _INDEX.fullmatch(record.answer) else ""
+    index = _INDEX.fullmatch(record.answer)
+    return letters.get(int(index[1]), "") if index else ""

@@ -11,12 +11,15 @@ from icl_bench.tasks.own.records import Record
 
 def settle_ids(records: Sequence[Record]) -> None:
     if any(record.id for record in records):
-        _check_given(records)
+        _keep_given(records)
     else:
         _derive(records)
 
 
-def _check_given(records: Sequence[Record]) -> None:
+def _keep_given(records: Sequence[Record]) -> None:
+    if all(record.id.endswith(".0") for record in records):  # whole numbers that passed through floats
+        for record in records:
+            record.id = record.id.removesuffix(".0")
     firsts: dict[str, Record] = {}
     for record in records:
         if not record.id:

@@ -63,8 +63,9 @@ def _values(path: Path, text: str) -> Iterator[tuple[str, object]]:
         try:
             value, end = DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            # A missing brace or comma is noticed on the next line, but belongs to the one before.
-            line = line_at(text, max(start, len(text[: error.pos].rstrip())))
+            # A row that is cut short is noticed where the next one starts, but the fault is its own.
+            cut_short = text[error.pos : error.pos + 1] in ("{", "")
+            line = line_at(text, len(text[: error.pos].rstrip()) if cut_short else error.pos)
             raise BenchError(f"{path}, line {line}: this is not valid JSON ({error.msg}). Mend it.") from None
         except RecursionError:
             raise BenchError(f"{path}, line {line}: the JSON is nested too deeply. Flatten it.") from None

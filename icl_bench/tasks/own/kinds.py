@@ -1,6 +1,7 @@
 """The kind of a task's answers, and their canonical form."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -24,8 +25,8 @@ _CODE = re.compile(r"0\d+")  # 007 names something; it does not count it
 def infer_kind(records: Sequence[Record]) -> Kind:
     if any(record.choices for record in records):
         return "choice"
-    answers = {fold(record.answer) for record in records}
-    if all(answer.rstrip(".") in _YES_NO for answer in answers):
+    answers = {_class_of(record.answer) for record in records}
+    if answers <= _YES_NO.keys():
         return "yesno"
     if answers == _BITS.keys():
         return "label"
@@ -63,7 +64,7 @@ def canonical_answers(
 
 
 def _yes_or_no(record: Record) -> str:
-    word = fold(record.answer).rstrip(".")
+    word = _class_of(record.answer)
     if answer := _YES_NO.get(word) or _BITS.get(word):
         return answer
     raise BenchError(
@@ -74,6 +75,12 @@ def _yes_or_no(record: Record) -> str:
 
 def _commonest_spellings(labels: Sequence[str]) -> list[str]:
     counts = Counter(labels)
-    # The last one stays: the commonest, and of equals the lower-case one, in any row order.
-    spellings = {fold(label): label for label in sorted(counts, key=lambda label: (counts[label], label))}
-    return [spellings[fold(label)] for label in labels]
+    # The last one stays: the commonest, and of equals the plainest, in any row order.
+    ranked = sorted(counts, key=lambda label: (counts[label], label.isascii(), -len(label), label))
+    spellings = {_class_of(label): label for label in ranked}
+    return [spellings[_class_of(label)] for label in labels]
+
+
+def _class_of(answer: str) -> str:
+    """What spellings of one class share: no case, spacing, full-width letters or closing full stop."""
+    return fold(unicodedata.normalize("NFKC", answer)).removesuffix(".") or answer

@@ -8,7 +8,7 @@ from icl_bench.errors import BenchError
 from icl_bench.tasks.own.cells import Number, quoted
 from icl_bench.tasks.own.records import Record
 
-_LOOK_ALIKES = str.maketrans("−–’\u00a0\u202f\u2009", "--'   ")
+_LOOK_ALIKES = str.maketrans("−–’\u202f\u2009", "--'  ")
 _UNIT = re.compile(r"^([-+]?)[$€£¥₹] ?| ?[$€£¥₹%]$")
 
 

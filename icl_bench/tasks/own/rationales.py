@@ -4,10 +4,11 @@ import re
 
 from icl_bench.tasks.own.records import Record
 
+_LINK = r"(?:and|so|thus|therefore|hence)"
+_CLAUSE_START = rf"(?:^|(?<=[.!?,;\n。])|(?= (?:{_LINK}|(?-i:The))\b))"
+_STATEMENT = r"(?:the (?:final |correct )?answer is\b:?|(?:final )?answer:)"
 _CLOSING = re.compile(
-    r"(?:(?:^|(?<=[.!?,;\n。])) ?\s?\**(?:(?:so|thus|therefore|hence|and),? )?"
-    r"(?:the (?:final |correct )?answer is\b:?|(?:final )?answer:)|####)(?P<stated>[^\n]*)\Z",
-    re.IGNORECASE,
+    rf"(?:{_CLAUSE_START}\s{{0,2}}\**(?:{_LINK},? )*{_STATEMENT}|####)(?P<stated>[^\n]*)\Z", re.IGNORECASE
 )
 _TAIL_CHARACTERS = 200
 
