@@ -20,8 +20,10 @@ _BARE = re.compile(r"([A-Za-z])(?![^\W_]|[-'.&]\w| ?[=<>+^]| ?[-*/] ?\d)")
 _ARTICLE = re.compile(rf"[aAiI](?:{CUT}| (?!{REMARK}|(?:or|and|is|seems|fits)\b)[\"'*]?[\w{CUT}])")
 _RIVAL = re.compile(r"\(([A-Za-z])\)|(?<![\w'])([B-HJ-Z](?![\w'])|[A-Za-z](?![\w']| (?!or |and )\w|\.\w))")
 _MARKED = re.compile(
-    r"(?<![\w)])[(\[]([A-Za-z])[)\]]|\b(?i:option|choice|letter|answer) \(?([A-Z]|[b-z])\b\)?|\A\W{0,3}([A-Z])[).:]?\Z"
-    r"|\A\W{0,3}([A-Z])\) |\b(?:is|be|it's|choose|pick|select|with|say|leaves|[Ss]o|Therefore|Thus),? ([A-Z])(?:\)|[.!]?\Z)"
+    r"(?<![\w)])[(\[]([A-Za-z])[)\]]|\b(?i:option|choice|letter|answer) \(?([A-Z]|[b-z])\b\)?"
+    r"|\A\W{0,3}([A-Z])(?:[).:]?\Z|\) )|\b([A-Z])(?= (?:is|seems) (?:the )?(?:right|correct|best)\b)"
+    r"|\b(?:is|be|it's|choose|pick|select|with|say|leaves|[Ss]o|Therefore|Thus),?"
+    r" ([A-Z])(?:\)|[.!]?\Z)"
 )
 _OPENING_END = re.compile(rf"\A[*_\"']*+(?:\Z|[\n.:,!{CUT}]| [-(]| ?{REMARK})")
 _LIST_ITEM = re.compile(r"(?:^|(?<= )(?=\())[ *-]{0,4}(?:Option )?\(?([A-Za-z])[).:] ", re.M)
@@ -53,7 +55,7 @@ class Choices:
         letters = affirmed(claim, self._letters(claim))
         if letters:
             return letters.pop() if len(letters) == 1 else UNCLEAR
-        if (named := self._names.leading(_key(sentence))) is not None:
+        if (named := self._names.leading(_key(first_sentence(words.lstrip(" :*\n"))))) is not None:
             return named
         if (value := _NUMBERS.stated(sentence)) is not None:
             return self._with_value(value) or self._by_letters(text) or UNCLEAR
@@ -76,7 +78,8 @@ class Choices:
             return None
         answer = self._unless_hedged(letter, text)
         alone = _OPENING_END.match(line) or self._names.leading(_key(line)) or len(line.split()) <= 2
-        rejected = not affirmed(first_sentence(text), [letter])
+        is_own_text = _key(line) == _key(self._option(letter.key))  # it may read "cannot be told"
+        rejected = not is_own_text and not affirmed(first_sentence(text), [letter])
         return answer if not answer or (alone and not rejected) else None
 
     def implied(self, text: str) -> str | None:
@@ -158,7 +161,7 @@ def _walks_through_options(text: str) -> bool:
 def _option_names(options: tuple[tuple[str, str], ...]) -> Names:
     """Each option's text, also without its article and in the other number. The first option wins a tie."""
     exact = {_key(text): letter.upper() for letter, text in reversed(options)}
-    variants = {}
+    variants: dict[str, str] = {}
     for name, letter in exact.items():
         if re.fullmatch(r"[a-z' ]{3,}", name):
             stem = re.sub(r"\A(?:an?|the|to) ", "", name)

@@ -10,7 +10,7 @@ _END_OF_TURN = re.compile(r"<\|(?:im_end|eot_id|endoftext|end_of_text)\|>|<end_o
 _QUESTION_LABEL = r"Q(?:uestion|UESTION)?(?: ?\d{1,3})?\*{0,2}:"
 _ANSWER_LABEL = r"[*#]{0,4} ?(?:A|Answer|ANSWER|answer|Assistant)\*{0,2}:(?:\*\*(?!\w))?"
 _PREAMBLE = r"(?:Sure|Okay|Certainly|Here|Let's|Let us)\b[^\d\n]{0,80}(?::|step\.)\s++"
-_ECHO = re.compile(rf"(?:{_PREAMBLE})?[*# ]{{0,6}}{_QUESTION_LABEL}")
+_ECHO = re.compile(rf"(?:{_PREAMBLE}|{_ANSWER_LABEL})?[*# ]{{0,6}}{_QUESTION_LABEL}")
 _ECHO_END = re.compile(rf"(?:\n|[?.] ){_ANSWER_LABEL}")
 _ECHOED_LINE = re.compile(r"\s*+(?:[^\n]*\?|[^\n]*)")
 _QUESTION = re.compile(_QUESTION_LABEL)
@@ -25,9 +25,11 @@ def own_answer(text: str, truncated: bool) -> str:
         reply += CUT
     if "<" in reply or "[" in reply:
         reply = _END_OF_TURN.split(_without_thinking(reply), maxsplit=1)[0]
-    reply = reply.strip()
     if "Q" in reply:
-        reply = _without_questions(reply).strip()
+        # A question after a blank first line follows an empty answer: it is invented, not echoed.
+        is_blank = text.startswith("\n\n")
+        reply = _before_next_question(reply) if is_blank else _without_questions(reply.lstrip())
+    reply = reply.strip()
     speaker = _SPEAKER.match(reply)
     return reply[speaker.end() :] if speaker else reply
 

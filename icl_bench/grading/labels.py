@@ -9,7 +9,7 @@ from icl_bench.grading.statements import Cues
 
 _SHORT_ANSWER = re.compile(
     r"[^\w\n]*+(?!sure|ok|well|hmm|certainly|of course|let|step|analysis|reasoning|explanation|\d\.)"
-    r"\w++(?: \w++)?[*\"'`]*+(?:\.|\n|\Z)"
+    r"[a-z]++(?: [a-z]++)?[*\"'`]*+(?:\.|\n|\Z)"
 )
 _MOST_WORDS_IN_A_NAME = 4
 

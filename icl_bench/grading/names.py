@@ -10,31 +10,34 @@ from icl_bench.grading.markup import folded
 from icl_bench.grading.phrases import FILLER, REMARK
 from icl_bench.grading.reading import UNCLEAR
 
-_LETTER = r"[^\W_\u0e00-\u0e7f\u2e80-\u9fff]"  # Thai, Chinese and Japanese put no spaces between words
+_LETTER = r"[^\W_]"
 _JOINER = re.compile(r"(?<=[^\W_])[-_ ]++(?=[^\W_])|[ \t]{2,}+")
 _LEAD = re.compile(
     rf"[\W_]|(?:{FILLER}|(?:an?|the|very|mostly|overall|in|at|on|to|it is|it's)\b)(?=\W)|\d\. (?=\w)"
 )
 _TRAIL = re.compile(
-    rf"[^\w\n]*+\Z|[^\w\n]*?[\n.,;:!()\[。]|[^\w\n]* - |[_\W]++(?:{REMARK}|(?:or|and|is|for|with|here|overall"
-    r"|category|class|label|sentiment)\b)|_+(?!\w)"
+    rf"[^\w\n]*+\Z|[^\w\n]*?[\n.,;:!()\[。]|[^\w\n]* - |[_\W]++(?:{REMARK}|(?:or|and|for|with|here|overall"
+    r"|is (?:the )?(?:right|correct|best)|category|class|label|sentiment)\b)|_+(?!\w)"
 )
 _HEDGE = re.compile(
     r"[^\w.\n]*?(?:[/|&,]|\b(?:or|and|and/or|vs\.?|maybe|possibly|perhaps)\b)[^\w.\n]*+"
     r"(?:(?:maybe|possibly|perhaps|an?|the|option|choice|it could be)\b[^\w.\n]*+)*+",
     re.I,
 )
-_CLAUSE_BREAK = re.compile(r"[,;] |\b(?:but|so|because|since|while|whereas|although|therefore)\b", re.I)
+_CLAUSE_BREAK = re.compile(
+    r"[,;] |\b(?:but|so|because|since|while|whereas|although|therefore|and is)\b", re.I
+)
 _NEGATION_BEFORE = re.compile(
     r"(?:\b(?:not|no|non|never|neither|nor|cannot|than|instead of|unlike|except|if|whether|eliminat\w+"
     r"|rul\w+ out|exclud\w+)\b|n't\b)(?!.*\b(?:doubt|only|just)\b)|不是?\Z|非\Z",
     re.I,
 )
 _NEGATION_AFTER = re.compile(
-    r"\b(?:wrong|incorrect|too \w+|ruled out|eliminated|unlikely|irrelevant|unrelated|cannot)\b"
+    r"\b(?:wrong|incorrect|too \w+|ruled out|eliminated|unlikely|irrelevant|unrelated|cannot)\b|[-:] no\W*\Z"
     r"|\A\W*(?:\w+ ){0,4}?(?:is|are|does|do|would|can|could|will|ca|wo)(?: not\b|n't\b)",
     re.I,
 )
+_REJECTION = re.compile(r"[*\"']*+(?::| -) (?:no|wrong|incorrect|unlikely)(?:[.,\n]|\Z)")
 _VERDICT = re.compile(
     r"\b(?:so|therefore|thus|hence|overall|leaves|leaving|only|best|most|closest|correct|choose|pick|select"
     r"|go with|say|classif\w+|matches|corresponds)\b",
@@ -83,9 +86,10 @@ class Names:
         if rest.strip() == CUT and any(other.startswith(name[0]) for other in self._keys.keys() - {name[0]}):
             return None
         rival = next(iter(self.mentions(rest[:200])), None)
-        if rival and rival.key != key and is_hedge(rest[: rival.start]):
+        is_contrast = rest.startswith(", not ")  # also where "not spam" is a name
+        if rival and rival.key != key and is_hedge(rest[: rival.start]) and not is_contrast:
             return UNCLEAR
-        return None if _NEGATION_AFTER.match(rest[:40]) else key
+        return None if _REJECTION.match(rest) else key
 
 
 def is_hedge(between: str) -> bool:
@@ -129,8 +133,15 @@ def _is_incidental(name: str) -> bool:
     return (_COMMON_WORDS.fullmatch(name) is not None and name.isascii()) or not re.search(r"\w", name)
 
 
+def _is_spaced(character: str) -> bool:
+    """Whether it is a letter or digit of a script that puts spaces between words: not Thai or Chinese."""
+    return character.isalnum() and not (
+        "\u0e00" <= character <= "\u0e7f" or "\u2e80" <= character <= "\u9fff"
+    )
+
+
 def _whole_name(name: str) -> str:
     """A pattern under which C is not found in C++, nor 1 in -1 or 1.5."""
-    before = rf"(?<!{_LETTER})(?<!\w['.])" if re.match(_LETTER, name) else ""
-    after = rf"(?!{_LETTER}|[+#]|['.]{_LETTER})" if re.match(rf"{_LETTER}|[+#]", name[-1]) else ""
+    before = rf"(?<!{_LETTER})(?<!\w['.])" if _is_spaced(name[0]) else ""
+    after = rf"(?!{_LETTER}|[+#]|['.]{_LETTER})" if _is_spaced(name[-1]) or name[-1] in "+#" else ""
     return before + ("(?<!-)" if name[0].isdigit() else "") + re.escape(name) + after

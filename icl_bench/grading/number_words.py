@@ -22,8 +22,10 @@ _BELOW_100 = rf"(?:{_any_of(_TENS)}(?:[ -]{_UNIT})?|{_any_of(_TEENS)}|{_UNIT})"
 _PART = rf"(?:{'|'.join(_PARTS)})s?\b"
 AND_A_PART = rf" and (?:an?|{_UNIT})[ -]{_PART}"
 SPELLED = (
-    rf"(?:(?:{_UNIT}-|one |(?:two|three|four) (?!quarters)){_PART}|(?:a )?half\b(?! of| an?\b| the| as)|a dozen\b"
-    rf"|(?:{_BELOW_100}|a(?= {SCALE}))(?:[ -]{SCALE}(?:(?: and)?[ -]{_BELOW_100}|, {_BELOW_100}(?= hundred))?){{0,9}}"
+    rf"(?:(?:{_UNIT}-|one |(?:two|three|four) (?!quarters)){_PART}"
+    r"|(?:a )?half\b(?! of| an?\b| the| as)|a dozen\b"
+    rf"|(?:{_BELOW_100}|a(?= {SCALE}))"
+    rf"(?:[ -]{SCALE}(?:(?: and)?[ -]{_BELOW_100}|, {_BELOW_100}(?= hundred))?){{0,9}}"
     rf"(?: point(?: {_UNIT}){{1,12}})?)"
 )
 

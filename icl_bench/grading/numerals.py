@@ -13,7 +13,7 @@ _REPEATING_PLACES = 10
 _GROUPED = r"[1-9]\d{0,2}(?:(?:,\d{3})++|(?:,\d\d){1,3},\d{3}|(?: \d{3})++(?![-/]))(?!\d)"
 _DECIMAL = rf"(?:(?:{_GROUPED}|\d++)(?:\.\d++)?|(?<![.)])\.\d++)"
 _NUMERAL = re.compile(
-    r"(?<![a-z\d^])(?<![a-z]_)(?<!\^[-(])"  # not the 2 of cm2, m^2 or x_2
+    r"(?=[-.\w])(?<![a-z\d^])(?<![a-z]_)(?<!\^[-(])"  # not the 2 of cm2, m^2 or x_2
     r"(?P<minus>(?<![)%-])-|negative |minus )?"
     rf"(?:(?:(?P<whole>\d{{1,9}})(?: and | |-)(?=\d{{1,2}}/\d))?(?P<decimal>{_DECIMAL})"
     rf"(?: ?/ ?(?P<denominator>-?{_DECIMAL}))?"

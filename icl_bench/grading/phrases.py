@@ -6,7 +6,7 @@ import re
 FILLER = (
     r"(?:therefore|thus|then|so|hence|indeed|actually|still|also|now|simply|just|clearly|obviously"
     r"|definitely|certainly|probably|most likely|likely|either|exactly|approximately|approx\.?|about"
-    r"|around|roughly|equal to|a total of|going to be|option|choice|letter|answer)\b"
+    r"|around|roughly|equal to|a total of|going to be|i think|option|choice|letter|answer)\b"
 )
 # Words that open a remark on the answer.
 REMARK = r"(?:because|since|which|as|given|due|based|but|although|though|where|when|if|not|rather|instead)\b"
@@ -24,7 +24,8 @@ _REFUSAL = re.compile(
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?。])(?<!\bi\.e\.)(?<!\be\.g\.)(?<!\bapprox\.)(?<!\bsq\.) ")
 _APPENDIX = re.compile(
     r"(?:\n|(?<=\. ))[ *#(]{0,8}(?:(?:note|explanation|reason(?:ing)?|check|verification|proof)\b\W{0,2}[:\n]"
-    r"|note that|(?:to|let's|let me|we can) (?:double.)?(?:check|verify)|let me know|(?:i )?hope th)",
+    r"|note that|(?:to|let's|let me|we can) (?:double.)?(?:check|verify)"
+    r"|let me know|(?:i )?hope th|would you like|do you want|feel free)",
     re.I,
 )
 _COMMENT = re.compile(

@@ -1,5 +1,6 @@
 """The order in which a reply is searched, which is the same for every kind of answer."""
 
+from itertools import islice
 from typing import Protocol
 
 from icl_bench.grading.cleaning import CUT, own_answer
@@ -7,6 +8,8 @@ from icl_bench.grading.statements import Cues, Form
 
 # A reader returns None to say "look further", and this to say "an answer is given, but is of no use".
 UNCLEAR = ""
+
+_MOST_STATEMENTS = 200  # more than this without an answer is a model stuck in a loop
 
 
 class Reader(Protocol):
@@ -27,7 +30,7 @@ class Reader(Protocol):
 def read(text: str, reader: Reader, truncated: bool) -> str | None:
     reply = own_answer(text, truncated)
     denied = set()
-    for form, words in reader.cues.statements(reply):
+    for form, words in islice(reader.cues.statements(reply), _MOST_STATEMENTS):
         if form is Form.DIRECT:
             answer = reader.stated(words)
             if answer is None and words.startswith(" not "):

@@ -23,7 +23,8 @@ _NOT_ASSERTED = "".join(
     )
 )
 _ASIDE = (
-    r"(?: ?\([^()\n]{0,60}\)|,? (?:to|for|in|of|here|we|i|rounded|expressed|therefore|then|thus|now|however)\b"
+    r"(?: ?\([^()\n]{0,60}\)"
+    r"|,? (?:to|for|in|of|here|we|i|rounded|expressed|therefore|then|thus|now|however)\b"
     r"""(?:["“][^"”\n]{0,200}["”]|(?! depend| whether| if )(?:[^\n.:"“]|\.\d)){0,100}?)??"""
 )
 _VERB = (
@@ -77,7 +78,7 @@ class Cues:
             kind = cue.lastgroup or ""
             searched, after = cue.span(kind)
             if kind == "box":
-                content = _braced(reply, after, end) + rival
+                content = _braced(reply, after, end).replace("- ", "-", 1) + rival  # no bullet in a box
                 hedged = _OR_BOX.search(reply, max(searched - 16, 0), searched)
                 rival = f" or {content[:200]}" if hedged else ""
                 statement = None if hedged else (Form.DIRECT, content)

@@ -8,15 +8,13 @@ from icl_bench.grading.statements import Cues
 
 _WRAPPERS = ("**", "__", "``", '""', "''", "$$", "«»", "「」")
 _ARTICLES = re.compile(r"\A(?:(?:the|an?) (?=[^\W\d]{2}))+")
-_ABBREVIATIONS = ["st", "mt", "ft", "dr", "mr", "mrs", "ms", "jr", "sr", "vs", "no", "co", "inc", "ltd", "bros", "prof", "gen", "rev", "etc", "vol"]
+_ABBREVIATIONS = (r"\w", "st|mt|ft|dr|mr|ms|jr|sr|vs|no|co", "mrs|inc|ltd|gen|rev|etc|vol", "bros|prof")
+_FULL_STOP = r"\.(?<=\S\.)" + "".join(rf"(?<!\b(?:{same_length})\.)" for same_length in _ABBREVIATIONS)
+_NEXT_SENTENCE = rf"\S++ \S++ \S|[^{CUT}]{{0,80}}{CUT}|[^.]{{1,80}}[.!]\Z"
 _REMARK = re.compile(
-    r",? because |, (?:since|which|as it) |(?<!\b\w)"
-    + "".join(rf"(?<!\b{abbreviation})" for abbreviation in _ABBREVIATIONS)
-    + rf"\.[*\"']{{0,2}} (?=\S++ \S++ \S|[^{CUT}]{{0,80}}{CUT}|[^.]{{1,80}}[.!]\Z)",
-    re.I,
+    rf"(?<=\S)(?:,? because|, since|, which|, as it) |{_FULL_STOP}[*\"']{{0,2}} (?={_NEXT_SENTENCE})", re.I
 )
 _BOLD_START = re.compile(r"\*\*([^*]++)\*\*(?=[,.;]| \(| - )")
-_DISPLAY_MATH = re.compile(r"\A\\[(\[](.*)\\[)\]]\Z")
 _MOST_WORDS_ALONE = 6
 
 
@@ -29,7 +27,11 @@ class Texts:
         answer = bold[1] if bold else _REMARK.split(line, maxsplit=1)[0]
         if answer.endswith(f".{CUT}"):
             answer = answer.removesuffix(CUT)
-        return None if CUT in answer else normalised(answer) or None
+        return (
+            None
+            if CUT in answer or answer.endswith(("answer is", "answer is:"))
+            else normalised(answer) or None
+        )
 
     def opening(self, text: str) -> str | None:
         line, *later = text.strip().split("\n")
@@ -55,9 +57,10 @@ def normalised(text: str) -> str:
 
 def _peeled(text: str) -> str:
     text = text.rstrip(".!,;。 ") or text[:1]
-    for left, right in _WRAPPERS:
-        if len(text) > 2 and text[0] == left and text[-1] == right:
-            return text[1:-1].strip()
+    if len(text) > 2 and text[0] + text[-1] in _WRAPPERS:
+        return text[1:-1].strip()
+    if text.startswith(("\\(", "\\[")) and text.endswith(("\\)", "\\]")):
+        return text[2:-2].strip()
     if text.count("**") == 1:  # the other half is before the cue
         text = text.removeprefix("**").removesuffix("**")
-    return _ARTICLES.sub("", _DISPLAY_MATH.sub(r"\1", text).removeprefix("- ").strip())
+    return _ARTICLES.sub("", text.removeprefix("- ").strip())

@@ -43,12 +43,16 @@ class YesNo:
     def implied(self, text: str) -> str | None:
         if refuses(text):
             return UNCLEAR
-        for sentence in reversed(sentences(without_appendix(plain(text)))):
+        text = without_appendix(plain(text))
+        says_both = len({word.lower() for word in _ANYWHERE.findall(text)}) > 1
+        for sentence in reversed(sentences(text)):
             if found := list(_ANYWHERE.finditer(sentence)):
                 before = re.split(r"[,;:] |\bso\b", sentence[: found[-1].start()])[-1]
                 if _UNASSERTED.search(before.replace("would say", "")) or sentence.endswith("?"):
                     return UNCLEAR
                 return found[-1][1].lower() if len({word[1].lower() for word in found}) == 1 else UNCLEAR
+            if says_both:  # then only the closing sentence can decide
+                return UNCLEAR
         return None
 
 
