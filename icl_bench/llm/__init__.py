@@ -1,0 +1,1 @@
+"""Prompt -> reply: requests, cassettes and the endpoint. The only code that knows openai or vcrpy."""

@@ -1,0 +1,138 @@
+"""Asks an endpoint for what a cassette lacks: concurrently, with retries, within the caps."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+
+from icl_bench.errors import BenchError
+from icl_bench.llm.budget import Budget
+from icl_bench.llm.cassette import Cassette
+from icl_bench.llm.endpoint import Endpoint, NoReplyError, UnreachableError
+from icl_bench.llm.faults import PromptError, StopError, TransientError
+from icl_bench.llm.interception import intercept
+from icl_bench.llm.progress import Progress
+from icl_bench.llm.request import Reply, Request
+from icl_bench.llm.responses import token_cap
+
+FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 30.0
+_RETRIES_ON_FIRST_CONTACT = 2  # a server that was never reached is more likely mistyped than busy
+_FAILURES_THAT_MEAN_OUTAGE = 3
+
+
+class Recorder:
+    def __init__(self, endpoint: Endpoint, budget: Budget, concurrency: int, retries: int) -> None:
+        self._endpoint, self._budget, self._concurrency, self._retries = (
+            endpoint,
+            budget,
+            concurrency,
+            retries,
+        )
+        self.progress = Progress(budget)
+        self.stop: StopError | None = None
+        self._stopping = asyncio.Event()
+        self._runner = asyncio.Runner()
+        self._paused_until = 0.0
+        self._failures_in_a_row = 0
+
+    def record(
+        self, cassette: Cassette, requests: Iterable[Request], on_reply: Callable[[], None]
+    ) -> dict[str, PromptError]:
+        """Send the requests in order, and return the failures by digest. Afterwards `stop` may be set."""
+        failures: dict[str, PromptError] = {}
+        with intercept(cassette, self._endpoint.mask):
+            self._runner.run(self._work_through(iter(requests), failures, on_reply))
+        return failures
+
+    def close(self) -> None:
+        if self._budget.calls:
+            self.progress.show(last=True)
+        with self._runner:
+            self._runner.run(self._endpoint.close())
+
+    async def _work_through(
+        self, queue: Iterator[Request], failures: dict[str, PromptError], on_reply: Callable[[], None]
+    ) -> None:
+        async def work() -> None:
+            for request in queue:
+                try:
+                    reply = await self._ask_until_answered(request)
+                    on_reply()
+                    _check_cap_was_obeyed(request, reply)
+                except PromptError as error:
+                    failures[request.digest()] = error
+                except BenchError as error:
+                    # The other workers finish their calls in flight, which are paid for.
+                    self.stop = self.stop or StopError(str(error))
+                    self._stopping.set()
+                    return
+
+        workers = {asyncio.create_task(work()) for _ in range(self._concurrency)}
+        try:
+            while (await asyncio.wait(workers, timeout=0.5))[1]:
+                self.progress.show()
+        finally:
+            for worker in workers:
+                worker.cancel()
+        for worker in workers:
+            worker.result()
+
+    async def _ask_until_answered(self, request: Request) -> Reply:
+        failed = 0
+        while True:
+            answered_before = self.progress.done
+            try:
+                return await self._ask_once(request)
+            except TransientError as error:
+                self._give_up_if_hopeless(error, failed)
+                self.progress.retries += 1
+                self._pause_everyone(error.retry_after)
+                await self._sleep(min(FIRST_BACKOFF * 2**failed, LONGEST_BACKOFF) * random.uniform(0.75, 1))
+                # A rate limit that lets other calls through is a queue, not a fault.
+                failed += not (error.rate_limit and self.progress.done > answered_before)
+
+    async def _ask_once(self, request: Request) -> Reply:
+        while not self.stop and (time.monotonic() < self._paused_until or not self._budget.reserve(request)):
+            await self._sleep(0.02)
+        if self.stop:
+            raise self.stop
+        try:
+            reply = await self._endpoint.ask(request)
+        except BenchError as error:
+            self._budget.settle(request, None, billed=isinstance(error, NoReplyError))
+            raise
+        self._budget.settle(request, reply, billed=True)
+        self.progress.done += 1
+        self._failures_in_a_row = 0
+        return reply
+
+    def _give_up_if_hopeless(self, error: TransientError, failed: int) -> None:
+        never_reached = isinstance(error, UnreachableError) and not self.progress.done
+        if failed < (min(self._retries, _RETRIES_ON_FIRST_CONTACT) if never_reached else self._retries):
+            return
+        self._failures_in_a_row += 1
+        if never_reached or self._failures_in_a_row >= _FAILURES_THAT_MEAN_OUTAGE:
+            raise StopError(
+                f"Gave up after {failed + 1} tries: {error}. Check the server and --icl-base-url; "
+                "the same command then resumes."
+            )
+        raise PromptError(f"after {failed + 1} tries, {error}")
+
+    def _pause_everyone(self, seconds: float) -> None:
+        until = time.monotonic() + seconds
+        if until > max(self._paused_until, time.monotonic()) + 10:
+            self.progress.say(f"the endpoint asks for a pause of {seconds:.0f} s")
+        self._paused_until = max(self._paused_until, until)
+
+    async def _sleep(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._stopping.wait(), seconds)
+
+
+def _check_cap_was_obeyed(request: Request, reply: Reply) -> None:
+    if "max_completion_tokens" in request.body and (reply.completion_tokens or 0) > token_cap(request):
+        raise StopError(
+            "The endpoint ignores max_completion_tokens, so replies have no cap. "
+            "Record with --icl-token-field max_tokens under a new --icl-run name."
+        )

@@ -1,0 +1,1 @@
+"""Puts the pieces together without pytest: options and stored settings -> cells -> outcomes."""

@@ -1,0 +1,62 @@
+"""Signs that a cell's replies would give a plausible wrong number."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from icl_bench.grading.outcome import Outcome
+
+_CAUSES = {
+    "empty": "An instruction-tuned model often says nothing in the `completion` layout: use --icl-layout chat.",
+    "truncated": "Raise --icl-max-tokens; a model that thinks first needs far more.",
+    "filtered": "The endpoint's content filter stopped them: relax it.",
+    "unreadable": "The model does not answer in the form that the demos show: check the template and --icl-kind.",
+}
+
+
+def _trouble(outcome: Outcome) -> str:
+    if outcome.reply.finish == "content_filter":
+        return "filtered"
+    return outcome.verdict if outcome.verdict == "truncated" or outcome.reply.text.strip() else "empty"
+
+
+def unusable_replies(outcomes: Sequence[Outcome], tolerated: float = 0.5) -> str | None:
+    """What is wrong, if too many of the replies hold no answer."""
+    unusable = [outcome for outcome in outcomes if outcome.verdict in ("unreadable", "truncated")]
+    if len(unusable) <= tolerated * len(outcomes):
+        return None
+    troubles = Counter(map(_trouble, unusable)).most_common()
+    commonest = troubles[0][0]
+    example = next(outcome.reply.text for outcome in unusable if _trouble(outcome) == commonest)
+    return (
+        f"{len(unusable)} of {len(outcomes)} replies hold no answer "
+        f"({', '.join(f'{count} {trouble}' for trouble, count in troubles)}), such as {example[:120]!r}. "
+        f"{_CAUSES[commonest]} Other settings need a new --icl-run name."
+    )
+
+
+def dropped_demos(tokens: Mapping[tuple[int, ...], int]) -> str | None:
+    """What is wrong, if one query's prompt tokens, by set of demos, show that the server left demos out.
+
+    A prompt's tokens are a base plus a cost for each demo. Two one-demo prompts and the prompt with both
+    give the base, and with it what every larger prompt must have.
+    """
+    alone = {demos[0]: count for demos, count in tokens.items() if len(demos) == 1}
+    base = None
+    for demos in sorted(tokens, key=len):
+        if len(demos) < 2 or not alone.keys() >= set(demos):
+            continue
+        singles = [alone[demo] for demo in demos]
+        if len(demos) == 2:
+            base = sum(singles) - tokens[demos]
+        least: float = max(singles) + 1
+        if base is not None:
+            # Half of the cheapest demo, and a token for each join, allow for tokens that merge.
+            slack = (min(singles) - base) / 2 + 2 * len(demos)
+            least = max(least, sum(singles) - (len(demos) - 1) * base - slack)
+        if tokens[demos] < least:
+            return (
+                f"the server silently shortens prompts: it counted {tokens[demos]} prompt tokens with "
+                f"{len(demos)} demos, where its counts with fewer imply {least:.0f} or more. Enlarge its context "
+                "(Ollama: OLLAMA_CONTEXT_LENGTH), then record again under a new --icl-run name."
+            )
+    return None

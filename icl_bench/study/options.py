@@ -1,0 +1,230 @@
+"""Every option, declared once for the command line and for pyproject.toml."""
+
+import json
+import math
+import os
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+from icl_bench.errors import BenchError, unknown_name
+from icl_bench.llm.budget import Prices
+from icl_bench.prompts import LAYOUTS
+from icl_bench.tasks import KINDS, STRATEGIES
+
+DEFAULT_MARGIN = 5.0
+RUN_OPTIONS = ("layout", "seed", "max_tokens", "token_field", "temperature", "system", "extra")
+TASK_OPTIONS = (
+    *("queries", "demos", "demo_count", "kind", "instruction", "template"),
+    *("columns", "encoding", "decimal", "sheet"),
+)
+_FIELDS_WE_SET = {"model", "messages", "prompt", "stream", "n", "max_tokens", "max_completion_tokens"}
+
+
+def _number(kind: type[int] | type[float], least: float, most: float = math.inf) -> Callable[[Any], Any]:
+    def parse(value: Any) -> Any:
+        try:
+            if least <= (number := kind(str(value))) <= most and math.isfinite(number):
+                return number
+        except (ValueError, OverflowError):
+            pass
+        span = f"from {least:g} to {most:g}" if most < math.inf else f"of {least:g} or more"
+        raise ValueError(f"a {'whole ' if kind is int else ''}number {span}")
+
+    return parse
+
+
+def _one_of(*valid: str) -> Callable[[Any], str]:
+    def parse(value: Any) -> str:
+        if value not in valid:
+            raise ValueError(f"one of: {', '.join(valid)}")
+        return str(value)
+
+    return parse
+
+
+def _switch(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
+
+
+def _temperature(value: Any) -> Any:
+    return "none" if str(value).lower() == "none" else _number(float, 0, 2)(value)
+
+
+def _extra(value: Any) -> dict[str, Any]:
+    try:
+        extra = json.loads(value if isinstance(value, str) else json.dumps(value))
+    except (ValueError, TypeError):
+        extra = None
+    if not isinstance(extra, dict) or _FIELDS_WE_SET & extra.keys():
+        raise ValueError(
+            f"""a JSON object such as '{{"top_p": 1}}', without {", ".join(sorted(_FIELDS_WE_SET))}"""
+        )
+    return extra
+
+
+def _columns(value: Any) -> dict[str, str]:
+    if isinstance(value, dict):
+        return {role: str(header) for role, header in value.items()}
+    if not isinstance(value, list) or not all("=" in str(pair) for pair in value):
+        raise ValueError("ROLE=HEADER, such as question=Ticket")
+    return dict(pair.split("=", 1) for pair in value)
+
+
+def _option(parse: Callable[[Any], Any], metavar: str, help: str, default: Any = None, **traits: Any) -> Any:
+    return field(default=default, metadata={"parse": parse, "metavar": metavar, "help": help, **traits})
+
+
+def _names(parse: Callable[[Any], str], help: str) -> Any:
+    def parse_each(value: Any) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(parse, value if isinstance(value, list) else [value])))
+
+    return _option(parse_each, "NAME", f"{help} (repeatable)", (), repeat=True)
+
+
+def _flag(help: str) -> Any:
+    return _option(_switch, "", help, False)
+
+
+@dataclass(frozen=True)
+class Options:
+    root: Path  # the study folder, which holds pyproject.toml
+    cassettes: Path = _option(Path, "DIR", "where recordings are (default: cassettes)")
+    reports: Path = _option(Path, "DIR", "where reports go (default: reports)")
+
+    model: tuple[str, ...] = _names(str, "the model; default: all recorded")
+    run: tuple[str, ...] = _names(str, "a name for the model's settings; default: the model's")
+    dataset: tuple[str, ...] = _names(str, "default: all recorded; in recording, your tasks or the paper's")
+    strategy: tuple[str, ...] = _names(_one_of(*STRATEGIES), "standard or cot; default: both")
+    limit: int | None = _option(_number(int, 1), "N", "queries per dataset; default: as recorded, or all")
+    controls: bool = _flag("also run the controls that need extra calls")
+
+    layout: str | None = _option(_one_of(*LAYOUTS), "NAME", "chat (default), single or completion")
+    seed: int | None = _option(_number(int, 0), "N", "seeds the sample and the rankings (default: 0)")
+    max_tokens: int | None = _option(_number(int, 1), "N", "the longest reply (default: 512)")
+    token_field: str | None = _option(
+        _one_of("max_tokens", "max_completion_tokens"),
+        "NAME",
+        "max_tokens (default) or max_completion_tokens",
+    )
+    temperature: float | str | None = _option(_temperature, "T", "default: 0; `none` leaves it out")
+    system: str | None = _option(str, "TEXT", "a system prompt")
+    extra: dict[str, Any] | None = _option(_extra, "JSON", "more request fields; null removes one")
+
+    record: bool = _flag("ask the endpoint for what is not recorded")
+    plan: bool = _flag("send nothing; print what a recording would cost")
+    base_url: str | None = _option(str, "URL", "the endpoint (default: OPENAI_BASE_URL, or OpenAI)")
+    concurrency: int = _option(_number(int, 1, 1000), "N", "requests in flight (default: 8)", 8)
+    timeout: float = _option(_number(float, 0.01), "SECONDS", "the wait for a reply (default: 600)", 600.0)
+    retries: int = _option(_number(int, 0, 100), "N", "further tries of a failed call (default: 7)", 7)
+    max_calls: int | None = _option(_number(int, 0), "N", "a hard cap on requests, retries included")
+    budget: float | None = _option(_number(float, 0), "USD", "a hard cap on cost; needs prices")
+    price_in: float | None = _option(_number(float, 0), "USD", "per million prompt tokens")
+    price_cached: float | None = _option(_number(float, 0), "USD", "per million cached prompt tokens")
+    price_out: float | None = _option(_number(float, 0), "USD", "per million reply tokens")
+
+    margin: float | None = _option(_number(float, 0, 100), "POINTS", "the loss that you accept (default: 5)")
+    check: bool = _flag("write nothing; fail if the reports on disk are not what replay gives")
+    baseline: Path | None = _option(Path, "DIR", "fail if accuracy is significantly below these reports'")
+
+    queries: Path | None = _option(Path, "FILE", "your own task's queries")
+    demos: Path | None = _option(Path, "FILE", "your own demos; default: drawn from the queries")
+    demo_count: int | None = _option(_number(int, 2), "N", "how many demos to draw, or to use")
+    kind: str | None = _option(_one_of(*KINDS), "KIND", f"{', '.join(KINDS)}; default: inferred")
+    instruction: str | None = _option(str, "TEXT", "put before the demos")
+    template: Path | None = _option(Path, "FILE", "your own wording of demos and queries")
+    columns: dict[str, str] | None = _option(
+        _columns, "ROLE=HEADER", "names a column (repeatable)", repeat=True, flag="--icl-column"
+    )
+    encoding: str | None = _option(str, "NAME", "of your files (default: UTF-8)")
+    decimal: str | None = _option(_one_of(".", ","), "MARK", "the decimal mark of your files")
+    sheet: str | None = _option(str, "NAME", "the sheet of an xlsx file")
+
+    tasks: Mapping[str, dict[str, Any]] = field(default_factory=dict)  # declared in pyproject.toml
+    typed: Mapping[str, Any] = field(default_factory=dict)  # what was given on the command line
+
+    @property
+    def prices(self) -> Prices | None:
+        if self.price_in is None or self.price_out is None:
+            return None
+        return Prices(
+            self.price_in, self.price_in if self.price_cached is None else self.price_cached, self.price_out
+        )
+
+
+DECLARED = {option.name: option.metadata for option in fields(Options) if option.metadata}
+
+
+def flag_of(name: str) -> str:
+    return str(DECLARED[name].get("flag", f"--icl-{name.replace('_', '-')}"))
+
+
+def parse_options(
+    values: Mapping[str, Any], folder: Path, where: Callable[[str], str] = flag_of
+) -> dict[str, Any]:
+    """Check and convert raw values. Relative paths start at `folder`."""
+    parsed = {}
+    for name, value in values.items():
+        parse = DECLARED[name]["parse"]
+        try:
+            parsed[name] = (
+                (folder / Path(str(value)).expanduser()).resolve() if parse is Path else parse(value)
+            )
+        except ValueError as expected:
+            raise BenchError(f"{where(name)} must be {expected}.") from None
+    return parsed
+
+
+def _parse_table(table: Any, valid: list[str], root: Path, title: str) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise BenchError(f"[{title}] in pyproject.toml must be a table.")
+    values = {key.replace("-", "_"): value for key, value in table.items()}
+    for name in values:
+        if name not in valid:
+            raise unknown_name(f"setting in [{title}]:", name, (key.replace("_", "-") for key in valid))
+    return parse_options(
+        values, root, lambda name: f"{name.replace('_', '-')} in [{title}] of pyproject.toml"
+    )
+
+
+def _read_pyproject(root: Path) -> dict[str, Any]:
+    path = root / "pyproject.toml"
+    try:
+        document = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
+    except ValueError as error:
+        raise BenchError(f"{path} is not valid TOML: {error}.") from None
+    table = dict(document.get("tool", {}).get("icl-bench", {}))
+    declared, tasks = table.pop("tasks", {}), {}
+    if not isinstance(declared, dict):
+        raise BenchError("Declare each task in pyproject.toml as [tool.icl-bench.tasks.NAME].")
+    for name, task in declared.items():
+        tasks[name] = _parse_table(task, list(TASK_OPTIONS), root, f"tool.icl-bench.tasks.{name}")
+        if "queries" not in tasks[name]:
+            raise BenchError(f'[tool.icl-bench.tasks.{name}] in pyproject.toml needs queries = "FILE".')
+    return {**_parse_table(table, list(DECLARED), root, "tool.icl-bench"), "tasks": tasks}
+
+
+def load_options(root: Path, typed: Mapping[str, Any], working_folder: Path) -> Options:
+    """The command line's values over those of pyproject.toml over the defaults."""
+    folders = {"cassettes": root / "cassettes", "reports": root / "reports"}
+    options = Options(
+        root, **{**folders, **_read_pyproject(root), **parse_options(typed, working_folder)}, typed=typed
+    )
+    if (
+        not options.prices
+        and (options.price_in, options.price_cached, options.price_out, options.budget) != (None,) * 4
+    ):
+        raise BenchError("Costs and --icl-budget need both --icl-price-in and --icl-price-out.")
+    if options.check and options.record:
+        raise BenchError("--icl-check writes nothing, so it cannot go with --icl-record.")
+    key = os.environ.get("OPENAI_API_KEY", "").strip()
+    if len(key) >= 8 and key in json.dumps([options.extra, options.system, options.instruction]):
+        raise BenchError("An option holds your key, and options are stored. Keep it in OPENAI_API_KEY alone.")
+    for folder in (options.cassettes, options.reports):
+        if folder.is_file():
+            raise BenchError(f"{folder} is a file, but --icl-cassettes and --icl-reports name folders.")
+    return options

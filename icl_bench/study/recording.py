@@ -1,0 +1,112 @@
+"""Records what the chosen experiments lack, cell by cell."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+
+from icl_bench.errors import BenchError
+from icl_bench.experiments import Part, Trial
+from icl_bench.llm.budget import Budget
+from icl_bench.llm.endpoint import Endpoint
+from icl_bench.llm.faults import ContextOverflowError, PromptError, StopError
+from icl_bench.llm.journal import WriteError
+from icl_bench.llm.recorder import Recorder
+from icl_bench.llm.request import Request
+from icl_bench.study.cell import MATRIX, Cell
+from icl_bench.study.options import Options
+from icl_bench.study.plan import plan, trials_following, trials_known_at_once
+from icl_bench.study.selection import CellSpec
+
+# A large cell starts with a pilot, so that a wrong setting shows before the rest is paid for.
+_PILOT_QUERIES, _LARGE_CELL, _TOLERATED_IN_PILOT = 16, 100, 0.9
+
+
+class Recording:
+    def __init__(self, options: Options, open_cell: Callable[[CellSpec], Cell]) -> None:
+        self._options, self._open_cell = options, open_cell
+        self._failures: dict[CellSpec, dict[str, PromptError]] = {}  # by digest
+        self.stop: StopError | None = None
+        self.budget = Budget(options.prices, options.max_calls, options.budget)
+
+    def record(self, wanted: Mapping[CellSpec, Sequence[Part]]) -> None:
+        options = self._options
+        endpoint = Endpoint(options.base_url, options.timeout, options.concurrency)
+        with next(iter(wanted)).run.locked():
+            to_come = {}
+            for spec, parts in wanted.items():
+                with suppress(BenchError):  # the cell's own tests report what keeps it from opening
+                    to_come[spec] = plan(self._open_cell(spec), parts).most.calls
+            with closing(Recorder(endpoint, self.budget, options.concurrency, options.retries)) as recorder:
+                for spec in list(to_come):
+                    recorder.progress.total = recorder.progress.done + sum(to_come.values())
+                    self._record_cell(recorder, self._open_cell(spec), wanted[spec], to_come.pop(spec))
+                    self.stop = self.stop or recorder.stop
+                    if self.stop:
+                        return
+                recorder.progress.total = recorder.progress.done
+
+    def _record_cell(self, recorder: Recorder, cell: Cell, parts: Sequence[Part], planned: int) -> None:
+        progress, trials = recorder.progress, trials_known_at_once(cell, parts)
+        in_later_cells = progress.total - progress.done - planned
+        if len(cell.queries) > _LARGE_CELL:
+            pilot = set(cell.queries[:_PILOT_QUERIES])
+            self._ask(recorder, cell, (trial for trial in trials if trial.query in pilot))
+            if cell.diagnose(_TOLERATED_IN_PILOT):
+                return
+        self._ask(recorder, cell, trials)
+        if cell.diagnose() or cell.missing(MATRIX.trials(cell.matrix)):
+            return
+        following = cell.missing(dict.fromkeys(trials_following(cell.matrix, parts)))
+        progress.total = progress.done + len(following) + in_later_cells
+        self._ask(recorder, cell, following)
+        if cell.is_complete():
+            try:
+                cell.spec.run.mark_recorded(cell.spec.entry)
+            except WriteError as error:
+                self.stop = StopError(str(error))
+
+    def _ask(self, recorder: Recorder, cell: Cell, trials: Iterable[Trial]) -> None:
+        failures = self._failures.setdefault(cell.spec, {})
+        # Sorted by demos, prompts that share a prefix follow one another, and hit the server's cache.
+        ordered = sorted(cell.missing(dict.fromkeys(trials)), key=lambda trial: (trial.retest, trial.demos))
+
+        def distinct() -> Iterator[Request]:
+            asked = set(failures)
+            for request in map(cell.request, ordered):
+                if (digest := request.digest()) not in asked:
+                    asked.add(digest)
+                    yield request
+
+        if ordered and not recorder.stop:
+            failures |= recorder.record(cell.cassette, distinct(), cell.spec.run.store_settings)
+
+    def explain_missing(self, cell: Cell, trials: Sequence[Trial]) -> str | None:
+        """Why the endpoint gave no reply to these trials."""
+        failures = self._failures.get(cell.spec, {})
+        errors = [error for trial in trials if (error := failures.get(cell.request(trial).digest()))]
+        if overflow := next((error for error in errors if isinstance(error, ContextOverflowError)), None):
+            return f"prompts overflow the model's context {overflow}. {self._what_fits(cell)}"
+        if errors:
+            return f"{len(errors)} calls got no reply: {errors[0]}. The same command asks for them again."
+        return None
+
+    def _what_fits(self, cell: Cell) -> str:
+        has_matrix = not cell.missing(MATRIX.trials(cell.matrix))
+        trials = [
+            t for p in cell.spec.parts if has_matrix or not p.follows_matrix for t in p.trials(cell.matrix)
+        ]
+        failures = self._failures[cell.spec]
+        too_many = min(
+            len(trial.demos)
+            for trial in cell.missing(trials)
+            if isinstance(failures.get(cell.request(trial).digest()), ContextOverflowError)
+        )
+        fitting = [n for outcome in cell.recorded(trials) if (n := len(outcome.trial.demos)) < too_many]
+        fits = (
+            f"The largest demo count that fits is {max(fitting)}"
+            if fitting
+            else "No count that was tried fits"
+        )
+        return (
+            f"{fits}; {too_many} can overflow. Enlarge the context, lower --icl-max-tokens, "
+            "or for your own task lower --icl-demo-count."
+        )

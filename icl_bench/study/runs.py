@@ -1,0 +1,167 @@
+"""A run: one model under one set of settings, and its folder of cassettes."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from icl_bench.errors import BenchError
+from icl_bench.llm.journal import Record, append_record, read_records
+from icl_bench.llm.request import Request
+from icl_bench.prompts import Prompt
+
+FORMAT = 1
+SETTINGS_FILE = "settings.jsonl"
+SAMPLING_TEMPERATURE = 0.7
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that shapes a run's requests."""
+
+    name: str
+    model: str
+    layout: str = "chat"
+    seed: int = 0
+    max_tokens: int = 512
+    token_field: str = "max_tokens"
+    temperature: float | str = 0.0  # "none" leaves it to the server
+    system: str = ""
+    extra: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def parameters(self) -> dict[str, Any]:
+        fields = {
+            self.token_field: self.max_tokens,
+            "temperature": None if self.temperature == "none" else self.temperature,
+            # Only base models run on; elsewhere a stop sequence could fire inside thinking.
+            "stop": ["\nQ:", "\nQuestion:"] if self.layout == "completion" else None,
+            **self.extra,
+        }
+        return {name: value for name, value in fields.items() if value is not None}
+
+    @property
+    def greedy(self) -> bool:
+        return self.parameters.get("temperature") == 0
+
+    def request(self, prompt: Prompt, draw: int = 0) -> Request:
+        body = {
+            "model": self.model,
+            "prompt" if isinstance(prompt, str) else "messages": prompt,
+            **self.parameters,
+        }
+        if draw and self.greedy:
+            body["temperature"] = SAMPLING_TEMPERATURE
+        if draw and isinstance(body.get("seed"), int):
+            body["seed"] += draw  # or every sample would be the same
+        return Request(body, draw)
+
+
+@dataclass(frozen=True)
+class RecordedCell:
+    """A dataset and strategy that is recorded in full, and what its replay needs to know."""
+
+    dataset: str
+    strategy: str
+    limit: int | None = None
+    controls: bool = False
+    task: dict[str, Any] | None = None  # the options of a user's task, with paths from the study folder
+    margin: float | None = None
+    prices: list[float] | None = None
+
+
+def folder_name(name: str) -> str:
+    """The folder of a run or a task."""
+    folder = re.sub(r'[/\\:*?"<>|]' if os.name == "nt" else r"[/\\]", "--", name)
+    if not folder.strip() or folder.startswith(".") or not folder.isprintable() or len(folder.encode()) > 200:
+        raise BenchError(f"{name!r} cannot name a folder. Choose a plain name (for a model, with --icl-run).")
+    return folder
+
+
+def _parse_line(record: Record) -> Settings | RecordedCell:
+    if "dataset" in record:
+        cell = RecordedCell(**record)
+        if not isinstance(cell.limit, int | None) or cell.strategy not in ("standard", "cot"):
+            raise ValueError
+        return cell
+    if record.pop("format") > FORMAT:
+        raise BenchError(
+            f"The run {record.get('name')!r} was recorded by a later icl-bench. Upgrade to read it."
+        )
+    return Settings(**record)
+
+
+class Run:
+    def __init__(self, folder: Path, settings: Settings, cells: list[RecordedCell], *, stored: bool) -> None:
+        self.folder, self.settings, self.cells, self._stored = folder, settings, cells, stored
+
+    @classmethod
+    def read(cls, folder: Path) -> "Run | None":
+        path = folder / SETTINGS_FILE
+        lines = list(read_records(path, _parse_line))
+        settings = [line for line in lines if isinstance(line, Settings)]
+        if not lines:
+            return None
+        if not settings or any(other != settings[0] for other in settings):
+            raise BenchError(
+                f"{path} must hold one line of settings, but holds {'several that differ' if settings else 'none'}. "
+                "Restore it, and keep runs with other settings apart with --icl-run."
+            )
+        return cls(
+            folder, settings[0], [line for line in lines if isinstance(line, RecordedCell)], stored=True
+        )
+
+    @classmethod
+    def read_all(cls, cassettes: Path) -> list["Run"]:
+        return [
+            run for path in sorted(cassettes.glob(f"*/{SETTINGS_FILE}")) if (run := cls.read(path.parent))
+        ]
+
+    def cassette_path(self, dataset: str, strategy: str) -> Path:
+        return self.folder / folder_name(dataset) / f"{strategy}.jsonl"
+
+    def largest_cells(self) -> dict[tuple[str, str], RecordedCell]:
+        """What a plain replay runs: the largest recording of each cell, and of equals the latest."""
+        by_size = sorted(self.cells, key=lambda cell: (cell.limit or inf, cell.controls))
+        return dict(sorted({(cell.dataset, cell.strategy): cell for cell in by_size}.items()))
+
+    def store_settings(self) -> None:
+        if not self._stored:
+            append_record(self.folder / SETTINGS_FILE, {"format": FORMAT, **asdict(self.settings)})
+            self._stored = True
+
+    def mark_recorded(self, cell: RecordedCell) -> None:
+        self.store_settings()
+        key = cell.dataset, cell.strategy, cell.limit, cell.controls
+        alike = [old for old in self.cells if (old.dataset, old.strategy, old.limit, old.controls) == key]
+        if alike[-1:] != [cell]:
+            line = {name: value for name, value in asdict(cell).items() if value is not None}
+            append_record(self.folder / SETTINGS_FILE, line)
+            self.cells.append(cell)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other recordings out of this run's folder."""
+        from filelock import FileLock, Timeout
+
+        try:
+            lock = FileLock(self.folder.with_name(f".{self.folder.name}.lock")).acquire(blocking=False)
+        except Timeout:
+            raise BenchError(
+                f"Another recording is writing to {self.folder}. Wait for it, or record into another folder "
+                "with --icl-cassettes and join the two with `icl-bench cassettes --merge`."
+            ) from None
+        except OSError as error:
+            raise BenchError(f"Cannot write to {self.folder.parent}: {error.strerror}.") from None
+        with lock:
+            now_stored = Run.read(self.folder)
+            if now_stored and now_stored.settings != self.settings:
+                raise BenchError(
+                    f"{self.folder} holds a run with other settings. Choose a new name with --icl-run."
+                )
+            yield

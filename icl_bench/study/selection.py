@@ -1,0 +1,211 @@
+"""Options and what is recorded -> the cells to run."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from icl_bench.errors import BenchError, unknown_name
+from icl_bench.experiments import Part, parts_of
+from icl_bench.llm.budget import Prices
+from icl_bench.study.options import DEFAULT_MARGIN, RUN_OPTIONS, TASK_OPTIONS, Options, flag_of, parse_options
+from icl_bench.study.runs import RecordedCell, Run, Settings, folder_name
+from icl_bench.tasks import STRATEGIES
+from icl_bench.tasks.catalog import BUILT_IN, TaskSource
+from icl_bench.tasks.own import TaskFiles
+from icl_bench.tasks.published import PAPER_DATASETS
+
+
+@dataclass(frozen=True, eq=False)
+class CellSpec:
+    """One run x dataset x strategy, before anything is loaded."""
+
+    run: Run
+    source: TaskSource
+    entry: RecordedCell  # its line in the settings file, once it is recorded
+    groups: tuple[str, ...]
+    record_command: str
+
+    @property
+    def id(self) -> str:
+        return f"{self.run.folder.name}-{self.entry.dataset}-{self.entry.strategy}"
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return parts_of(self.source.demo_count, self.groups)
+
+    @property
+    def margin(self) -> float:
+        return DEFAULT_MARGIN if self.entry.margin is None else self.entry.margin
+
+    @property
+    def prices(self) -> Prices | None:
+        return Prices(*self.entry.prices) if self.entry.prices else None
+
+
+def _given(options: Options, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def _refuse_other_settings(run: Run, wanted: dict[str, Any]) -> None:
+    for name, value in wanted.items():
+        if (stored := getattr(run.settings, name)) != value:
+            raise BenchError(
+                f"The run {run.settings.name!r} was recorded with {flag_of(name)} {stored!r}, not {value!r}. "
+                "Other settings are another run: record it under a new name with --icl-run NAME."
+            )
+
+
+def _run_to_record(options: Options) -> Run:
+    if len(options.model) > 1 or len(options.run) > 1 or not (options.model or options.run):
+        raise BenchError("A recording is of one model: give --icl-model NAME, once.")
+    name = (options.run or options.model)[0]
+    folder = options.cassettes / folder_name(name)
+    wanted = _given(options, RUN_OPTIONS) | ({"model": options.model[0]} if options.model else {})
+    if run := Run.read(folder):
+        _refuse_other_settings(run, wanted)
+        return run
+    if not options.model:
+        raise BenchError(f"The run {name!r} is new, so it needs --icl-model NAME.")
+    return Run(folder, Settings(name, **wanted), [], stored=False)
+
+
+def _runs_to_replay(options: Options) -> list[Run]:
+    recorded = Run.read_all(options.cassettes)
+    runs: list[Run] = [] if options.run or options.model else recorded
+    for name in options.run or options.model:
+        found = [run for run in recorded if name in (run.settings.name, run.folder.name)]
+        found = found or [run for run in recorded if run.settings.model == name and not options.run]
+        if not found:
+            known = unknown_name(
+                "run" if options.run else "model", name, (run.settings.name for run in recorded)
+            )
+            model = shlex.quote(options.model[0]) if options.model else "NAME"
+            naming = f" --icl-run {shlex.quote(name)}" if options.run else ""
+            raise BenchError(
+                f"{known} To record it: pytest benchmarks --icl-record --icl-model {model}{naming}"
+            )
+        runs += [run for run in found if run not in runs]
+    # pyproject.toml says how to record next, so only typed settings must fit what is replayed.
+    typed = {name: value for name, value in _given(options, RUN_OPTIONS).items() if name in options.typed}
+    for run in runs:
+        if options.run and options.model and run.settings.model not in options.model:
+            _refuse_other_settings(run, {"model": options.model[0]})
+        _refuse_other_settings(run, typed)
+    return runs
+
+
+class Selection:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self.asks_anew = options.record or (options.plan and bool(options.model or options.run))
+        self.runs = [_run_to_record(options)] if self.asks_anew else _runs_to_replay(options)
+        self._sources: dict[tuple[str, int, str], TaskSource] = {}
+        self.notes: list[str] = []
+
+        task_flags = _given(options, TASK_OPTIONS)
+        self._own = dict(options.tasks)
+        self.named = list(options.dataset)
+        if options.queries:
+            self._own[options.queries.stem] = task_flags
+            self.named = list(dict.fromkeys([options.queries.stem, *self.named]))
+        elif task_flags:
+            raise BenchError(
+                f"{flag_of(next(iter(task_flags)))} describes your own task, so it needs --icl-queries."
+            )
+        self._check_names()
+        self.cells = [cell for run in self.runs for cell in self._cells_of(run)]
+        if self.asks_anew and not self.cells:
+            raise BenchError(" ".join(self.notes))
+
+    def _check_names(self) -> None:
+        for name in self._own:
+            if folder_name(name) != name or name in (*BUILT_IN, "pooled"):
+                raise BenchError(f"Your task cannot be called {name!r}. Rename its file or its table.")
+        recorded = [cell.dataset for run in self.runs for cell in run.cells]
+        valid = dict.fromkeys([*BUILT_IN, *self._own, *recorded])
+        for name in self.named:
+            if name not in valid:
+                raise unknown_name("dataset", name, valid)
+
+    def _keys_of(self, run: Run) -> list[tuple[str, str]]:
+        options = self._options
+        strategies = options.strategy or STRATEGIES
+        if self.asks_anew:
+            return [(d, s) for d in self.named or self._own or PAPER_DATASETS for s in strategies]
+        keys = [
+            (d, s) for d, s in run.largest_cells() if s in strategies and (d in self.named or not self.named)
+        ]
+        # What was asked for by name and is not recorded runs too, and fails with the command that records it.
+        rivals = [run] if options.model or options.run else self.runs
+        recorded = {key for rival in rivals for key in rival.largest_cells()}
+        for dataset in self.named:
+            lacking = [(dataset, s) for s in strategies if (dataset, s) not in recorded]
+            keys += lacking if options.strategy or len(lacking) == len(strategies) else []
+        if not any(strategy in strategies for _, strategy in recorded) and not self.named:
+            keys += [(d, s) for d in dict.fromkeys(d for d, _ in run.largest_cells()) for s in strategies]
+        return keys
+
+    def _cells_of(self, run: Run) -> Iterator[CellSpec]:
+        options, largest = self._options, run.largest_cells()
+        for dataset, strategy in self._keys_of(run):
+            sibling = next((cell for cell in reversed(run.cells) if cell.dataset == dataset), None)
+            stored = largest.get((dataset, strategy)) or RecordedCell(
+                dataset, strategy, sibling and sibling.limit
+            )
+            task = self._own.get(dataset)
+            if task is None and sibling and sibling.task:
+                task = parse_options(sibling.task, options.root)
+            source = self._source(dataset, run.settings.seed, task)
+            if strategy not in source.strategies:
+                self.notes.append(f"{dataset} has no rationales, so only `standard` runs.")
+                continue
+            limit = options.limit or (None if self.asks_anew else stored.limit)
+            same_size = [
+                c for c in run.cells if (c.dataset, c.strategy, c.limit) == (dataset, strategy, limit)
+            ]
+            entry = replace(
+                stored,
+                limit=limit,
+                controls=options.controls or (not self.asks_anew and any(c.controls for c in same_size)),
+                task=task and {name: self._portable(value) for name, value in task.items()},
+                margin=stored.margin if options.margin is None else options.margin,
+                prices=list(options.prices) if options.prices else stored.prices,
+            )
+            # The chosen set depends on the sample, so a smaller limit cannot replay a larger one's.
+            advice = entry.controls or (task and (self.asks_anew or same_size))
+            groups = ("study", *["advice"] * bool(advice), *["controls"] * entry.controls)
+            yield CellSpec(run, source, entry, groups, self._record_command(run, entry))
+
+    def _source(self, dataset: str, seed: int, task: dict[str, Any] | None) -> TaskSource:
+        key = dataset, seed, repr(task)
+        if key not in self._sources:
+            if not task and dataset not in BUILT_IN:
+                raise unknown_name("dataset", dataset, BUILT_IN)
+            files = TaskFiles(dataset, **task) if task else None
+            self._sources[key] = TaskSource(dataset, files, seed, download=self._options.record)
+        return self._sources[key]
+
+    def _portable(self, value: Any) -> Any:
+        return (
+            Path(os.path.relpath(value, self._options.root)).as_posix() if isinstance(value, Path) else value
+        )
+
+    def _record_command(self, run: Run, entry: RecordedCell) -> str:
+        settings, options = run.settings, self._options
+        flags: dict[str, Any] = {
+            "model": settings.model,
+            "run": settings.name != settings.model and settings.name,
+        }
+        if options.queries and options.queries.stem == entry.dataset:
+            flags |= {name: options.typed.get(name) for name in TASK_OPTIONS}
+        flags |= {"dataset": entry.dataset, "strategy": entry.strategy, "limit": entry.limit}
+        flags |= {name: options.typed.get(name) for name in ("cassettes", "reports")}
+        words = ["pytest", "benchmarks", "--icl-record", *["--icl-controls"] * entry.controls]
+        for name, value in flags.items():
+            for each in value if isinstance(value, list) else [value] * bool(value):
+                words += [flag_of(name), str(each)]
+        return shlex.join(words)

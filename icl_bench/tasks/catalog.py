@@ -1,0 +1,39 @@
+"""Any task by name."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from icl_bench.tasks.model import STRATEGIES, Task
+from icl_bench.tasks.own import TaskFiles, load_own_task
+from icl_bench.tasks.published import PUBLISHED, load_published
+from icl_bench.tasks.synthetic import DEMO_COUNT, SYNTHETIC, load_synthetic
+
+BUILT_IN = (*PUBLISHED, *SYNTHETIC)
+
+
+@dataclass
+class TaskSource:
+    """A task that is loaded once, and no sooner than it is needed."""
+
+    name: str
+    files: TaskFiles | None = None
+    seed: int = 0
+    download: bool = False
+
+    @cached_property
+    def task(self) -> Task:
+        if self.files:
+            return load_own_task(self.files, self.seed)
+        if self.name in SYNTHETIC:
+            return load_synthetic(self.name)
+        return load_published(self.name, download=self.download)
+
+    @property
+    def demo_count(self) -> int:
+        if self.files:
+            return len(self.task.demos)
+        return PUBLISHED[self.name].demo_count if self.name in PUBLISHED else DEMO_COUNT
+
+    @property
+    def strategies(self) -> tuple[str, ...]:
+        return self.task.strategies if self.files else STRATEGIES

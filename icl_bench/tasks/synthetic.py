@@ -1,0 +1,98 @@
+"""Two generated tasks that need no download. Recordings depend on every word and number here."""
+
+from collections.abc import Callable, Sequence
+from itertools import count
+from typing import TypeVar
+
+from icl_bench.seeding import stable_hash
+from icl_bench.tasks.model import Demo, Kind, Query, Task
+
+DEMO_COUNT = 8
+QUERY_COUNT = 500
+
+_NAMES = ("Amara", "Bruno", "Chen", "Dalia", "Emil", "Farah", "Goran", "Hana", "Ivo", "Juno", "Kofi", "Lena")
+_GOODS = ("lanterns", "teapots", "kites", "candles", "baskets", "ribbons", "marbles", "postcards")
+
+T = TypeVar("T")
+
+
+class _Dice:
+    def __init__(self, *key: object) -> None:
+        self._rolls = (stable_hash(*key, roll) for roll in count())
+
+    def pick(self, options: Sequence[T]) -> T:
+        return options[next(self._rolls) % len(options)]
+
+    def shuffle(self, options: Sequence[T]) -> list[T]:
+        return sorted(options, key=lambda _: next(self._rolls))
+
+
+def _stock_step(dice: _Dice, name: str, goods: str, stock: int, largest: int) -> tuple[str, str, int]:
+    """One event in a shop: its sentence, its sum and the stock after it."""
+    amount, boxes = dice.pick(range(2, largest)), dice.pick(range(2, 10))
+    events = [
+        (f"{name} buys {amount} more.", f"{stock} + {amount}", stock + amount),
+        (
+            f"{name} gets {boxes} boxes with {amount} {goods} in each.",
+            f"{stock} + {boxes} * {amount}",
+            stock + boxes * amount,
+        ),
+    ]
+    if stock > amount + 1:
+        events.append((f"{name} sells {amount}.", f"{stock} - {amount}", stock - amount))
+    if stock > boxes * amount + 1:
+        sale = f"{boxes} customers buy {amount} {goods} each."
+        events.append((sale, f"{stock} - {boxes} * {amount}", stock - boxes * amount))
+    return dice.pick(events)
+
+
+def _arithmetic(dice: _Dice, turn: int) -> Demo:
+    """One to four events; more events come with larger numbers."""
+    level = turn % 4
+    name, goods, largest = dice.pick(_NAMES), dice.pick(_GOODS), 10 + 10 * level
+    stock = dice.pick(range(5, 5 * largest))
+    story, working = [f"{name} has {stock} {goods} in a shop."], [f"{name} starts with {stock} {goods}."]
+    for _ in range(level + 1):
+        sentence, calculation, stock = _stock_step(dice, name, goods, stock, largest)
+        story.append(sentence)
+        working.append(f"Then there are {calculation} = {stock}.")
+    story.append(f"How many {goods} are in the shop now?")
+    return Demo(" ".join(story), str(stock), " ".join(working))
+
+
+def _coin_flip(dice: _Dice, turn: int) -> Demo:
+    """One to four people, each of whom turns the coin over or leaves it."""
+    faces = ("heads", "tails")
+    face = dice.pick(faces)
+    story, working = [f"A coin lies on a table, showing {face}."], [f"At first it shows {face}."]
+    for name in dice.shuffle(_NAMES)[: turn % 4 + 1]:
+        if dice.pick((True, False)):
+            face = faces[face == "heads"]
+            story.append(f"{name} turns it over.")
+            working.append(f"{name} turns it, so it shows {face}.")
+        else:
+            story.append(f"{name} leaves it alone.")
+            working.append(f"{name} leaves it, so it still shows {face}.")
+    # Yes and no take turns, so that the demos favour neither at any length.
+    asked = face if (turn + turn // 4) % 2 else faces[face == "heads"]
+    story.append(f"Does it show {asked} now?")
+    return Demo(" ".join(story), "yes" if face == asked else "no", " ".join(working))
+
+
+SYNTHETIC: dict[str, tuple[Kind, Callable[[_Dice, int], Demo]]] = {
+    "synthetic_arithmetic": ("number", _arithmetic),
+    "synthetic_coin_flip": ("yesno", _coin_flip),
+}
+
+
+def load_synthetic(name: str) -> Task:
+    kind, generate = SYNTHETIC[name]
+    examples: dict[str, Demo] = {}
+    attempts = count()
+    while len(examples) < DEMO_COUNT + QUERY_COUNT:
+        attempt = next(attempts)
+        example = generate(_Dice(name, attempt), attempt)
+        examples.setdefault(example.question, example)
+    distinct = list(examples.values())
+    queries = (Query(str(n), one.question, one.answer) for n, one in enumerate(distinct[DEMO_COUNT:], 1))
+    return Task(name, kind, tuple(queries), tuple(distinct[:DEMO_COUNT]))
