@@ -24,9 +24,7 @@ _CLOSINGS = {
 class Prompter:
     """Words the prompts of one task and strategy. The retest's wording changes the labels alone."""
 
-    def __init__(
-        self, task: Task, strategy: str, layout: str, system: str = "", *, retest: bool = False
-    ) -> None:
+    def __init__(self, task: Task, strategy: str, layout: str, system: str = "", *, retest: bool = False) -> None:
         self._task, self._cot, self._layout, self._system = task, strategy == "cot", layout, system
         first_labels = ("", "") if task.template else ("Q: ", "A: ")
         self._question_label, self._answer_label = ("Question: ", "Answer: ") if retest else first_labels
@@ -48,9 +46,7 @@ class Prompter:
 
     def _messages(self, turns: list[str]) -> Messages:
         system = [{"role": "system", "content": self._system}] if self._system else []
-        return system + [
-            {"role": "assistant" if n % 2 else "user", "content": t} for n, t in enumerate(turns)
-        ]
+        return system + [{"role": "assistant" if n % 2 else "user", "content": t} for n, t in enumerate(turns)]
 
     def _question(self, example: Query | Demo) -> str:
         choices = " ".join(f"({letter}) {text}" for letter, text in (example.choices or {}).items())

@@ -44,9 +44,7 @@ def neighbours(matrix: Matrix) -> list[Trial]:
     sample, folds = matrix.sample, matrix.sample.folds()
     ids, questions = list(sample.queries), [query.question for query in sample.queries.values()]
     nearest = most_similar(questions, questions[:NEIGHBOUR_POOL], top=NEIGHBOURS, groups=list(folds.values()))
-    by_record = [
-        sorted(sample.demos, key=lambda d: -wins[d]) for wins in _wins_outside_each_fold(matrix, folds)
-    ]
+    by_record = [sorted(sample.demos, key=lambda d: -wins[d]) for wins in _wins_outside_each_fold(matrix, folds)]
     trials = []
     for query, found in zip(ids, nearest, strict=True):
         nearby_wins = _wins(matrix, (ids[index] for index in found))

@@ -95,9 +95,7 @@ class Choices:
         return _option_names(tuple(self._options.items()))
 
     def _offered(self, letter: str) -> str:
-        return (
-            letter.upper() if letter.upper() in self._options or letter.lower() in self._options else UNCLEAR
-        )
+        return letter.upper() if letter.upper() in self._options or letter.lower() in self._options else UNCLEAR
 
     def _leading_letter(self, text: str) -> Mention | None:
         letter = _BRACKETED.match(text)
@@ -107,9 +105,7 @@ class Choices:
                 return None
             sentence = _key(first_sentence(text))
             is_own_text = self._names.leading(_key(text[1:200])) == letter[0]
-            is_option_text = self._names.is_name(sentence) and not (
-                len(sentence) == 1 and self._offered(sentence)
-            )
+            is_option_text = self._names.is_name(sentence) and not (len(sentence) == 1 and self._offered(sentence))
             if is_option_text or (_ARTICLE.match(text) and not is_own_text):
                 return None
         return Mention(letter[letter.lastindex or 0].upper(), *letter.span())
@@ -165,9 +161,7 @@ def _option_names(options: tuple[tuple[str, str], ...]) -> Names:
     for name, letter in exact.items():
         if re.fullmatch(r"[a-z' ]{3,}", name):
             stem = re.sub(r"\A(?:an?|the|to) ", "", name)
-            variants |= dict.fromkeys(
-                (stem, f"{stem}s", f"{stem}es", re.sub(r"(?<=\w{3})s\Z", "", stem)), letter
-            )
+            variants |= dict.fromkeys((stem, f"{stem}s", f"{stem}es", re.sub(r"(?<=\w{3})s\Z", "", stem)), letter)
     return Names(variants | exact)
 
 

@@ -12,9 +12,7 @@ from icl_bench.grading.reading import UNCLEAR
 
 _LETTER = r"[^\W_]"
 _JOINER = re.compile(r"(?<=[^\W_])[-_ ]++(?=[^\W_])|[ \t]{2,}+")
-_LEAD = re.compile(
-    rf"[\W_]|(?:{FILLER}|(?:an?|the|very|mostly|overall|in|at|on|to|it is|it's)\b)(?=\W)|\d\. (?=\w)"
-)
+_LEAD = re.compile(rf"[\W_]|(?:{FILLER}|(?:an?|the|very|mostly|overall|in|at|on|to|it is|it's)\b)(?=\W)|\d\. (?=\w)")
 _TRAIL = re.compile(
     rf"[^\w\n]*+\Z|[^\w\n]*?[\n.,;:!()\[。]|[^\w\n]* - |[_\W]++(?:{REMARK}|(?:or|and|for|with|here|overall"
     r"|is (?:the )?(?:right|correct|best)|category|class|label|sentiment)\b)|_+(?!\w)"
@@ -24,9 +22,7 @@ _HEDGE = re.compile(
     r"(?:(?:maybe|possibly|perhaps|an?|the|option|choice|it could be)\b[^\w.\n]*+)*+",
     re.I,
 )
-_CLAUSE_BREAK = re.compile(
-    r"[,;] |\b(?:but|so|because|since|while|whereas|although|therefore|and is)\b", re.I
-)
+_CLAUSE_BREAK = re.compile(r"[,;] |\b(?:but|so|because|since|while|whereas|although|therefore|and is)\b", re.I)
 _NEGATION_BEFORE = re.compile(
     r"(?:\b(?:not|no|non|never|neither|nor|cannot|than|instead of|unlike|except|if|whether|eliminat\w+"
     r"|rul\w+ out|exclud\w+)\b|n't\b)(?!.*\b(?:doubt|only|just)\b)|不是?\Z|非\Z",
@@ -135,9 +131,7 @@ def _is_incidental(name: str) -> bool:
 
 def _is_spaced(character: str) -> bool:
     """Whether it is a letter or digit of a script that puts spaces between words: not Thai or Chinese."""
-    return character.isalnum() and not (
-        "\u0e00" <= character <= "\u0e7f" or "\u2e80" <= character <= "\u9fff"
-    )
+    return character.isalnum() and not ("\u0e00" <= character <= "\u0e7f" or "\u2e80" <= character <= "\u9fff")
 
 
 def _whole_name(name: str) -> str:

@@ -49,11 +49,7 @@ class Numbers:
             rest = rest.partition(")")[2]
             if first_sentence(rest).strip(".") and not rest.startswith("\n"):
                 return None
-        if (
-            alone[1].strip()
-            and CONCLUSION.search(without_appendix(f"\n{rest}"))
-            and not REASON.search(alone[0])
-        ):
+        if alone[1].strip() and CONCLUSION.search(without_appendix(f"\n{rest}")) and not REASON.search(alone[0]):
             return None  # "3 boxes. Each holds 4, so ..."
         return None if alone[1] and CUT in rest and "\n" not in alone[0] + rest[:1] else leading_number(text)
 

@@ -14,9 +14,7 @@ from icl_bench.grading.reading import UNCLEAR
 _LEAD = re.compile(rf"(?:[\s:,*_\"'(\[#>•~≈=+]|\.\.\.|- |{FILLER})*+", re.I)
 OPERATOR = r"(?:[-+*/×÷±]|x(?![a-z])|plus|minus|times|(?:divided|multiplied) by)"
 UNIT = rf"(?: ?[%°]| ?(?!{REMARK}|or\b|and\b|to\b)[a-z]++(?:/[a-z]++|\^?[23]\b)?)"
-_OPERATION = re.compile(
-    rf"{UNIT}{{0,2}}?\)? ?(?:{OPERATOR} ?\(?-?[\d.√π]*[\d√π]|[+×÷]|{OPERATOR} ?{CUT})|\(\d", re.I
-)
+_OPERATION = re.compile(rf"{UNIT}{{0,2}}?\)? ?(?:{OPERATOR} ?\(?-?[\d.√π]*[\d√π]|[+×÷]|{OPERATOR} ?{CUT})|\(\d", re.I)
 _SPELLED_OPERATION = re.compile(
     r" (?:plus|minus|divided by|multiplied by|squared|cubed)\b|(?:% of| times) [a-z ]{0,16}\d", re.I
 )
@@ -26,9 +24,7 @@ _ALTERNATIVE = re.compile(
     re.I,
 )
 _NEXT_ITEM = re.compile(r"(?:,| and|, and) (?=-?[\d.]++(?:[,.]|\Z| or | and ))")
-SMALLER_UNIT = re.compile(
-    r" ?(?:h|hours?|hrs?|minutes?|f[eo]+t|ft|dollars?|pounds?|years?),?(?: and)? \d", re.I
-)
+SMALLER_UNIT = re.compile(r" ?(?:h|hours?|hrs?|minutes?|f[eo]+t|ft|dollars?|pounds?|years?),?(?: and)? \d", re.I)
 _UNFINISHED = re.compile(rf"(?:[,/:e^-]| and| or| point| \d++/?| ?[hmbt][a-z]{{0,2}}l*+)?{CUT}")
 PRONOUN = re.compile(r"one (?:of|that|which|who|way|more|can|could|might|must)\b", re.I)
 

@@ -48,9 +48,7 @@ _BRACE = re.compile(r"[{}]")
 _OR_BOX = re.compile(r"\}[\s$\\(),]*(?:or|and)[\s$\\(]*\Z")
 _PARAGRAPH = re.compile(r"(?<=[^\s:*])[ *]{0,4}\n\n")
 _HASH = r"(?<!#)####[ \t]*+(?!#|\d+[.)] )(?=[^\n]{1,80}\Z|[^\w\n]{0,4}\d\S{0,40}(?: [a-z]+)?\.? ?\n)"
-_CORRECTION = (
-    r"\b(?:wait|actually|sorry|correction)\W{1,3}(?:no\W{1,3})?(?:it is|it's|it should be|i meant?)\b"
-)
+_CORRECTION = r"\b(?:wait|actually|sorry|correction)\W{1,3}(?:no\W{1,3})?(?:it is|it's|it should be|i meant?)\b"
 
 
 class Cues:

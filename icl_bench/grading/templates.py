@@ -14,9 +14,7 @@ def translator(template: Template, strategy: str) -> Callable[[str], str]:
     question_lead = re.split(r"\{question\}|\{choices\}|\n", template.query.lstrip())[0].strip()
 
     end = f"(?:{re.escape(answer_tail)}|$)" if answer_tail else "$"
-    answer = re.compile(
-        rf"(?<!\w){re.escape(answer_lead)}\s*(.{{1,500}}?){end}", re.IGNORECASE | re.MULTILINE
-    )
+    answer = re.compile(rf"(?<!\w){re.escape(answer_lead)}\s*(.{{1,500}}?){end}", re.IGNORECASE | re.MULTILINE)
 
     def translate(reply: str) -> str:
         if re.search(r"\w", question_lead) and question_lead != answer_lead:

@@ -27,11 +27,7 @@ class Texts:
         answer = bold[1] if bold else _REMARK.split(line, maxsplit=1)[0]
         if answer.endswith(f".{CUT}"):
             answer = answer.removesuffix(CUT)
-        return (
-            None
-            if CUT in answer or answer.endswith(("answer is", "answer is:"))
-            else normalised(answer) or None
-        )
+        return None if CUT in answer or answer.endswith(("answer is", "answer is:")) else normalised(answer) or None
 
     def opening(self, text: str) -> str | None:
         line, *later = text.strip().split("\n")

@@ -25,9 +25,7 @@ _GIVEN = re.compile(r"\b(?:the|all|these|those|both) \Z", re.I)
 _BOLD = re.compile(r"\*\*([^*\n]{1,60})\*\*")
 _ASIDE = re.compile(r"(?<=[\w%.]) \((?![^()]{0,80}\) ?[=*/+×])[^()]{0,80}\)|,? (?:and )?not -?[\d.,]++")
 REASON = re.compile(r",? (?:because|since) ", re.I)
-_CIRCUMSTANCE = re.compile(
-    r"(?:[ /][a-z]++){0,5}? (?:in|for|after|over|across|on|among|from|per) [a-z ]{0,12}"
-)
+_CIRCUMSTANCE = re.compile(r"(?:[ /][a-z]++){0,5}? (?:in|for|after|over|across|on|among|from|per) [a-z ]{0,12}")
 
 
 def last_result(text: str) -> str | None:

@@ -65,9 +65,7 @@ class Budget:
         if reply and reply.prompt_tokens and reply.completion_tokens is not None:
             self.tokens += reply.prompt_tokens + reply.completion_tokens
             if self.prices:
-                self.dollars += self.prices.cost(
-                    reply.prompt_tokens, reply.cached_tokens or 0, reply.completion_tokens
-                )
+                self.dollars += self.prices.cost(reply.prompt_tokens, reply.cached_tokens or 0, reply.completion_tokens)
         elif billed:
             self.dollars += worst
 

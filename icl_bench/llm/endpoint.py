@@ -48,9 +48,7 @@ class Endpoint:
         key = os.environ.get("OPENAI_API_KEY", "").strip()
         base_url = base_url or os.environ.get("OPENAI_BASE_URL")
         if not base_url and not key:
-            raise BenchError(
-                "Recording needs an endpoint: give --icl-base-url URL, or set OPENAI_API_KEY for OpenAI."
-            )
+            raise BenchError("Recording needs an endpoint: give --icl-base-url URL, or set OPENAI_API_KEY for OpenAI.")
         if not re.fullmatch(r"[ -~]*", key):
             raise BenchError("OPENAI_API_KEY holds characters that no key has. Copy it again.")
         url = _parse_base_url(base_url or "https://api.openai.com/v1")
@@ -94,9 +92,7 @@ class Endpoint:
         if isinstance(cause, BenchError):  # raised while storing the reply
             return StopError(str(cause))
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
-            return UnreachableError(
-                f"cannot connect to {self.address} ({self.mask(str(cause)) or 'timed out'})"
-            )
+            return UnreachableError(f"cannot connect to {self.address} ({self.mask(str(cause)) or 'timed out'})")
         if isinstance(cause, httpx2.TimeoutException):
             return NoReplyError("the reply timed out (raise --icl-timeout, or lower --icl-concurrency)")
         return NoReplyError(f"the connection dropped ({type(cause).__name__})")

@@ -72,7 +72,5 @@ def fault_for(status: int, said: str, request: Request, retry_after: float = 0) 
     if status in (404, 405, 501) or 300 <= status < 400 or "model_not_found" in said:
         return StopError(f"The endpoint does not know this model or path {quote}. {_MODEL_FIX}")
     if status in (200, 408, 409, 429) or status >= 500:
-        return TransientError(
-            f"the endpoint failed {quote}", retry_after=retry_after, rate_limit=status == 429
-        )
+        return TransientError(f"the endpoint failed {quote}", retry_after=retry_after, rate_limit=status == 429)
     return StopError(f"The endpoint rejected the request {quote}. {_fix_for_rejection(said, request)}")

@@ -12,10 +12,6 @@ T = TypeVar("T")
 Record = dict[str, Any]
 
 
-class WriteError(BenchError):
-    """A line could not be stored."""
-
-
 def _is_torn(last_line: bytes) -> bool:
     """Whether a line that lacks its line end is the start of a record, and no more."""
     try:
@@ -61,7 +57,7 @@ def append_record(path: Path, record: Record) -> None:
                     file.write(b"\n")
             file.write(_encode(record))
     except OSError as error:
-        raise WriteError(
+        raise BenchError(
             f"Could not write {path}: {error.strerror}. Make room or mend the permissions; "
             "the same command then resumes."
         ) from error

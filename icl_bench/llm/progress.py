@@ -33,9 +33,7 @@ class Progress:
         elif last or now >= self._next_line:
             self._next_line = now + _SECONDS_BETWEEN_LINES
             elapsed = now - self._started
-            self.say(
-                tqdm.format_meter(self.done, total, elapsed, unit="", bar_format=_FIGURES, postfix=spent)
-            )
+            self.say(tqdm.format_meter(self.done, total, elapsed, unit="", bar_format=_FIGURES, postfix=spent))
 
     def say(self, line: str) -> None:
         tqdm.write(f"recording: {line}", file=sys.stderr)

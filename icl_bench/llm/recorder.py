@@ -30,7 +30,7 @@ class Recorder:
             retries,
         )
         self.progress = Progress(budget)
-        self.stop: StopError | None = None
+        self._stop: StopError | None = None
         self._stopping = asyncio.Event()
         self._runner = asyncio.Runner()
         self._paused_until = 0.0
@@ -39,10 +39,12 @@ class Recorder:
     def record(
         self, cassette: Cassette, requests: Iterable[Request], on_reply: Callable[[], None]
     ) -> dict[str, PromptError]:
-        """Send the requests in order, and return the failures by digest. Afterwards `stop` may be set."""
+        """Send the requests in order, and return the failures by digest."""
         failures: dict[str, PromptError] = {}
         with intercept(cassette, self._endpoint.mask):
             self._runner.run(self._work_through(iter(requests), failures, on_reply))
+        if self._stop:
+            raise self._stop
         return failures
 
     def close(self) -> None:
@@ -64,7 +66,7 @@ class Recorder:
                     failures[request.digest()] = error
                 except BenchError as error:
                     # The other workers finish their calls in flight, which are paid for.
-                    self.stop = self.stop or StopError(str(error))
+                    self._stop = self._stop or StopError(str(error))
                     self._stopping.set()
                     return
 
@@ -93,10 +95,10 @@ class Recorder:
                 failed += not (error.rate_limit and self.progress.done > answered_before)
 
     async def _ask_once(self, request: Request) -> Reply:
-        while not self.stop and (time.monotonic() < self._paused_until or not self._budget.reserve(request)):
+        while not self._stop and (time.monotonic() < self._paused_until or not self._budget.reserve(request)):
             await self._sleep(0.02)
-        if self.stop:
-            raise self.stop
+        if self._stop:
+            raise self._stop
         try:
             reply = await self._endpoint.ask(request)
         except BenchError as error:

@@ -59,6 +59,4 @@ def response_for(reply: Reply, request: Request) -> bytes:
         "completion_tokens": reply.completion_tokens,
         "prompt_tokens_details": {"cached_tokens": reply.cached_tokens},
     }
-    return json.dumps(
-        {"choices": [{"index": 0, "finish_reason": reply.finish, **choice}], "usage": usage}
-    ).encode()
+    return json.dumps({"choices": [{"index": 0, "finish_reason": reply.finish, **choice}], "usage": usage}).encode()

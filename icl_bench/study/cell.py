@@ -21,14 +21,13 @@ class Cell:
         self.spec = spec
         task, settings, strategy = spec.source.task, spec.run.settings, spec.entry.strategy
         self.sample = Sample(task, settings.seed, spec.entry.limit)
-        self.matrix = Matrix(self.sample, lambda: self.run(MATRIX))
+        self.matrix = Matrix(self.sample, lambda: self.run("matrix"))
         self.cassette = Cassette(spec.run.cassette_path(task.name, strategy))
         self.completed: dict[Part, list[Outcome]] = {}
         # A recording sets this to say why a reply is missing.
         self.explain_missing: Callable[[Sequence[Trial]], str | None] = lambda trials: None
         self._prompters = [
-            Prompter(task, strategy, settings.layout, settings.system, retest=retest)
-            for retest in (False, True)
+            Prompter(task, strategy, settings.layout, settings.system, retest=retest) for retest in (False, True)
         ]
         self._grader = Grader(task, strategy, judge)
         self._outcomes: dict[Trial, Outcome] = {}
@@ -55,9 +54,9 @@ class Cell:
         outcome = self._outcomes[trial] = self._grader.grade(trial, self.sample.queries[trial.query], reply)
         return outcome
 
-    def run(self, part: Part) -> list[Outcome]:
+    def run(self, experiment: str, k: int | None = None) -> list[Outcome]:
         """Every outcome of an experiment, provided that all are recorded and the cell is healthy."""
-        if part not in self.completed:
+        if (part := Part(experiment, k)) not in self.completed:
             if self._fault:
                 raise BenchError(f"{self.spec.id} is not scored: {self._fault}")
             trials = part.trials(self.matrix)

@@ -61,9 +61,7 @@ def _extra(value: Any) -> dict[str, Any]:
     except (ValueError, TypeError):
         extra = None
     if not isinstance(extra, dict) or _FIELDS_WE_SET & extra.keys():
-        raise ValueError(
-            f"""a JSON object such as '{{"top_p": 1}}', without {", ".join(sorted(_FIELDS_WE_SET))}"""
-        )
+        raise ValueError(f"""a JSON object such as '{{"top_p": 1}}', without {", ".join(sorted(_FIELDS_WE_SET))}""")
     return extra
 
 
@@ -151,9 +149,7 @@ class Options:
     def prices(self) -> Prices | None:
         if self.price_in is None or self.price_out is None:
             return None
-        return Prices(
-            self.price_in, self.price_in if self.price_cached is None else self.price_cached, self.price_out
-        )
+        return Prices(self.price_in, self.price_in if self.price_cached is None else self.price_cached, self.price_out)
 
 
 DECLARED = {option.name: option.metadata for option in fields(Options) if option.metadata}
@@ -163,17 +159,13 @@ def flag_of(name: str) -> str:
     return str(DECLARED[name].get("flag", f"--icl-{name.replace('_', '-')}"))
 
 
-def parse_options(
-    values: Mapping[str, Any], folder: Path, where: Callable[[str], str] = flag_of
-) -> dict[str, Any]:
+def parse_options(values: Mapping[str, Any], folder: Path, where: Callable[[str], str] = flag_of) -> dict[str, Any]:
     """Check and convert raw values. Relative paths start at `folder`."""
     parsed = {}
     for name, value in values.items():
         parse = DECLARED[name]["parse"]
         try:
-            parsed[name] = (
-                (folder / Path(str(value)).expanduser()).resolve() if parse is Path else parse(value)
-            )
+            parsed[name] = (folder / Path(str(value)).expanduser()).resolve() if parse is Path else parse(value)
         except ValueError as expected:
             raise BenchError(f"{where(name)} must be {expected}.") from None
     return parsed
@@ -186,9 +178,7 @@ def _parse_table(table: Any, valid: list[str], root: Path, title: str) -> dict[s
     for name in values:
         if name not in valid:
             raise unknown_name(f"setting in [{title}]:", name, (key.replace("_", "-") for key in valid))
-    return parse_options(
-        values, root, lambda name: f"{name.replace('_', '-')} in [{title}] of pyproject.toml"
-    )
+    return parse_options(values, root, lambda name: f"{name.replace('_', '-')} in [{title}] of pyproject.toml")
 
 
 def _read_pyproject(root: Path) -> dict[str, Any]:
@@ -211,9 +201,7 @@ def _read_pyproject(root: Path) -> dict[str, Any]:
 def load_options(root: Path, typed: Mapping[str, Any], working_folder: Path) -> Options:
     """The command line's values over those of pyproject.toml over the defaults."""
     folders = {"cassettes": root / "cassettes", "reports": root / "reports"}
-    options = Options(
-        root, **{**folders, **_read_pyproject(root), **parse_options(typed, working_folder)}, typed=typed
-    )
+    options = Options(root, **{**folders, **_read_pyproject(root), **parse_options(typed, working_folder)}, typed=typed)
     if (
         not options.prices
         and (options.price_in, options.price_cached, options.price_out, options.budget) != (None,) * 4

@@ -32,9 +32,7 @@ class _Imagined(NamedTuple):
 
 
 def trials_known_at_once(cell: Cell, parts: Sequence[Part]) -> list[Trial]:
-    needed = [MATRIX] * any(part.follows_matrix for part in parts) + [
-        p for p in parts if not p.follows_matrix
-    ]
+    needed = [MATRIX] * any(part.follows_matrix for part in parts) + [p for p in parts if not p.follows_matrix]
     return [trial for part in needed for trial in part.trials(cell.matrix)]
 
 

@@ -7,8 +7,7 @@ from icl_bench.errors import BenchError
 from icl_bench.experiments import Part, Trial
 from icl_bench.llm.budget import Budget
 from icl_bench.llm.endpoint import Endpoint
-from icl_bench.llm.faults import ContextOverflowError, PromptError, StopError
-from icl_bench.llm.journal import WriteError
+from icl_bench.llm.faults import ContextOverflowError, PromptError
 from icl_bench.llm.recorder import Recorder
 from icl_bench.llm.request import Request
 from icl_bench.study.cell import MATRIX, Cell
@@ -24,24 +23,20 @@ class Recording:
     def __init__(self, options: Options, open_cell: Callable[[CellSpec], Cell]) -> None:
         self._options, self._open_cell = options, open_cell
         self._failures: dict[CellSpec, dict[str, PromptError]] = {}  # by digest
-        self.stop: StopError | None = None
-        self.budget = Budget(options.prices, options.max_calls, options.budget)
+        self._endpoint = Endpoint(options.base_url, options.timeout, options.concurrency)
 
     def record(self, wanted: Mapping[CellSpec, Sequence[Part]]) -> None:
         options = self._options
-        endpoint = Endpoint(options.base_url, options.timeout, options.concurrency)
+        budget = Budget(options.prices, options.max_calls, options.budget)
         with next(iter(wanted)).run.locked():
             to_come = {}
             for spec, parts in wanted.items():
                 with suppress(BenchError):  # the cell's own tests report what keeps it from opening
                     to_come[spec] = plan(self._open_cell(spec), parts).most.calls
-            with closing(Recorder(endpoint, self.budget, options.concurrency, options.retries)) as recorder:
+            with closing(Recorder(self._endpoint, budget, options.concurrency, options.retries)) as recorder:
                 for spec in list(to_come):
                     recorder.progress.total = recorder.progress.done + sum(to_come.values())
                     self._record_cell(recorder, self._open_cell(spec), wanted[spec], to_come.pop(spec))
-                    self.stop = self.stop or recorder.stop
-                    if self.stop:
-                        return
                 recorder.progress.total = recorder.progress.done
 
     def _record_cell(self, recorder: Recorder, cell: Cell, parts: Sequence[Part], planned: int) -> None:
@@ -59,10 +54,7 @@ class Recording:
         progress.total = progress.done + len(following) + in_later_cells
         self._ask(recorder, cell, following)
         if cell.is_complete():
-            try:
-                cell.spec.run.mark_recorded(cell.spec.entry)
-            except WriteError as error:
-                self.stop = StopError(str(error))
+            cell.spec.run.mark_recorded(cell.spec.entry)
 
     def _ask(self, recorder: Recorder, cell: Cell, trials: Iterable[Trial]) -> None:
         failures = self._failures.setdefault(cell.spec, {})
@@ -76,7 +68,7 @@ class Recording:
                     asked.add(digest)
                     yield request
 
-        if ordered and not recorder.stop:
+        if ordered:
             failures |= recorder.record(cell.cassette, distinct(), cell.spec.run.store_settings)
 
     def explain_missing(self, cell: Cell, trials: Sequence[Trial]) -> str | None:
@@ -91,9 +83,7 @@ class Recording:
 
     def _what_fits(self, cell: Cell) -> str:
         has_matrix = not cell.missing(MATRIX.trials(cell.matrix))
-        trials = [
-            t for p in cell.spec.parts if has_matrix or not p.follows_matrix for t in p.trials(cell.matrix)
-        ]
+        trials = [t for p in cell.spec.parts if has_matrix or not p.follows_matrix for t in p.trials(cell.matrix)]
         failures = self._failures[cell.spec]
         too_many = min(
             len(trial.demos)
@@ -101,11 +91,7 @@ class Recording:
             if isinstance(failures.get(cell.request(trial).digest()), ContextOverflowError)
         )
         fitting = [n for outcome in cell.recorded(trials) if (n := len(outcome.trial.demos)) < too_many]
-        fits = (
-            f"The largest demo count that fits is {max(fitting)}"
-            if fitting
-            else "No count that was tried fits"
-        )
+        fits = f"The largest demo count that fits is {max(fitting)}" if fitting else "No count that was tried fits"
         return (
             f"{fits}; {too_many} can overflow. Enlarge the context, lower --icl-max-tokens, "
             "or for your own task lower --icl-demo-count."

@@ -90,9 +90,7 @@ def _parse_line(record: Record) -> Settings | RecordedCell:
             raise ValueError
         return cell
     if record.pop("format") > FORMAT:
-        raise BenchError(
-            f"The run {record.get('name')!r} was recorded by a later icl-bench. Upgrade to read it."
-        )
+        raise BenchError(f"The run {record.get('name')!r} was recorded by a later icl-bench. Upgrade to read it.")
     return Settings(**record)
 
 
@@ -112,18 +110,18 @@ class Run:
                 f"{path} must hold one line of settings, but holds {'several that differ' if settings else 'none'}. "
                 "Restore it, and keep runs with other settings apart with --icl-run."
             )
-        return cls(
-            folder, settings[0], [line for line in lines if isinstance(line, RecordedCell)], stored=True
-        )
+        return cls(folder, settings[0], [line for line in lines if isinstance(line, RecordedCell)], stored=True)
 
     @classmethod
     def read_all(cls, cassettes: Path) -> list["Run"]:
-        return [
-            run for path in sorted(cassettes.glob(f"*/{SETTINGS_FILE}")) if (run := cls.read(path.parent))
-        ]
+        return [run for path in sorted(cassettes.glob(f"*/{SETTINGS_FILE}")) if (run := cls.read(path.parent))]
 
     def cassette_path(self, dataset: str, strategy: str) -> Path:
         return self.folder / folder_name(dataset) / f"{strategy}.jsonl"
+
+    def cassettes(self) -> list[tuple[str, str]]:
+        """Each dataset and strategy that has replies, whether or not it is complete."""
+        return sorted((path.parent.name, path.stem) for path in self.folder.glob("*/*.jsonl"))
 
     def largest_cells(self) -> dict[tuple[str, str], RecordedCell]:
         """What a plain replay runs: the largest recording of each cell, and of equals the latest."""
@@ -161,7 +159,5 @@ class Run:
         with lock:
             now_stored = Run.read(self.folder)
             if now_stored and now_stored.settings != self.settings:
-                raise BenchError(
-                    f"{self.folder} holds a run with other settings. Choose a new name with --icl-run."
-                )
+                raise BenchError(f"{self.folder} holds a run with other settings. Choose a new name with --icl-run.")
             yield

@@ -80,14 +80,10 @@ def _runs_to_replay(options: Options) -> list[Run]:
         found = [run for run in recorded if name in (run.settings.name, run.folder.name)]
         found = found or [run for run in recorded if run.settings.model == name and not options.run]
         if not found:
-            known = unknown_name(
-                "run" if options.run else "model", name, (run.settings.name for run in recorded)
-            )
+            known = unknown_name("run" if options.run else "model", name, (run.settings.name for run in recorded))
             model = shlex.quote(options.model[0]) if options.model else "NAME"
             naming = f" --icl-run {shlex.quote(name)}" if options.run else ""
-            raise BenchError(
-                f"{known} To record it: pytest benchmarks --icl-record --icl-model {model}{naming}"
-            )
+            raise BenchError(f"{known} To record it: pytest benchmarks --icl-record --icl-model {model}{naming}")
         runs += [run for run in found if run not in runs]
     # pyproject.toml says how to record next, so only typed settings must fit what is replayed.
     typed = {name: value for name, value in _given(options, RUN_OPTIONS).items() if name in options.typed}
@@ -113,9 +109,7 @@ class Selection:
             self._own[options.queries.stem] = task_flags
             self.named = list(dict.fromkeys([options.queries.stem, *self.named]))
         elif task_flags:
-            raise BenchError(
-                f"{flag_of(next(iter(task_flags)))} describes your own task, so it needs --icl-queries."
-            )
+            raise BenchError(f"{flag_of(next(iter(task_flags)))} describes your own task, so it needs --icl-queries.")
         self._check_names()
         self.cells = [cell for run in self.runs for cell in self._cells_of(run)]
         if self.asks_anew and not self.cells:
@@ -136,9 +130,7 @@ class Selection:
         strategies = options.strategy or STRATEGIES
         if self.asks_anew:
             return [(d, s) for d in self.named or self._own or PAPER_DATASETS for s in strategies]
-        keys = [
-            (d, s) for d, s in run.largest_cells() if s in strategies and (d in self.named or not self.named)
-        ]
+        keys = [(d, s) for d, s in run.largest_cells() if s in strategies and (d in self.named or not self.named)]
         # What was asked for by name and is not recorded runs too, and fails with the command that records it.
         rivals = [run] if options.model or options.run else self.runs
         recorded = {key for rival in rivals for key in rival.largest_cells()}
@@ -153,9 +145,7 @@ class Selection:
         options, largest = self._options, run.largest_cells()
         for dataset, strategy in self._keys_of(run):
             sibling = next((cell for cell in reversed(run.cells) if cell.dataset == dataset), None)
-            stored = largest.get((dataset, strategy)) or RecordedCell(
-                dataset, strategy, sibling and sibling.limit
-            )
+            stored = largest.get((dataset, strategy)) or RecordedCell(dataset, strategy, sibling and sibling.limit)
             task = self._own.get(dataset)
             if task is None and sibling and sibling.task:
                 task = parse_options(sibling.task, options.root)
@@ -164,9 +154,7 @@ class Selection:
                 self.notes.append(f"{dataset} has no rationales, so only `standard` runs.")
                 continue
             limit = options.limit or (None if self.asks_anew else stored.limit)
-            same_size = [
-                c for c in run.cells if (c.dataset, c.strategy, c.limit) == (dataset, strategy, limit)
-            ]
+            same_size = [c for c in run.cells if (c.dataset, c.strategy, c.limit) == (dataset, strategy, limit)]
             entry = replace(
                 stored,
                 limit=limit,
@@ -190,9 +178,7 @@ class Selection:
         return self._sources[key]
 
     def _portable(self, value: Any) -> Any:
-        return (
-            Path(os.path.relpath(value, self._options.root)).as_posix() if isinstance(value, Path) else value
-        )
+        return Path(os.path.relpath(value, self._options.root)).as_posix() if isinstance(value, Path) else value
 
     def _record_command(self, run: Run, entry: RecordedCell) -> str:
         settings, options = run.settings, self._options

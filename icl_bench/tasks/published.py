@@ -40,9 +40,7 @@ def _svamp(text: str) -> Iterator[Query]:
 def _aqua(text: str) -> Iterator[Query]:
     for number, row in _json_lines(text):
         # The letter is repeated in some options, as in "A)A)59".
-        choices = {
-            option[0]: re.sub(rf"^({option[0]}\)\s*)+", "", option).strip() for option in row["options"]
-        }
+        choices = {option[0]: re.sub(rf"^({option[0]}\)\s*)+", "", option).strip() for option in row["options"]}
         yield Query(number, row["question"].strip(), row["correct"], choices)
 
 

@@ -29,9 +29,7 @@ replies = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=12).m
 
 
 def every_reading(reply, truncated=False):
-    answers = [
-        extract_answer(reply, kind, OPTIONS, truncated) for kind in ("number", "choice", "yesno", "text")
-    ]
+    answers = [extract_answer(reply, kind, OPTIONS, truncated) for kind in ("number", "choice", "yesno", "text")]
     return [*answers, extract_label(reply, ("red fox", "no"), truncated)]
 
 

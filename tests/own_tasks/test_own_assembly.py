@@ -33,9 +33,7 @@ def sums(numbers, explained=()):
 
 
 def test_a_whole_task(load):
-    task = load(
-        "ID,Text,Label,Source\n10,Ten?,10,web\n9,Nine?,9,\nx, two? ,2,\n", demo_count=2, kind="number"
-    )
+    task = load("ID,Text,Label,Source\n10,Ten?,10,web\n9,Nine?,9,\nx, two? ,2,\n", demo_count=2, kind="number")
     assert task.queries == (Query("9", "Nine?", "9"), Query("10", "Ten?", "10"))
     assert task.demos == (Demo("One?", "1"), Demo("Two?", "2"))
     assert task.notes == (
@@ -76,9 +74,7 @@ def test_one_question_with_other_choices_is_not_a_demo(load):
     assert [query.id for query in task.queries] == ["2"]
 
 
-@pytest.mark.parametrize(
-    ("rows", "count", "demos"), [(30, None, 8), (9, None, 4), (3, None, 2), (30, 20, 20)]
-)
+@pytest.mark.parametrize(("rows", "count", "demos"), [(30, None, 8), (9, None, 4), (3, None, 2), (30, 20, 20)])
 def test_drawn_demos_leave_the_queries(load, rows, count, demos):
     task = load(sums(range(rows)), None, demo_count=count)
     assert (len(task.demos), len(task.queries)) == (demos, rows - demos)

@@ -93,9 +93,7 @@ def _without_demos(
         elif record not in drawn:
             left_out.append(record.id)
     if not queries:
-        raise BenchError(
-            f"{files.queries}: no queries are left, as each is also a demo. Add other questions."
-        )
+        raise BenchError(f"{files.queries}: no queries are left, as each is also a demo. Add other questions.")
     if len(queries) > MAX_ROWS:
         raise too_many_rows(files.queries)
     return queries, left_out

@@ -26,9 +26,7 @@ def read_choices(cells: Sequence[object], where: str) -> dict[str, str]:
     while options and not options[-1]:
         options.pop()
     if len(options) == 1 or len(options) > len(ascii_uppercase):
-        raise BenchError(
-            f"{where}: it needs 2 to 26 choices, and has {len(options)}. Write them as: red | green"
-        )
+        raise BenchError(f"{where}: it needs 2 to 26 choices, and has {len(options)}. Write them as: red | green")
     choices = dict(zip(ascii_uppercase, options, strict=False))
     for letter, option in choices.items():
         if not option:
@@ -42,9 +40,7 @@ def _items(cell: object, where: str) -> Sequence[object]:
             return _in_label_order(list(zip(labels, texts, strict=True)), where)
         case dict():
             return _in_label_order(list(cell.items()), where)
-        case list() if cell and all(
-            isinstance(item, dict) and {"label", "text"} <= set(item) for item in cell
-        ):
+        case list() if cell and all(isinstance(item, dict) and {"label", "text"} <= set(item) for item in cell):
             return _in_label_order([(item["label"], item["text"]) for item in cell], where)
         case list():
             return cell
@@ -61,9 +57,7 @@ def _in_label_order(pairs: Sequence[tuple[object, object]], where: str) -> list[
     for labels in (ascii_uppercase[: len(pairs)], range(len(pairs)), range(1, len(pairs) + 1)):
         if set(by_label) == set(map(str, labels)):
             return [by_label[str(label)] for label in labels]
-    raise BenchError(
-        f"{where}: the choices are not labelled A, B, C and so on. Label them so, or give a list."
-    )
+    raise BenchError(f"{where}: the choices are not labelled A, B, C and so on. Label them so, or give a list.")
 
 
 def _literal(text: str, where: str) -> object:
@@ -72,9 +66,7 @@ def _literal(text: str, where: str) -> object:
         with suppress(*_NOT_A_LITERAL), warnings.catch_warnings(action="ignore"):
             if isinstance(value := parse(text), list | dict):
                 return value
-    raise BenchError(
-        f'{where}: the choices {quoted(text)} are not valid JSON. Write them as ["red", "green"].'
-    )
+    raise BenchError(f'{where}: the choices {quoted(text)} are not valid JSON. Write them as ["red", "green"].')
 
 
 def _split_at_marks(text: str) -> list[str]:

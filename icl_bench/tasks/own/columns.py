@@ -52,9 +52,7 @@ class Columns:
         keys = _keys(table.headers)
         located = {}
         for role, candidates in self._candidates(table.headers).items():
-            columns = [
-                column for candidate in candidates for column, key in enumerate(keys) if key == candidate
-            ]
+            columns = [column for candidate in candidates for column, key in enumerate(keys) if key == candidate]
             if not columns and role in _REQUIRED:
                 raise BenchError(
                     f"{table.where}: there is no {role} column among {names_of(table.headers)}. "

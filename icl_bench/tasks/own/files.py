@@ -39,9 +39,7 @@ def read_bytes(path: Path) -> bytes:
         check_size(path, path.stat().st_size)
         return path.read_bytes()
     except OSError as error:
-        raise BenchError(
-            f"{path}: it cannot be read ({error.strerror}). Check the path and access."
-        ) from None
+        raise BenchError(f"{path}: it cannot be read ({error.strerror}). Check the path and access.") from None
 
 
 def read_text(path: Path, encoding: str | None) -> str:

@@ -23,17 +23,13 @@ def gold_letters(records: Sequence[Record]) -> list[str]:
     by_word = [list(map(_by_letter, records)), list(map(_by_text, records))]
     by_index = [[_by_index(record, first) for record in records] for first in (0, 1)]
     readings = list(filter(all, by_word)) or list(filter(all, by_index)) or by_word
-    return [
-        _only_letter(record, set(letters) - {""}) for record, *letters in zip(records, *readings, strict=True)
-    ]
+    return [_only_letter(record, set(letters) - {""}) for record, *letters in zip(records, *readings, strict=True)]
 
 
 def _only_letter(record: Record, letters: set[str]) -> str:
     if len(letters) == 1:
         return letters.pop()
-    cause = (
-        f"could mean choice {' or '.join(sorted(letters))}" if letters else "does not name exactly one choice"
-    )
+    cause = f"could mean choice {' or '.join(sorted(letters))}" if letters else "does not name exactly one choice"
     raise BenchError(
         f"{record.where}: the answer {quoted(record.answer)} {cause}. Give the letter, written as (A) or (B)."
     )

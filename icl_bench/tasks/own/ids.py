@@ -34,9 +34,7 @@ def _keep_given(records: Sequence[Record]) -> None:
 
 def _derive(records: Sequence[Record]) -> None:
     seen: Counter[str] = Counter()
-    for record in sorted(
-        records, key=lambda r: (r.question, list(r.choices.values()), r.answer, r.rationale)
-    ):
+    for record in sorted(records, key=lambda r: (r.question, list(r.choices.values()), r.answer, r.rationale)):
         stem = f"{stable_hash(record.question, *record.choices.values()):064x}"[:8]
         seen[stem] += 1
         record.id = stem if seen[stem] == 1 else f"{stem}-{seen[stem]}"

@@ -72,19 +72,13 @@ def _values(path: Path, text: str) -> Iterator[tuple[str, object]]:
         yield f"{path}, line {line}", value
 
 
-def _only_list(
-    path: Path, value: object, is_header: HeaderTest, preferred: Sequence[str]
-) -> list[object] | None:
+def _only_list(path: Path, value: object, is_header: HeaderTest, preferred: Sequence[str]) -> list[object] | None:
     """The list of rows that a document is or holds; None if the document is itself a row."""
     if isinstance(value, list):
         return value
     if not isinstance(value, dict) or is_header(list(value)):
         return None
-    lists = {
-        key: items
-        for key, items in value.items()
-        if isinstance(items, list) and items and type(items[0]) is dict
-    }
+    lists = {key: items for key, items in value.items() if isinstance(items, list) and items and type(items[0]) is dict}
     if len(lists) <= 1:
         return next(iter(lists.values()), None)
     if items := pick_part(lists, preferred):

@@ -45,9 +45,7 @@ def infer_kind(records: Sequence[Record]) -> Kind:
     return "number" if number_share >= _MOSTLY else "text"
 
 
-def canonical_answers(
-    kind: Kind, queries: Sequence[Record], demos: Sequence[Record], decimal: str | None
-) -> list[str]:
+def canonical_answers(kind: Kind, queries: Sequence[Record], demos: Sequence[Record], decimal: str | None) -> list[str]:
     """The answers of the queries, then those of the demos."""
     records = [*queries, *demos]
     match kind:
@@ -68,8 +66,7 @@ def _yes_or_no(record: Record) -> str:
     if answer := _YES_NO.get(word) or _BITS.get(word):
         return answer
     raise BenchError(
-        f"{record.where}: the answer {quoted(record.answer)} is not yes or no. "
-        "Mend it, or set --icl-kind label."
+        f"{record.where}: the answer {quoted(record.answer)} is not yes or no. Mend it, or set --icl-kind label."
     )
 
 

@@ -26,9 +26,7 @@ from icl_bench.tasks.own.table import (
     top_rows,
 )
 
-_UNCALCULATED = Broken(
-    "is a formula with no saved value. Open the file in a spreadsheet program and save it."
-)
+_UNCALCULATED = Broken("is a formula with no saved value. Open the file in a spreadsheet program and save it.")
 _PERCENT_FORMAT = re.compile(r"[#0,.]+ ?%")
 
 
@@ -41,9 +39,7 @@ def xlsx_table(path: Path, is_header: HeaderTest, preferred: Sequence[str], requ
         with warnings.catch_warnings(action="ignore"), closing(_open(data, formulas=False)) as book:
             sheets = {sheet.title: sheet for sheet in book.worksheets}
             if required and not pick_part(sheets, [required]):
-                raise BenchError(
-                    f"{path}: it has no sheet {required!r}. Set --icl-sheet to: {names_of(sheets)}."
-                )
+                raise BenchError(f"{path}: it has no sheet {required!r}. Set --icl-sheet to: {names_of(sheets)}.")
             sheet = pick_part(sheets, preferred) or _only_sheet(path, data, book.worksheets, is_header)
             where = f"{path}, sheet {sheet.title!r}" if len(sheets) > 1 else str(path)
             return grid_table(where, _rows(where, data, sheet), is_header)

@@ -1,0 +1,1 @@
+pytest_plugins = ["icl_bench.plugin"]

@@ -1,0 +1,1 @@
+"""Outcome table -> metrics and statistics. No input or output."""

@@ -1,0 +1,150 @@
+"""The paper's findings and their controls, each judged by an interval over per-query values."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from icl_bench.analysis.intervals import EMPTY, Estimate, change, share
+from icl_bench.analysis.metrics import pass_at
+from icl_bench.analysis.table import Table
+from icl_bench.experiments import parts_of
+
+NEARLY_AS_GOOD = 0.07  # the widest gap that the paper calls so
+
+
+class Verdict(NamedTuple):
+    verdict: str  # holds, fails or undecided
+    estimate: Estimate
+    recorded: bool = True
+
+
+def verdict_of(estimate: Estimate, threshold: float, *, above: bool) -> str:
+    if estimate.low > threshold:
+        return "holds" if above else "fails"
+    if estimate.high < threshold:
+        return "fails" if above else "holds"
+    return "undecided"
+
+
+def _gain_of_all_demos(table: Table) -> pd.Series:
+    return table.scores("all_demos") - table.one_expected
+
+
+def _curve_change(table: Table, curve: str) -> pd.Series:
+    *earlier, last = table.counts(curve)
+    differences = table.scores(curve, last) - table.scores(curve, 1)
+    return differences if earlier else differences.iloc[:0]
+
+
+def _stability(table: Table) -> pd.Series:
+    """Only a query with both positive and negative demos can say."""
+    return (table.retest_of_singles(positive=True) - table.retest_of_singles(positive=False)).dropna()
+
+
+def _several_against_single(table: Table, curve: str, *, positive: bool) -> pd.Series:
+    several = pd.DataFrame({k: table.scores(curve, k) for k in table.counts(curve)[1:]})
+    return (several.mean(axis="columns") - table.retest_of_singles(positive=positive)).dropna()
+
+
+@dataclass(frozen=True)
+class Claim:
+    meaning: str
+    needs: tuple[str, ...]
+    values: Callable[[Table], pd.Series]
+    above: bool
+    threshold: float = 0
+    interval: Callable[[np.ndarray], Estimate] = change
+
+
+CLAIMS = {
+    "one_demo_suffices": Claim(
+        "all demos are less than 7 points above one random demo",
+        ("all_demos",),
+        _gain_of_all_demos,
+        above=False,
+        threshold=NEARLY_AS_GOOD,
+    ),
+    "easy_dominates": Claim(
+        "over half of the queries are easy", (), lambda table: table.easy, above=True, threshold=0.5, interval=share
+    ),
+    "one_positive_beats_all": Claim(
+        "one positive demo, picked with the gold answer, beats all demos",
+        ("all_demos",),
+        lambda table: table.one_positive - table.scores("all_demos"),
+        above=True,
+    ),
+    "positives_hurt": Claim(
+        "on easy queries, the curve of added positive demos ends below its start",
+        ("add_positive",),
+        lambda table: _curve_change(table, "add_positive"),
+        above=False,
+    ),
+    "negatives_help": Claim(
+        "on hard queries, the curve of added negative demos ends above its start",
+        ("add_negative",),
+        lambda table: _curve_change(table, "add_negative"),
+        above=True,
+    ),
+    "all_demos_help_hard_only": Claim(
+        "all demos beat one on hard queries, and not on easy ones",
+        ("all_demos",),
+        lambda table: _gain_of_all_demos(table)[table.hard],
+        above=True,
+    ),
+    "positive_is_stable": Claim(
+        "within a query, its positive demos beat its negative ones on the retest",
+        ("retest_matrix",),
+        _stability,
+        above=True,
+    ),
+    "positives_interfere": Claim(
+        "on the retest of easy queries, several positive demos do worse than single ones",
+        ("retest_matrix", "retest_add_positive"),
+        lambda table: _several_against_single(table, "retest_add_positive", positive=True),
+        above=False,
+    ),
+    "negatives_combine": Claim(
+        "on the retest of hard queries, several negative demos do better than single ones",
+        ("retest_matrix", "retest_add_negative"),
+        lambda table: _several_against_single(table, "retest_add_negative", positive=False),
+        above=True,
+    ),
+    "oracle_beats_resampling": Claim(
+        "the best of N demos beats the best of N sampled replies to one demo",
+        ("pass_at",),
+        lambda table: table.one_positive - pass_at(table, table.info.demos),
+        above=True,
+    ),
+}
+
+
+def _can_judge(table: Table, claim: Claim) -> bool:
+    parts = parts_of(table.info.demos, ("study", "controls"))
+    return all(table.has(*part) for part in parts if part.experiment in ("matrix", *claim.needs))
+
+
+def _and_not_on_easy(on_hard: str, tables: Sequence[Table]) -> str:
+    """No gain on easy queries must be shown, not merely left unrefuted."""
+    on_easy = change(np.concatenate([_gain_of_all_demos(table)[table.easy] for table in tables]))
+    if on_easy.low > 0 or on_hard == "fails":
+        return "fails"
+    return on_hard if on_easy.high < NEARLY_AS_GOOD else "undecided"
+
+
+def judge(tables: Sequence[Table]) -> dict[str, Verdict]:
+    """Every claim on one cell, or on several pooled with equal weight for each query."""
+    verdicts = {}
+    for name, claim in CLAIMS.items():
+        able = [table for table in tables if _can_judge(table, claim)]
+        if not able:
+            verdicts[name] = Verdict("undecided", EMPTY, recorded=False)
+            continue
+        estimate = claim.interval(np.concatenate([claim.values(table) for table in able]))
+        verdict = verdict_of(estimate, claim.threshold, above=claim.above)
+        if name == "all_demos_help_hard_only":
+            verdict = _and_not_on_easy(verdict, able)
+        verdicts[name] = Verdict(verdict, estimate)
+    return verdicts

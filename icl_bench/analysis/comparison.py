@@ -1,0 +1,47 @@
+"""Two runs, paired on the queries that they share."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from icl_bench.analysis.intervals import Estimate, change
+from icl_bench.analysis.table import Table
+from icl_bench.study.results import plain_text
+
+
+class Comparison(NamedTuple):
+    dataset: str
+    strategy: str
+    metric: str
+    before: float
+    after: float
+    change: Estimate
+    lost: list[str]  # the queries that did worse
+    won: list[str]
+
+
+def _accuracies(table: Table) -> Iterator[tuple[str, pd.Series]]:
+    if table.has("all_demos"):
+        yield "all_demos", table.scores("all_demos")
+    if table.has("matrix"):
+        yield "one_expected", table.one_expected
+
+
+def compare(before: Sequence[Table], after: Sequence[Table], *, corrected: bool = False) -> list[Comparison]:
+    """With `corrected`, the intervals hold for all the comparisons together."""
+    earlier = {(t.info.dataset, t.info.strategy, name): scores for t in before for name, scores in _accuracies(t)}
+    later = {(t.info.dataset, t.info.strategy, name): scores for t in after for name, scores in _accuracies(t)}
+    pairs = {key: earlier[key].align(later[key], join="inner") for key in later if key in earlier}
+    pairs = {key: pair for key, pair in pairs.items() if len(pair[0])}
+    return [
+        Comparison(
+            *key,
+            float(old.mean()),
+            float(new.mean()),
+            change(new - old, len(pairs) if corrected else 1),
+            sorted(map(plain_text, old.index[new < old])),
+            sorted(map(plain_text, old.index[new > old])),
+        )
+        for key, (old, new) in pairs.items()
+    ]

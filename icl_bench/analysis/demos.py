@@ -1,0 +1,51 @@
+"""Which demos: each one alone, and the selectors that pick one without the gold answer."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from icl_bench.analysis.intervals import Estimate, change, share
+from icl_bench.analysis.metrics import SELECTORS
+from icl_bench.analysis.table import Table
+
+
+class DemoRecord(NamedTuple):
+    demo: int
+    accuracy: Estimate
+    lead: Estimate  # over the mean of the other demos
+    redundant_with: int | None
+
+
+class SelectorRecord(NamedTuple):
+    name: str
+    accuracy: Estimate
+    gain: Estimate  # over one_expected
+    gap_closed: float | None
+
+
+def demo_records(table: Table) -> list[DemoRecord]:
+    n, matrix = table.info.demos, table.matrix.to_numpy()
+    totals, ranked = matrix.sum(axis=1), np.argsort(-matrix.sum(axis=0), kind="stable")
+    solved_by_one_only = matrix.T @ (1 - matrix)
+    records = []
+    for place, index in enumerate(ranked):
+        own = matrix[:, index]
+        lead = change(own - (totals - own) / (n - 1), comparisons=n)
+        twin = None
+        if place:
+            # Redundant: a demo that does at least as well solves all that this one solves, within the margin.
+            nearest = ranked[solved_by_one_only[index, ranked[:place]].argmin()]
+            twin = int(nearest) + 1 if share(own > matrix[:, nearest]).high < table.info.margin / 100 else None
+        records.append(DemoRecord(int(index) + 1, share(own), lead, twin))
+    return sorted(records)
+
+
+def selector_records(table: Table) -> list[SelectorRecord]:
+    gap = float((table.one_positive - table.one_expected).mean())
+    # best_fixed is the best of N tries even when cross-validated, so it counts N times.
+    comparisons = table.info.demos + len(SELECTORS) - 1
+    records = []
+    for name in filter(table.has, SELECTORS):
+        gain = change(table.scores(name) - table.one_expected, comparisons)
+        records.append(SelectorRecord(name, share(table.scores(name)), gain, gain.value / gap if gap else None))
+    return records

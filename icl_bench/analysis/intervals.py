@@ -1,0 +1,73 @@
+"""Closed-form intervals with the query as the unit. They stay sound for 20 queries and for shares of 0 or 1."""
+
+from math import nan, sqrt
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri, stdtrit  # scipy.stats has no faster form, and takes a second to import
+
+ALPHA = 0.05
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+    n: int
+
+
+EMPTY = Estimate(nan, nan, nan, 0)
+
+
+def share(hits: ArrayLike) -> Estimate:
+    """Wilson's score interval for yes-or-no values."""
+    values = np.asarray(hits, dtype=float)
+    return share_of(float(values.mean()), len(values)) if len(values) else EMPTY
+
+
+def share_of(value: float, n: int) -> Estimate:
+    z = float(ndtri(1 - ALPHA / 2))
+    centre = (value * n + z**2 / 2) / (n + z**2)
+    half = z * sqrt(value * (1 - value) * n + z**2 / 4) / (n + z**2)
+    return Estimate(value, max(0.0, min(value, centre - half)), min(1.0, max(value, centre + half)), n)
+
+
+def mean(fractions: ArrayLike) -> Estimate:
+    """The mean of values from 0 to 1."""
+    return _of_values(fractions, 0.0, 1)
+
+
+def change(differences: ArrayLike, comparisons: int = 1) -> Estimate:
+    """The mean of paired differences from -1 to 1; Bonferroni-corrected where one of several is picked out."""
+    return _of_values(differences, -1.0, comparisons)
+
+
+def _of_values(values: ArrayLike, floor: float, comparisons: int) -> Estimate:
+    array = np.asarray(values, dtype=float)
+    if not len(array):
+        return EMPTY
+    # Rounded, so that the order in which a library adds cannot move a printed digit.
+    average, square = round(float(array.mean()), 12), round(float((array**2).mean()), 12)
+    return _padded(average, square, len(array), floor, comparisons)
+
+
+def _padded(average: float, square: float, n: int, floor: float, comparisons: int = 1) -> Estimate:
+    """A t interval after adding one value at each end of the range, as Bonett and Price do for paired shares."""
+    size = n + 2
+    centre = (average * n + floor + 1) / size
+    variance = (square * n + floor**2 + 1) / size - centre**2
+    half = float(stdtrit(size - 1, 1 - ALPHA / 2 / comparisons)) * sqrt(variance / size)
+    return Estimate(average, max(floor, min(average, centre - half)), min(1.0, max(average, centre + half)), n)
+
+
+def queries_to_decide(differences: ArrayLike, threshold: float, most: int = 1_000_000) -> int | None:
+    """About how many queries would put the interval on one side of the threshold, if the rates stayed."""
+    array = np.asarray(differences, dtype=float)
+    average, square, n = float(array.mean()), float((array**2).mean()), len(array)
+    while n < most:
+        n = max(n + 1, round(n * 1.05))
+        _, low, high, _ = _padded(average, square, n, -1.0)
+        if not low <= threshold <= high:
+            return max(int(float(f"{n:.2g}")), len(array) + 1)
+    return None

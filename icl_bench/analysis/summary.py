@@ -1,0 +1,49 @@
+"""All that the reports say about one cell, each piece worked out once."""
+
+from functools import cached_property
+
+from icl_bench.analysis.advice import Advice, advise
+from icl_bench.analysis.claims import Verdict, judge
+from icl_bench.analysis.demos import DemoRecord, SelectorRecord, demo_records, selector_records
+from icl_bench.analysis.intervals import Estimate
+from icl_bench.analysis.luck import Luck
+from icl_bench.analysis.metrics import metrics_of
+from icl_bench.analysis.paper import PAPER
+from icl_bench.analysis.table import Table
+from icl_bench.study.results import CellResult
+
+
+class Summary:
+    def __init__(self, result: CellResult) -> None:
+        self.info = result.info
+        self.table = Table(result)
+        self.metrics = metrics_of(self.table)
+        self.paper = PAPER.get(self.info.dataset) if self.info.strategy == "cot" else None
+        self._has_matrix = self.table.has("matrix")
+
+    def metric(self, name: str, k: int | None = None) -> Estimate | None:
+        return self.metrics.get((name, k))
+
+    def series(self, name: str) -> dict[int, Estimate]:
+        """A metric by k."""
+        return {k: estimate for (metric, k), estimate in self.metrics.items() if metric == name and k is not None}
+
+    @cached_property
+    def claims(self) -> dict[str, Verdict]:
+        return judge([self.table])
+
+    @cached_property
+    def advice(self) -> Advice | None:
+        return advise(self.table)
+
+    @cached_property
+    def luck(self) -> Luck | None:
+        return Luck.fit(self.table) if self._has_matrix else None
+
+    @cached_property
+    def demos(self) -> list[DemoRecord]:
+        return demo_records(self.table) if self._has_matrix else []
+
+    @cached_property
+    def selectors(self) -> list[SelectorRecord]:
+        return selector_records(self.table) if self._has_matrix else []

@@ -1,0 +1,72 @@
+"""The `icl-bench` command. Each subcommand is a module of `commands`, imported only when it runs."""
+
+import os
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+
+from icl_bench.errors import BenchError
+from icl_bench.tasks import STRATEGIES
+
+
+def _parser() -> ArgumentParser:
+    reports, cassettes, cells = (ArgumentParser(add_help=False) for _ in range(3))
+    reports.add_argument("--reports", metavar="DIR", help="default: the study's reports folder")
+    cassettes.add_argument("--cassettes", metavar="DIR", help="default: the study's cassettes folder")
+    cells.add_argument("--model", "--run", dest="run", metavar="NAME", help="the model, or the run's name")
+    cells.add_argument("--strategy", choices=STRATEGIES)
+
+    parser = ArgumentParser(prog="icl-bench", description="Tools around `pytest benchmarks`, which runs the study.")
+    parser.add_argument("--version", action="version", version=version("icl-bench"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str, *parents: ArgumentParser) -> ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=purpose, parents=parents)
+
+    command("init", "make a study folder").add_argument("folder", type=Path, metavar="DIR")
+    fetch = command("fetch", "download the published datasets")
+    fetch.add_argument("datasets", nargs="*", metavar="DATASET", help="default: all")
+    command("report", "rebuild the reports from the stored outcomes", reports)
+
+    listing = command("cassettes", "list and verify the recordings", cassettes, reports)
+    listing.add_argument("--merge", nargs="+", type=Path, default=[], metavar="DIR", help="add other cassettes folders")
+    listing.add_argument("--prune", action="store_true", help="delete the lines that no experiment can ask for")
+
+    show = command("show", "print one query's prompts, replies and verdicts", cells, reports, cassettes)
+    show.add_argument("dataset", metavar="DATASET")
+    show.add_argument("query", metavar="QUERY_ID")
+
+    prompt = command("prompt", "print the recommended prompt as JSON", cells, reports, cassettes)
+    prompt.add_argument("dataset", nargs="?", metavar="DATASET")
+    prompt.add_argument("--question", default="{question}", metavar="TEXT", help="default: a placeholder")
+
+    export = command("export", "write the easy or hard queries as JSON Lines", cells, reports, cassettes)
+    export.add_argument("dataset", nargs="?", metavar="DATASET")
+    export.add_argument("--split", required=True, choices=("easy", "hard", "balanced"))
+    export.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
+    export.add_argument("--demos", type=Path, metavar="FILE", help="also write the demos")
+
+    compare = command("compare", "compare two runs on their shared queries", reports)
+    compare.add_argument("runs", nargs=2, metavar="RUN", help="a model, a run's name or its report folder")
+
+    explore = command("explore", "write and open the query x demo explorer", cells, reports, cassettes)
+    explore.add_argument("dataset", nargs="?", metavar="DATASET", help="default: all")
+    explore.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: explorer.html in the reports")
+    explore.add_argument("--no-open", action="store_true", help="do not start a browser")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        import_module(f"icl_bench.commands.{arguments.command}").run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # a pager was closed
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (BenchError, OSError) as error:
+        print(f"icl-bench: {error}", file=sys.stderr)
+        return 1
+    return 0

@@ -1,0 +1,1 @@
+"""One module for each subcommand of `icl-bench`, with a `run(arguments)`."""

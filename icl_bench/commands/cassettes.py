@@ -1,0 +1,64 @@
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from icl_bench.commands.context import open_cell, study_options
+from icl_bench.errors import BenchError
+from icl_bench.llm.cassette import Cassette
+from icl_bench.reporting import store
+from icl_bench.reporting.formats import terminal_table
+from icl_bench.study.options import Options
+from icl_bench.study.runs import Run
+from icl_bench.study.upkeep import merge_run, usable_digests
+
+
+def _prune(options: Options, run: Run) -> None:
+    reported = {result.info.key: result for result in store.read_run(options.reports / run.folder.name)}
+    with run.locked():
+        for dataset, strategy in run.cassettes():
+            key = run.settings.name, dataset, strategy
+            try:
+                cell = open_cell(options, *key, limit=None)
+                usable = usable_digests(cell.spec, reported.get(key))
+            except BenchError as error:
+                print(f"{', '.join(key)}: left whole. {error}")
+                continue
+            if unused := len(cell.cassette.replies.keys() - usable):
+                cell.cassette.keep_only(usable)
+            print(f"{', '.join(key)}: pruned {unused} replies.")
+
+
+def _rows(run: Run, faults: list[str]) -> Iterator[list[object]]:
+    complete, present = run.largest_cells(), run.cassettes()
+    faults += [f"{run.cassette_path(*key)} is missing. Restore it." for key in complete if key not in present]
+    for key in present:
+        try:
+            replies = Cassette(run.cassette_path(*key)).replies.values()
+        except BenchError as error:
+            faults.append(str(error))
+            continue
+        cell = complete.get(key)
+        queries = f"{cell.limit or 'all'}{', with controls' * cell.controls}" if cell else "incomplete"
+        prompt, completion = (sum(reply[column] or 0 for reply in replies) for column in (2, 4))
+        yield [run.settings.name, *key, queries, f"{len(replies):,}", f"{prompt:,}", f"{completion:,}"]
+
+
+def _runs_in(folder: Path) -> list[Run]:
+    if not (runs := Run.read_all(folder)):
+        raise BenchError(f"{folder} holds no recordings. Give a folder that has a folder for each model.")
+    return runs
+
+
+def run(arguments: Namespace) -> None:
+    options = study_options(arguments)
+    for other in [other for folder in arguments.merge for other in _runs_in(folder)]:
+        print(f"{other.folder}: added {merge_run(other, options.cassettes)} replies.")
+    runs = _runs_in(options.cassettes)
+    for one in runs if arguments.prune else ():
+        _prune(options, one)
+    faults: list[str] = []
+    rows = [row for one in runs for row in _rows(one, faults)]
+    print(terminal_table(("model", "dataset", "strategy", "queries", "replies", "prompt tokens", "reply tokens"), rows))
+    if faults:
+        raise BenchError("\n".join(faults))
+    print("\nEvery file reads without damage.")

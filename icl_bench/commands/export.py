@@ -1,0 +1,42 @@
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from dataclasses import asdict
+
+from icl_bench.analysis.table import Table
+from icl_bench.commands.context import cell_behind, results_of_one_task, study_options
+from icl_bench.errors import BenchError
+from icl_bench.tasks import Demo, Kind, Query
+
+
+def _json_lines(examples: Iterable[Query | Demo], kind: Kind) -> str:
+    records = [{name: value for name, value in asdict(example).items() if value} for example in examples]
+    if kind == "number":  # as text, 1.234 could be read as a thousand and more
+        records = [record | {"answer": json.loads(record["answer"])} for record in records]
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def run(arguments: Namespace) -> None:
+    for path in filter(None, (arguments.output, arguments.demos)):
+        if path.suffix != ".jsonl" or path.exists():
+            raise BenchError(f"Cannot export to {path}: give a new file whose name ends in .jsonl.")
+    options = study_options(arguments)
+    # The paper's labels are those of `cot`, which sorts first.
+    result = results_of_one_task(options, arguments)[0]
+    table, cell = Table(result), cell_behind(options, result)
+    if not table.has("matrix"):
+        raise BenchError("The matrix was not run, so no query is easy or hard. Run `pytest benchmarks` in full.")
+    # The sample is a seeded shuffle, so the first of each kind are a random draw.
+    queries = cell.sample.queries.values()
+    easy, hard = ([q for q, member in zip(queries, group, strict=True) if member] for group in (table.easy, table.hard))
+    balanced = [query for pair in zip(easy, hard, strict=False) for query in pair]
+    chosen = {"easy": easy, "hard": hard, "balanced": balanced}[arguments.split]
+    census = f"{len(easy)} easy and {len(hard)} hard queries under {result.info.strategy}"
+    if not chosen:
+        raise BenchError(f"The {arguments.split} split is empty: there are {census}. Record more queries.")
+    task = cell.sample.task
+    if arguments.demos:
+        arguments.demos.write_text(_json_lines(task.demos, task.kind))
+    (arguments.output.write_text if arguments.output else sys.stdout.write)(_json_lines(chosen, task.kind))
+    print(f"Exported {len(chosen)} of {census}.", file=sys.stderr)

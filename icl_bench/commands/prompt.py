@@ -1,0 +1,26 @@
+import json
+import sys
+from argparse import Namespace
+
+from icl_bench.analysis.summary import Summary
+from icl_bench.commands.context import cell_behind, results_of_one_task, study_options
+from icl_bench.errors import BenchError
+from icl_bench.prompts import Prompter
+from icl_bench.reporting.findings import on_advice
+from icl_bench.tasks import Query
+
+
+def run(arguments: Namespace) -> None:
+    options = study_options(arguments)
+    summaries = [(Summary(result), result) for result in results_of_one_task(options, arguments)]
+    advised = [(summary, result, summary.advice) for summary, result in summaries if summary.advice]
+    if not advised:
+        raise BenchError("The study is incomplete, so there is no advice. Run `pytest benchmarks` in full.")
+    summary, result, advice = max(advised, key=lambda one: one[0].metrics["all_demos", None].value)
+    info, task = result.info, cell_behind(options, result).sample.task
+    choices = {letter: f"{{choice {letter}}}" for letter in task.demos[0].choices or ()}
+    prompter = Prompter(task, info.strategy, info.settings.layout, info.settings.system)
+    prompt = prompter.prompt(Query("", arguments.question, "", choices), advice.demos)
+    why = " (the more accurate one with all demos; --strategy picks another)" * (len(advised) > 1)
+    print(f"{info.dataset}, {info.strategy}{why}: {on_advice(summary)}", file=sys.stderr)
+    print(json.dumps({"prompt": prompt} if isinstance(prompt, str) else prompt, indent=2))

@@ -1,0 +1,60 @@
+"""--icl-record and --icl-plan: both look at the selected tests before any of them runs."""
+
+import pytest
+
+from icl_bench.errors import BenchError
+from icl_bench.plugin.collection import parts_wanted
+from icl_bench.plugin.fixtures import Cells
+from icl_bench.study.options import Options
+from icl_bench.study.plan import plan
+
+
+def run_in_one_process(config: pytest.Config) -> None:
+    """Recording waits on the endpoint, not the CPU. One process makes caps exact and keeps calls in order."""
+    if any(spec.rpartition("*")[2] != "popen" for spec in config.getoption("tx", None) or ()):
+        raise BenchError("Recording on remote workers (--tx) would leave replies there. Record without --tx.")
+    config.option.dist, config.option.tx, config.option.numprocesses = "no", [], 0
+
+
+class Planner:
+    def __init__(self, cells: Cells) -> None:
+        self._cells = cells
+        self._text = "Nothing to plan: give --icl-model NAME."
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        from icl_bench.reporting.planning import plan_text
+
+        try:
+            plans = {spec: plan(self._cells.open(spec), parts) for spec, parts in parts_wanted(session.items).items()}
+        except BenchError as error:
+            pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
+        if plans:
+            self._text = plan_text(plans)
+        return True
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        terminalreporter.section("icl-bench plan")
+        terminalreporter.line(self._text)
+
+
+class Recorder:
+    """Records all that the selected tests will ask in one go, which keeps the endpoint busy. They then replay it."""
+
+    def __init__(self, options: Options, cells: Cells) -> None:
+        from icl_bench.study.recording import Recording  # imports openai and vcrpy, which replay does without
+
+        self._recording = Recording(options, cells.open)
+        cells.explain_missing = self._recording.explain_missing
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        wanted = parts_wanted(session.items)
+        if not wanted or session.config.option.collectonly or session.testsfailed:
+            return
+        try:
+            self._recording.record(wanted)
+        except BenchError as error:
+            pytest.exit(str(error), pytest.ExitCode.TESTS_FAILED)
+        except KeyboardInterrupt:
+            pytest.exit("Interrupted. Every reply that arrived is kept, and the same command resumes.")

@@ -1,0 +1,142 @@
+"""What the data say, in plain sentences."""
+
+from collections.abc import Iterator, Sequence
+
+from icl_bench.analysis.advice import Advice, Candidate, Saving
+from icl_bench.analysis.summary import Summary
+from icl_bench.reporting.formats import counted, percent, points
+
+
+def _listed(items: Sequence[object]) -> str:
+    *most, last = map(str, items)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def _numbered(demos: Sequence[int]) -> str:
+    return f"demo{'s' * (len(demos) > 1)} {_listed(demos)}"
+
+
+def on_accuracy(cell: Summary) -> str:
+    every, one, oracle = (cell.metric(name) for name in ("all_demos", "one_expected", "one_positive"))
+    if not (every and one and oracle):
+        return "Incomplete, so one demo cannot be compared with all."
+    gap = cell.claims["one_demo_suffices"].estimate
+    reading = "all demos are better" if gap.low > 0 else "one is better" if gap.high < 0 else "no difference is shown"
+    return (
+        f"All {cell.info.demos} demos get {percent(every.value)}% of {counted(every.n, 'query', 'queries')} right, "
+        f"and one random demo {percent(one.value)}% on average: {reading} ({points(gap.low)} to {points(gap.high)} "
+        f"points for all demos). One demo picked with the gold answer gets {percent(oracle.value)}%."
+    )
+
+
+def on_difficulty(cell: Summary) -> str:
+    table = cell.table
+    if not table.has("matrix"):
+        return "Incomplete: the matrix was not run."
+    sentences = [
+        f"Of {counted(len(table.easy), 'query', 'queries')}, {table.easy.sum()} easy and {table.hard.sum()} hard."
+    ]
+    for curve, group, demos in (("add_positive", "easy", "positive"), ("add_negative", "hard", "negative")):
+        k, end = max(cell.series(curve).items(), default=(0, None))
+        if end and cell.luck and k > 1:
+            sentences.append(
+                f"With {k} {demos} demos, {group} queries get {percent(end.value)}%, "
+                f"where luck alone predicts {percent(getattr(cell.luck, curve))}%."
+                if end.n
+                else f"No query is {group}, so its curve is empty."
+            )
+    return " ".join(sentences)
+
+
+def on_claims(cell: Summary) -> str:
+    groups: dict[str, list[str]] = {"holds": [], "fails": [], "undecided": [], "not recorded": []}
+    for name, (verdict, _, recorded) in cell.claims.items():
+        groups[verdict if recorded else "not recorded"].append(name)
+    decided = [f"{verdict.title()}: {', '.join(groups[verdict])}." for verdict in ("holds", "fails") if groups[verdict]]
+    rest = [f"{len(groups[state])} {state}" for state in ("undecided", "not recorded") if groups[state]]
+    return " ".join(decided + [f"Claims left: {', '.join(rest)}."] * bool(rest))
+
+
+def _at_worst(candidate: Candidate) -> str:
+    return f"at worst {percent(candidate.worst_loss)} points lower"
+
+
+def _prompt_of(candidate: Candidate) -> str:
+    if candidate.demos:
+        return _numbered(candidate.demos)
+    return counted(candidate.k, "random demo") if candidate.k else "no demos"
+
+
+def _would_decide(candidate: Candidate) -> str:
+    if candidate.queries_needed:
+        return f"about {candidate.queries_needed:,} queries in all would decide, if the rates stay as they are"
+    return "its loss is so near the margin that no feasible number of queries would decide"
+
+
+def _on_saving(saving: Saving | None) -> str:
+    if saving is None:
+        return "The server reported no token counts, so the saving is unknown."
+    reply = f"{abs(saving.completion_tokens):,.0f} {'more' if saving.completion_tokens < 0 else 'fewer'} reply tokens"
+    prompt = f"{'saves' if saving.prompt_tokens >= 0 else 'adds'} {abs(saving.prompt_tokens):,.0f} prompt tokens"
+    money = [
+        f"{'saves' if dollars >= 0 else 'costs an extra'} ${abs(dollars):,.{2 if abs(dollars) >= 1 else 4}f}{when}"
+        for dollars, when in ((saving.dollars, ""), (saving.dollars_with_cache, " where the demos are cached"))
+        if dollars is not None
+    ]
+    return f"Per 1,000 queries it {prompt}, with {reply}." + f" In all it {', and '.join(money)}." * bool(money)
+
+
+def _on_fewer_demos(advice: Advice, evidence: Candidate, n: int) -> Iterator[str]:
+    keep = f"{evidence.k} of the {n} demos ({_numbered(advice.demos)})" if evidence.k else "no demos"
+    sample = counted(evidence.change.n, "query", "queries")
+    if evidence.demos:
+        yield f"Use {keep}: {_at_worst(evidence)} than all {n}, confirmed on {sample} that had no part in the choice."
+    elif not evidence.k:
+        yield f"Use {keep}: {_at_worst(evidence)} than all {n}, on {sample}."
+    else:
+        yield f"Use {keep}: a random set of that size is {_at_worst(evidence)} than all {n}, on {sample}."
+        if held_out := advice.confirmation:
+            yield (
+                f"This very set is unconfirmed: on the held-out half it is {_at_worst(held_out)}, "
+                f"and {_would_decide(held_out)}."
+            )
+        else:
+            yield "This very set is unconfirmed: --icl-controls runs it."
+    yield _on_saving(advice.saving)
+    if smaller := advice.open_question:
+        yield (
+            f"Fewer may do: a prompt with {_prompt_of(smaller)} is {_at_worst(smaller)}, and {_would_decide(smaller)}."
+        )
+
+
+def on_advice(cell: Summary) -> str:
+    advice, n, margin = cell.advice, cell.info.demos, f"{cell.info.margin:g} points"
+    if advice is None:
+        return "Incomplete, so there is no advice."
+    if advice.evidence:
+        return " ".join(_on_fewer_demos(advice, advice.evidence, n))
+    if nearest := advice.open_question:
+        return (
+            f"Keep all {n} demos for now: {counted(cell.info.queries, 'query', 'queries')} cannot decide whether "
+            f"fewer stay within {margin}. A prompt with {_prompt_of(nearest)} is {_at_worst(nearest)}, "
+            f"and {_would_decide(nearest)}."
+        )
+    nearest = min((*advice.random, *advice.chosen), key=lambda candidate: candidate.worst_loss)
+    return (
+        f"Keep all {n} demos: every smaller count that was tried loses more than {margin}. "
+        f"The nearest, {_prompt_of(nearest)}, is {_at_worst(nearest)}."
+    )
+
+
+def on_demos(cell: Summary) -> str:
+    better = [record.demo for record in cell.demos if record.lead.low > 0]
+    worse = [record.demo for record in cell.demos if record.lead.high < 0]
+    redundant = [record.demo for record in cell.demos if record.redundant_with]
+    gaining = [record.name for record in cell.selectors if record.gain.low > 0]
+    sentences = [
+        f"Better alone than the others: {_numbered(better)}." if better else "No demo is shown to be best.",
+        f"Harmful, in that it does worse alone than the others: {_numbered(worse)}." if worse else "",
+        f"Redundant: {_numbered(redundant)}." if redundant else "",
+        f"Better than a random demo: {_listed(gaining)}." if gaining else "No selector is shown to beat a random demo.",
+    ]
+    return " ".join(filter(None, sentences))

@@ -1,0 +1,55 @@
+"""Numbers and foreign text, as the reports print them."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import tabulate
+
+from icl_bench.analysis.intervals import Estimate
+
+tabulate.WIDE_CHARS_MODE = False  # or padding would depend on whether wcwidth is installed
+
+_MARKUP = re.compile(r"[\\`*\[\]|#~$!]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def markdown_text(value: object) -> str:
+    """Text from users or models, which stays text on one line."""
+    line = " ".join("".join(char if char.isprintable() else " " for char in str(value)).split())
+    return _MARKUP.sub(r"\\\g<0>", line).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def terminal_text(text: str) -> str:
+    """Text from users or models, without the control characters that a terminal would obey."""
+    return "".join(char if char.isprintable() or char in "\n\t" else repr(char)[1:-1] for char in text)
+
+
+def percent(fraction: float | None) -> str:
+    return "" if fraction is None else f"{100 * fraction:z.1f}"
+
+
+def points(fraction: float) -> str:
+    return f"{100 * fraction:+z.1f}"
+
+
+def with_interval(estimate: Estimate | None, *, signed: bool = False) -> str:
+    if estimate is None:
+        return "not run"
+    if not estimate.n:
+        return "no queries"
+    value, low, high = map(points if signed else percent, estimate[:3])
+    return f"{value} ({low} to {high})"
+
+
+def counted(count: int, singular: str, plural: str = "") -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
+
+
+def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    cells = [[markdown_text(cell) for cell in row] for row in rows]
+    return tabulate.tabulate(cells, headers, "github", disable_numparse=True)
+
+
+def terminal_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return tabulate.tabulate(
+        [[terminal_text(str(cell)) for cell in row] for row in rows], headers, disable_numparse=True
+    )

@@ -1,0 +1,73 @@
+"""Summaries -> the text of each Markdown and CSV file."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from icl_bench.analysis.claims import CLAIMS, Verdict, judge
+from icl_bench.analysis.intervals import Estimate
+from icl_bench.analysis.summary import Summary
+from icl_bench.reporting import findings, tables
+from icl_bench.reporting.formats import markdown_table, markdown_text
+from icl_bench.study.results import csv_text
+from icl_bench.study.runs import folder_name
+
+_PAGES = ("accuracy.md", "easy_hard.md", "claims.md", "recommendation.md")
+
+_templates = Environment(
+    loader=PackageLoader("icl_bench.reporting"),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_templates.globals.update(findings=findings, tables=tables, CLAIMS=CLAIMS)
+_templates.filters.update(
+    text=markdown_text,
+    table=lambda rows: markdown_table(*rows),
+    json=lambda value: json.dumps(value, sort_keys=True, ensure_ascii=False),
+    folder=lambda name: quote(folder_name(name)),
+)
+
+
+def _csv(header: str, rows: Iterable[tuple[Sequence[str], Estimate]]) -> str:
+    lines = (
+        ",".join([*map(csv_text, names), *(f"{x:z.6f}" if one.n else "" for x in one[:3]), str(one.n)])
+        for names, one in rows
+    )
+    return "\n".join([header, *lines, ""])
+
+
+def _pooled_claims(cells: Sequence[Summary]) -> dict[str, dict[str, Verdict]]:
+    """By strategy, wherever it ran on several datasets."""
+    strategies = sorted({cell.info.strategy for cell in cells})
+    groups = {strategy: [cell.table for cell in cells if cell.info.strategy == strategy] for strategy in strategies}
+    return {strategy: judge(group) for strategy, group in groups.items() if len(group) > 1}
+
+
+def run_pages(cells: Sequence[Summary], figures: Iterable[str]) -> dict[Path, str]:
+    settings, pooled = cells[0].info.settings, _pooled_claims(cells)
+    context = {"cells": cells, "settings": settings, "pooled": pooled, "figures": list(figures)}
+    pages = {page: _templates.get_template(f"{page}.jinja").render(context) for page in _PAGES}
+    pages["summary.csv"] = _csv(
+        "model,dataset,strategy,metric,k,value,low,high,n",
+        (
+            ((*cell.info.key, metric, "" if k is None else str(k)), estimate)
+            for cell in cells
+            for (metric, k), estimate in cell.metrics.items()
+        ),
+    )
+    claims = [(cell.info.key, cell.claims) for cell in cells]
+    claims += [((settings.name, "pooled", strategy), verdicts) for strategy, verdicts in pooled.items()]
+    pages["claims.csv"] = _csv(
+        "model,dataset,strategy,claim,verdict,estimate,low,high,n",
+        (((*key, name, one.verdict), one.estimate) for key, verdicts in claims for name, one in verdicts.items()),
+    )
+    return {Path(folder_name(settings.name), name): text for name, text in pages.items()}
+
+
+def index_page(runs: Mapping[str, Sequence[Summary]]) -> dict[Path, str]:
+    return {Path("README.md"): _templates.get_template("README.md.jinja").render(runs=runs)}

@@ -1,0 +1,155 @@
+"""The tables of the reports, as headers and rows of plain text."""
+
+from collections.abc import Mapping, Sequence
+
+from icl_bench.analysis.advice import Candidate
+from icl_bench.analysis.claims import Verdict
+from icl_bench.analysis.demos import DemoRecord
+from icl_bench.analysis.intervals import Estimate
+from icl_bench.analysis.summary import Summary
+from icl_bench.analysis.table import Tokens
+from icl_bench.reporting.formats import percent, with_interval
+
+Rows = tuple[Sequence[str], list[Sequence[object]]]
+Cells = Sequence[Summary]
+
+_CELL = ("dataset", "strategy")
+_HEADLINE = ("all_demos", "one_random", "one_expected", "one_positive")
+
+
+def _name(cell: Summary) -> tuple[str, str]:
+    return cell.info.dataset, cell.info.strategy
+
+
+def _tokens(tokens: Tokens | None) -> tuple[str, str]:
+    return (f"{tokens.prompt:,.0f}", f"{tokens.completion:,.0f}") if tokens else ("unknown", "unknown")
+
+
+def _change(estimate: Estimate) -> str:
+    return with_interval(estimate, signed=True)
+
+
+def samples(cells: Cells) -> Rows:
+    return (*_CELL, "answer kind", "queries", "demos", "trials", "unreadable", "truncated", "filtered"), [
+        (*_name(c), c.info.kind, f"{c.info.queries:,} of {c.info.all_queries:,}", c.info.demos, *c.table.total)
+        for c in cells
+    ]
+
+
+def headline(cells: Cells, metrics: Sequence[str] = _HEADLINE) -> Rows:
+    return (*_CELL, "queries", *metrics), [
+        (*_name(cell), cell.info.queries, *(with_interval(cell.metric(name)) for name in metrics)) for cell in cells
+    ]
+
+
+def beside_the_paper(cells: Cells, metrics: Sequence[str]) -> Rows:
+    return ("dataset", "metric", "this model", "queries", "the paper", "its queries"), [
+        (c.info.dataset, name, with_interval(c.metric(name)), c.info.queries, percent(figure), c.paper.queries)
+        for c in cells
+        for name in metrics
+        if c.paper and (figure := getattr(c.paper, name)) is not None
+    ]
+
+
+def by_demo_count(cells: Cells) -> Rows:
+    return (*_CELL, "demos", "random_k", "prompt tokens", "reply tokens", "unreadable", "truncated"), [
+        (*_name(c), k, with_interval(estimate), *_tokens(c.table.tokens("random_k", k)), *tally[1:3])
+        for c in cells
+        for k, estimate in c.series("random_k").items()
+        for tally in [c.table.tally("random_k", k)]
+    ]
+
+
+def against_luck(cells: Cells) -> Rows:
+    metrics = ("easy_share", "hard_share", "one_positive")
+    return (*_CELL, *(header for name in metrics for header in (name, "by luck"))), [
+        (
+            *_name(c),
+            *(text for name in metrics for text in (with_interval(c.metric(name)), percent(getattr(c.luck, name)))),
+        )
+        for c in cells
+        if c.luck
+    ]
+
+
+def by_positive_count(cell: Summary) -> Rows:
+    luck = cell.luck
+    return ("positive demos", "share", "by luck", "all demos", "by luck", "one random"), [
+        (
+            *(k, with_interval(estimate), percent(luck.shares[k])),
+            *(with_interval(cell.metric("all_demos_by_count", k)), percent(luck.next_try[k])),
+            with_interval(cell.metric("one_random_by_count", k)),
+        )
+        for k, estimate in cell.series("positive_share").items()
+        if luck
+    ]
+
+
+def curves(cell: Summary) -> Rows:
+    headers = ("curve", "demos", "queries", "accuracy", "by luck", "unreadable", "truncated")
+    retested = cell.table.has("retest_matrix")
+    rows: list[Sequence[object]] = []
+    for curve, start in (("add_positive", 1.0), ("add_negative", 0.0)):
+        singles = cell.metric(curve.replace("add_", "retest_single_"))
+        for k, estimate in cell.series(curve).items():
+            luck = percent(start if k == 1 else getattr(cell.luck, curve)) if estimate.n else ""
+            retest = (with_interval(cell.metric(f"retest_{curve}", k)), with_interval(singles)) * retested
+            rows.append(
+                (curve, k, estimate.n, with_interval(estimate), luck, *cell.table.tally(curve, k)[1:3], *retest)
+            )
+    return headers + ("retest", "retest of single demos") * retested, rows
+
+
+def resampling(cell: Summary) -> Rows:
+    return ("sampled replies", "pass_at"), [(k, with_interval(one)) for k, one in cell.series("pass_at").items()]
+
+
+def verdicts(claims: Mapping[str, Verdict], paper: Mapping[str, str]) -> Rows:
+    return ("claim", "verdict", "estimate", "queries", *["the paper"] * bool(paper)), [
+        (
+            name,
+            verdict if recorded else "not recorded",
+            with_interval(estimate, signed=name != "easy_dominates") if recorded else "",
+            estimate.n if recorded else "",
+            *[paper.get(name, "")] * bool(paper),
+        )
+        for name, (verdict, estimate, recorded) in claims.items()
+    ]
+
+
+def candidates(cell: Summary) -> Rows:
+    def row(one: Candidate) -> Sequence[object]:
+        which = ", ".join(map(str, one.demos)) if one.demos else "random" if one.k else "none"
+        figures = with_interval(one.accuracy), _change(one.change)
+        return one.k, which, one.change.n, *figures, one.status, *_tokens(one.tokens)
+
+    headers = ("demos", "which", "queries", "accuracy", "against all", "verdict", "prompt tokens", "reply tokens")
+    shorter = sorted((*cell.advice.random, *cell.advice.chosen), key=lambda one: one.k) if cell.advice else []
+    every = (cell.info.demos, "all", cell.info.queries, with_interval(cell.metric("all_demos")), "", "")
+    return headers, [*map(row, shorter), (*every, *_tokens(cell.table.tokens("all_demos")))]
+
+
+def demos(cell: Summary) -> Rows:
+    def remarks(record: DemoRecord) -> str:
+        said = {
+            "keep": cell.advice and record.demo in cell.advice.demos,
+            "better than the others": record.lead.low > 0,
+            "harmful": record.lead.high < 0,
+            f"redundant beside demo {record.redundant_with}": record.redundant_with,
+        }
+        return "; ".join(remark for remark, applies in said.items() if applies)
+
+    return ("demo", "accuracy alone", "against the others", "remarks"), [
+        (record.demo, with_interval(record.accuracy), _change(record.lead), remarks(record)) for record in cell.demos
+    ]
+
+
+def selectors(cell: Summary) -> Rows:
+    return ("selector", "accuracy", "against a random demo", "% of the gap closed", "calls per query"), [
+        ("one_expected", with_interval(cell.metric("one_expected")), "", "", 1),
+        *(
+            (name, with_interval(accuracy), _change(gain), percent(closed), cell.info.demos if "vote" in name else 1)
+            for name, accuracy, gain, closed in cell.selectors
+        ),
+        ("one_positive (oracle)", with_interval(cell.metric("one_positive")), "", "", "needs the gold answer"),
+    ]

@@ -1,0 +1,31 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+
+from tests.simulated.server import SimulatedServer
+from tests.simulated.study import Study
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_other_host(tmp_path_factory):
+    """No test has a key, a real endpoint, a proxy or a way to download."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
+        patch.delenv("OPENAI_API_KEY", raising=False)
+        patch.setenv("no_proxy", "127.0.0.1")
+        mirror = os.environ.get("ICL_BENCH_MIRROR") or tmp_path_factory.mktemp("empty_mirror")
+        patch.setenv("ICL_BENCH_MIRROR", os.path.realpath(mirror))
+        yield
+
+
+@pytest.fixture
+def study(tmp_path):
+    return Study(tmp_path / "study")
+
+
+@pytest.fixture
+def serve():
+    """Starts simulated servers, and stops them after the test."""
+    with ExitStack() as stack:
+        yield lambda model, latency=0.0: stack.enter_context(SimulatedServer(model, latency))
