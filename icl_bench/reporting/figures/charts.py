@@ -1,0 +1,165 @@
+"""Summaries -> what each figure shows."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from icl_bench.analysis.intervals import Estimate, share_of
+from icl_bench.analysis.summary import Summary
+from icl_bench.experiments import easy_from, hard_up_to
+from icl_bench.reporting.figures.model import Chart, Panel, Point, Role, Series
+from icl_bench.reporting.formats import counted
+
+_MOST_DEMOS_UNPOOLED = 16
+_HEADLINE: tuple[tuple[str, Role, str], ...] = (
+    ("all_demos", "all", "all demos"),
+    ("one_random", "random", "one random demo"),
+    ("one_positive", "positive", "one positive demo (an oracle)"),
+)
+
+
+def charts_of(cells: Sequence[Summary]) -> dict[str, Chart]:
+    def each(panels_of: Callable[[Summary], Iterable[Panel]]) -> tuple[Panel, ...]:
+        return tuple(panel for cell in cells for panel in panels_of(cell))
+
+    return {
+        "accuracy.svg": Chart("One demo against all", tuple(_accuracy(cells)), "rows"),
+        "positive_counts.svg": Chart(
+            "Share of queries by their number of positive demos", each(_positive_counts), "bars"
+        ),
+        "by_count.svg": Chart("Accuracy by positive count; a larger dot holds more queries", each(_by_count), "dots"),
+        "curves.svg": Chart("Accuracy as a query's own demos are added", each(_curves), "lines"),
+        "demo_count.svg": Chart("Accuracy by the number of random demos", each(_demo_count), "lines"),
+        "prompt_tokens.svg": Chart("Accuracy by prompt length; numbers count the demos", each(_prompt_tokens), "lines"),
+    }
+
+
+def _accuracy(cells: Sequence[Summary]) -> Iterator[Panel]:
+    cells = [cell for cell in cells if any(cell.metric(name) for name, _, _ in _HEADLINE)]
+    datasets = tuple(dict.fromkeys(cell.info.dataset for cell in cells))
+    for strategy in sorted({cell.info.strategy for cell in cells}):
+        rows = {datasets.index(cell.info.dataset): cell for cell in cells if cell.info.strategy == strategy}
+        series = (
+            Series(role, label, _points({row: cell.metric(name) for row, cell in rows.items()}))
+            for name, role, label in _HEADLINE
+        )
+        yield Panel(strategy, "", "accuracy", _with_points(*series), names=datasets)
+
+
+def _positive_counts(cell: Summary) -> Iterator[Panel]:
+    if not cell.luck:
+        return
+    shares, bins = cell.series("positive_share"), _bins(cell)
+
+    def bar(counts: range) -> Point:
+        share = share_of(min(1.0, sum(shares[k].value for k in counts)), cell.info.queries)
+        return _point(_middle(counts), share, size=len(counts))
+
+    bars = (
+        Series(role, "neither" if role == "between" else role, tuple(map(bar, group))) for role, group in bins.items()
+    )
+    luck = {_middle(counts): cell.luck.shares[counts].sum() for group in bins.values() for counts in group}
+    yield _count_panel(cell, *bars, Series("luck", "by luck", _predictions(luck)))
+
+
+def _by_count(cell: Summary) -> Iterator[Panel]:
+    bins = [counts for group in _bins(cell).values() for counts in group]
+    series = []
+    for name, role, label in _HEADLINE[:2]:
+        if by_count := cell.series(f"{name}_by_count"):
+            pooled = {_middle(counts): _pooled([by_count[k] for k in counts]) for counts in bins}
+            dots = (_point(x, one, size=one.n / cell.info.queries) for x, one in pooled.items() if one)
+            series.append(Series(role, label, tuple(dots)))
+    if series and cell.luck:
+        weights = cell.luck.shares + np.finfo(float).tiny
+        luck = {_middle(counts): np.average(cell.luck.next_try[counts], weights=weights[counts]) for counts in bins}
+        panel = _count_panel(cell, *series, Series("luck", "all demos, by luck", _predictions(luck)))
+        yield panel._replace(gaps=tuple(sorted(luck.keys() - {dot.x for dot in series[0].points})))
+
+
+def _curves(cell: Summary) -> Iterator[Panel]:
+    for sign, group, start in (("positive", "easy", 1.0), ("negative", "hard", 0.0)):
+        first, retest = cell.series(f"add_{sign}"), cell.series(f"retest_add_{sign}")
+        if not (both := first | retest):
+            continue
+        queries, singles = both[min(both)].n, cell.metric(f"retest_single_{sign}")
+        luck = {k: start if k == 1 else getattr(cell.luck, f"add_{sign}") for k in first if cell.luck}
+        series = _with_points(
+            Series("curve", "observed", _points(first)),
+            Series("luck", "by luck", _predictions(luck)),
+            Series("retest", "retest", _points(retest)),
+            Series("baseline", "retest of single demos", _points({1: singles})),
+        )
+        yield Panel(
+            *_headings(cell, queries, f"{group} "), f"{sign} demos", series if queries else (), span=(1, max(both))
+        )
+
+
+def _demo_count(cell: Summary) -> Iterator[Panel]:
+    if by_k := cell.series("random_k"):
+        series = Series("curve", "random demos", _points(dict(enumerate(by_k.values()))))
+        yield Panel(*_headings(cell, cell.info.queries), "demos", (series,), names=tuple(map(str, by_k)))
+
+
+def _prompt_tokens(cell: Summary) -> Iterator[Panel]:
+    points = tuple(
+        _point(tokens.prompt, estimate, label=str(k))
+        for k, estimate in cell.series("random_k").items()
+        if (tokens := cell.table.tokens("random_k", k))
+    )
+    if points:
+        series = Series("curve", "random demos", points)
+        yield Panel(*_headings(cell, cell.info.queries), "mean prompt tokens", (series,))
+
+
+def _bins(cell: Summary) -> dict[Role, list[range]]:
+    """Positive counts by difficulty. With many demos, neighbours are pooled, since each count holds few queries."""
+    n = cell.info.demos
+    groups: dict[Role, range] = {
+        "hard": range(hard_up_to(n) + 1),
+        "between": range(hard_up_to(n) + 1, easy_from(n)),
+        "easy": range(easy_from(n), n + 1),
+    }
+    width = -(-n // _MOST_DEMOS_UNPOOLED)
+    return {
+        role: [range(part[0], part[-1] + 1) for part in np.array_split(counts, round(len(counts) / width))]
+        for role, counts in groups.items()
+        if counts
+    }
+
+
+def _middle(counts: range) -> float:
+    return (counts[0] + counts[-1]) / 2
+
+
+def _pooled(shares: Sequence[Estimate]) -> Estimate | None:
+    queries = sum(share.n for share in shares)
+    right = sum(round(share.value * share.n) for share in shares if share.n)
+    return share_of(right / queries, queries) if queries else None
+
+
+def _count_panel(cell: Summary, *series: Series) -> Panel:
+    axis = "positive demos" + ", pooled" * (cell.info.demos > _MOST_DEMOS_UNPOOLED)
+    return Panel(*_headings(cell, cell.info.queries), axis, series, span=(0, cell.info.demos))
+
+
+def _headings(cell: Summary, queries: int, kind: str = "") -> tuple[str, str]:
+    return cell.info.dataset, f"{cell.info.strategy}, {counted(queries, f'{kind}query', f'{kind}queries')}"
+
+
+def _with_points(*series: Series) -> tuple[Series, ...]:
+    return tuple(one for one in series if one.points)
+
+
+def _points(estimates: Mapping[int, Estimate | None]) -> tuple[Point, ...]:
+    return tuple(_point(x, estimate) for x, estimate in estimates.items() if estimate and estimate.n)
+
+
+def _predictions(values: Mapping[int, float] | Mapping[float, float]) -> tuple[Point, ...]:
+    return tuple(_point(x, Estimate(value, value, value, 0)) for x, value in values.items())
+
+
+def _point(x: float, estimate: Estimate, size: float = 0, label: str = "") -> Point:
+    # Rounded, so that a library's last digits cannot change the digest.
+    x, value, low, high, size = (round(float(number), 4) for number in (x, *estimate[:3], size))
+    return Point(x, value, low, high, size, label)

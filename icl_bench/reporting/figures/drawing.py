@@ -1,0 +1,178 @@
+"""Chart -> matplotlib figure. Lengths are pixels, and are set here because layout engines are slow."""
+
+from math import ceil
+from unicodedata import east_asian_width
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter, StrMethodFormatter
+
+from icl_bench.reporting.figures import marks
+from icl_bench.reporting.figures.model import Chart, Panel, Point
+
+_WIDTH, _MARGIN, _GAP = 850, 14, 20
+_HEADER, _ABOVE_PANEL, _BELOW_PANEL = 58, 42, 46
+_LETTER = 7.4  # a generous mean width, since the reader's fonts are unknown
+_LONGEST_ROW_NAME = 30
+_NARROW = 250
+
+
+def draw(chart: Chart) -> Figure:
+    count = len(chart.panels)
+    columns = 1 if count == 1 else 2 if count <= 6 else 4  # even, so that pairs stay side by side
+    if chart.form == "rows":
+        names = [_fitted(name, _LONGEST_ROW_NAME) for name in chart.panels[0].names]
+        left, above, height = 2 * _MARGIN + _LETTER * max(map(_length, names)), 26, 30 + 40 * len(names)
+    else:
+        left, above, height = 54, _ABOVE_PANEL, {1: 240, 2: 200, 4: 130}[columns]
+    gap = 2 * _GAP if chart.form == "rows" else _GAP
+    width, pitch = (_WIDTH - left - 2 * _MARGIN + gap) / columns - gap, above + height + _BELOW_PANEL
+    total = _HEADER + pitch * ceil(count / columns)
+
+    figure = Figure((_WIDTH / 72, total / 72), dpi=72)
+    _header(figure, chart, total)
+    for index, panel in enumerate(chart.panels):
+        row, column = divmod(index, columns)
+        x, y = left + column * (width + gap), total - _HEADER - row * pitch - above - height
+        axes = figure.add_axes((x / _WIDTH, y / total, width / _WIDTH, height / total), gid=f"panel-{index + 1}")
+        _headings(axes, panel, width, height)
+        if not panel.series:
+            _empty(axes)
+            continue
+        if chart.form == "rows":
+            _rows(axes, panel)
+        else:
+            _percent_scale(axes, chart)
+            _x_scale(axes, panel, width)
+            _series(axes, panel, chart, width)
+        for mark in axes.get_children():
+            if mark.get_gid():
+                mark.set_gid(f"{axes.get_gid()}-{mark.get_gid()}")  # ids are unique in a file
+        # A given position spares matplotlib measuring every tick label.
+        axes.set_xlabel(panel.axis).set_color(marks.FAINT_INK)
+        axes.xaxis.set_label_coords(0.5, -23 / height)
+        axes.yaxis.set_label_coords(0, 0)
+        axes.tick_params(labelleft=not any(earlier.series for earlier in chart.panels[index - column : index]))
+    return figure
+
+
+def _header(figure: Figure, chart: Chart, height: float) -> None:
+    left, top = _MARGIN / _WIDTH, 1 - 24 / height
+    figure.text(left, top, chart.title, size=15, weight="bold")
+    figure.text(1 - left, top, "with 95% intervals", color=marks.FAINT_INK, ha="right")
+    if labels := {series.role: series.label for panel in chart.panels for series in panel.series}:
+        keys = [marks.legend_key(role, joined=chart.form == "lines") for role in labels]
+        figure.legend(keys, labels.values(), loc=(left, 1 - 52 / height), ncols=len(keys))
+
+
+def _headings(axes: Axes, panel: Panel, width: float, height: float) -> None:
+    title = _fitted(panel.title, int((width + _GAP / 2) / _LETTER))
+    axes.set_title(title, y=1 + (22 if panel.subtitle else 7) / height, x=0, ha="left", pad=0)
+    axes.text(0, 1 + 7 / height, panel.subtitle, size=11, color=marks.FAINT_INK, transform=axes.transAxes)
+
+
+def _empty(axes: Axes) -> None:
+    axes.set(xticks=[], yticks=[], facecolor="#f6f8fa")
+    axes.spines[:].set_visible(False)
+    axes.text(0.5, 0.5, "no such queries", color=marks.FAINT_INK, ha="center", va="center")
+
+
+def _rows(axes: Axes, panel: Panel) -> None:
+    rows = range(len(panel.names))
+    axes.set(xlim=(-0.02, 1.02), ylim=(len(rows) - 0.5, -0.5), xticks=[0, 0.2, 0.4, 0.6, 0.8, 1])
+    axes.set_yticks(rows, [_fitted(name, _LONGEST_ROW_NAME) for name in panel.names], size=12, color=marks.INK)
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.grid(axis="x")
+    for row in rows[::2]:
+        axes.axhspan(row - 0.5, row + 0.5, color="#f6f8fa", linewidth=0, zorder=0)
+    for series in panel.series:
+        marks.row_dots(axes, series, {"all": -0.26, "positive": 0.26}.get(series.role, 0))
+    for row in set(rows) - {point.x for series in panel.series for point in series.points}:
+        axes.text(0.5, row, "not run", color=marks.FAINT_INK, ha="center", va="center")
+
+
+def _percent_scale(axes: Axes, chart: Chart) -> None:
+    """The same in every panel, so that they can be compared."""
+    if chart.form == "bars":
+        top = max(point.high for panel in chart.panels for series in panel.series for point in series.points)
+        axes.set_ylim(0, top * 1.05)
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    else:
+        room = 0.08 if chart.form == "dots" else 0.04
+        labelled = any(point.label for series in chart.panels[0].series for point in series.points)
+        axes.set(ylim=(-room, 1.15 if labelled else 1 + room), yticks=[0, 0.25, 0.5, 0.75, 1])
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.grid(axis="y")
+
+
+def _x_scale(axes: Axes, panel: Panel, width: float) -> None:
+    most_ticks = 5 if width < _NARROW else 9
+    if panel.names:
+        last = len(panel.names) - 1
+        ticks = range(last, -1, -2 if width < _NARROW and last > 7 else -1)
+        axes.set_xticks(ticks, [panel.names[tick] for tick in ticks])
+        axes.set_xlim(-0.4, last + 0.4)
+        return
+    if panel.span:
+        first, end = panel.span
+        room = max(0.6, (end - first) * 0.03)
+        axes.set_xlim(first - room, end + room)
+        most_ticks = 12 if end <= 9 else most_ticks
+    xs = [point.x for point in panel.series[0].points]
+    if not panel.span and max(xs) > 25 * min(xs):
+        axes.set_xscale("log")
+        axes.xaxis.set(major_locator=LogLocator(subs=[1] if width < _NARROW else [1, 3]), minor_locator=NullLocator())
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    else:
+        least = 1 if panel.span else 2  # counts get no fractional ticks, even where there is only one
+        axes.xaxis.set_major_locator(MaxNLocator(most_ticks, steps=[1, 2, 5, 10], integer=True, min_n_ticks=least))
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+
+
+def _series(axes: Axes, panel: Panel, chart: Chart, width: float) -> None:
+    # Two series on the same counts step aside, or one's intervals would hide the other's.
+    roles = {series.role for series in panel.series}
+    first, end = axes.get_xlim()
+    step = min(6, width / 60) * (end - first) / width if roles >= {"all", "random"} or "retest" in roles else 0
+    for series in panel.series:
+        shift = step if series.role in ("random", "retest") else -step
+        if series.role == "luck":
+            marks.prediction(axes, series)
+        elif series.role == "baseline":
+            marks.level(axes, series)
+        elif chart.form == "bars":
+            marks.bars(axes, series)
+        elif chart.form == "dots":
+            marks.sized_dots(axes, series, shift)
+        else:
+            marks.curve(axes, series, shift)
+            _point_labels(axes, [point for point in series.points if point.label])
+    for x in panel.gaps:
+        # In the half that the rising prediction leaves free.
+        y, side = (0.98, "top") if x < (first + end) / 2 else (0.02, "bottom")
+        axes.text(x, y, "no queries", size=9.5, color=marks.FAINT_INK, rotation=90, ha="center", va=side)
+
+
+def _point_labels(axes: Axes, points: list[Point]) -> None:
+    """Above the intervals. Where two would overlap, the later one stays."""
+    axes.autoscale_view()
+    taken: list[tuple[float, float]] = []
+    for point in reversed(points):
+        x, y = axes.transData.transform((point.x, point.high))
+        if all(abs(x - other_x) > 6.5 * len(point.label) + 4 or abs(y - other_y) > 10 for other_x, other_y in taken):
+            taken.append((x, y))
+            axes.text(point.x, point.high + 0.04, point.label, size=10, ha="center")
+
+
+def _length(text: str) -> int:
+    return sum(2 if east_asian_width(char) in "WF" else 1 for char in text)
+
+
+def _fitted(name: str, room: int) -> str:
+    """A user's name on one line, without the characters that XML forbids. A long one loses its middle."""
+    name = shown = "".join(char if char.isprintable() else " " for char in name)
+    kept = min(len(name), room)
+    while _length(shown) > room:
+        kept -= 1
+        shown = f"{name[: kept // 2]}…{name[-(kept - kept // 2) :]}"
+    return shown
