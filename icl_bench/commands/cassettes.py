@@ -23,8 +23,8 @@ def _prune(options: Options, run: Run) -> None:
             except BenchError as error:
                 print(f"{', '.join(key)}: left whole. {error}")
                 continue
-            if unused := len(cell.cassette.replies.keys() - usable):
-                cell.cassette.keep_only(usable)
+            unused = len(cell.cassette.replies.keys() - usable)
+            cell.cassette.keep_only(usable)  # also drops repeated lines and a torn one
             print(f"{', '.join(key)}: pruned {unused} replies.")
 
 
@@ -39,7 +39,8 @@ def _rows(run: Run, faults: list[str]) -> Iterator[list[object]]:
             continue
         cell = complete.get(key)
         queries = f"{cell.limit or 'all'}{', with controls' * cell.controls}" if cell else "incomplete"
-        prompt, completion = (sum(reply[column] or 0 for reply in replies) for column in (2, 4))
+        prompt = sum(reply.prompt_tokens or 0 for reply in replies)
+        completion = sum(reply.completion_tokens or 0 for reply in replies)
         yield [run.settings.name, *key, queries, f"{len(replies):,}", f"{prompt:,}", f"{completion:,}"]
 
 
@@ -52,7 +53,10 @@ def _runs_in(folder: Path) -> list[Run]:
 def run(arguments: Namespace) -> None:
     options = study_options(arguments)
     for other in [other for folder in arguments.merge for other in _runs_in(folder)]:
-        print(f"{other.folder}: added {merge_run(other, options.cassettes)} replies.")
+        added, differing = merge_run(other, options.cassettes)
+        print(f"{other.folder}: added {added} replies.")
+        if differing:
+            print(f"{differing} replies differ from those here, which stay. Replay may now need a few more recorded.")
     runs = _runs_in(options.cassettes)
     for one in runs if arguments.prune else ():
         _prune(options, one)

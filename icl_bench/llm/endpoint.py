@@ -1,21 +1,23 @@
 """One attempt at one call, through the openai SDK."""
 
+import json
 import os
 import re
 import time
 from contextlib import suppress
-from email.utils import parsedate_to_datetime
+from email.utils import mktime_tz, parsedate_tz
 
 import httpx2
 import openai
 
 from icl_bench.errors import BenchError
-from icl_bench.llm.faults import StopError, TransientError, fault_for
+from icl_bench.llm.faults import StopError, TransientError, fault_for, quoted
 from icl_bench.llm.interception import DRAW_HEADER
 from icl_bench.llm.request import Reply, Request
-from icl_bench.llm.responses import parse_reply
+from icl_bench.llm.responses import error_in, parse_reply
 
 _SHORTEST_SECRET = 8  # shorter keys are placeholders such as "EMPTY", and ordinary words in a reply
+_SECRET_PARAMETER = re.compile("key|token|secret|sig|code", re.IGNORECASE)
 
 
 class UnreachableError(TransientError):
@@ -30,8 +32,9 @@ def _retry_after(headers: httpx2.Headers) -> float:
     for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         if re.fullmatch(r"\d+(\.\d*)?", headers.get(header, "")):
             return float(headers[header]) * unit
-    with suppress(ValueError):
-        return parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time()
+    with suppress(ValueError, OverflowError):
+        if date := parsedate_tz(headers.get("retry-after", "")):
+            return mktime_tz(date) - time.time()
     return 0
 
 
@@ -53,7 +56,8 @@ class Endpoint:
             raise BenchError("OPENAI_API_KEY holds characters that no key has. Copy it again.")
         url = _parse_base_url(base_url or "https://api.openai.com/v1")
         self.address = str(url.copy_with(username=None, password=None, query=None))
-        self._secrets = [text for text in (key, url.password) if len(text) >= _SHORTEST_SECRET]
+        in_query = [value for name, value in url.params.items() if _SECRET_PARAMETER.search(name)]
+        self._secrets = [text for text in (key, url.password, *in_query) if len(text) >= _SHORTEST_SECRET]
         limits = httpx2.Limits(max_connections=concurrency, max_keepalive_connections=concurrency)
         self._client = openai.AsyncOpenAI(
             api_key=key or "unused",
@@ -85,8 +89,19 @@ class Endpoint:
             raise self._connection_fault(error) from None
         if reply := parse_reply(response.content, request):
             return reply
-        fault = fault_for(200, self.mask(response.text), request)
-        raise NoReplyError(str(fault)) if isinstance(fault, TransientError) else fault
+        raise self._fault_in_success(response, request)
+
+    def _fault_in_success(self, response: httpx2.Response, request: Request) -> BenchError:
+        """Only an error object is read for its meaning: a cut reply may well speak of credit or of keys."""
+        wait = _retry_after(response.headers)
+        if not (error := error_in(response.content)):
+            return NoReplyError(f"the endpoint sent no reply {quoted(200, self.mask(response.text))}", retry_after=wait)
+        code = error.get("code") if isinstance(error, dict) else None
+        status = code if isinstance(code, int) and 400 <= code < 600 else 200
+        fault = fault_for(status, self.mask(json.dumps(error)), request, wait)
+        if isinstance(fault, TransientError) and not fault.rate_limit:
+            return NoReplyError(str(fault), retry_after=wait)
+        return fault
 
     def _connection_fault(self, cause: BaseException | None) -> BenchError:
         if isinstance(cause, BenchError):  # raised while storing the reply

@@ -58,9 +58,15 @@ def _fix_for_rejection(said: str, request: Request) -> str:
     return _MODEL_FIX if "model" in words else "Check --icl-extra, --icl-layout and --icl-max-tokens."
 
 
+def quoted(status: int, said: str) -> str:
+    """The server's words, short and safe for a terminal."""
+    words = "".join(filter(str.isprintable, " ".join(said.split())[:300]))
+    return f"(HTTP {status}: {words})"
+
+
 def fault_for(status: int, said: str, request: Request, retry_after: float = 0) -> BenchError:
     """The meaning of an HTTP status and the server's words, which must already be free of the key."""
-    quote = f"(HTTP {status}: {' '.join(said.split())[:300]})"
+    quote = quoted(status, said)
     if status == 402 or _NO_CREDIT.search(said):
         return StopError(f"The account's quota is exhausted {quote}. Add credit, then run the same command.")
     if status == 413 or (status != 429 and _OVERFLOW.search(said)):

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
 
+import httpx2
 import vcr.cassette
-from vcr.filters import decode_response
 from vcr.patch import PATCHER_NAMES
 from vcr.record_mode import RecordMode
 
@@ -38,11 +38,14 @@ class _IndexedCassette(vcr.cassette.Cassette):  # type: ignore[misc]
         }
 
     def append(self, request: Any, response: dict[str, Any]) -> None:
-        if response["status"]["code"] != 200:
-            return
+        # Decoded as the SDK decodes it, so that each reply that the SDK accepts is stored.
+        headers = [(name, value) for name, values in response["headers"].items() for value in values]
+        encodings = [header for header in headers if header[0].lower() == "content-encoding"]
+        received = httpx2.Response(response["status"]["code"], headers=encodings, content=response["body"]["string"])
         asked = _ours(request)
-        if reply := parse_reply(decode_response(response)["body"]["string"], asked):
-            self._cassette.add(asked.digest(), reply._replace(text=self._mask(reply.text)))
+        if received.is_success and (reply := parse_reply(received.content, asked)):
+            masked = reply._replace(text=self._mask(reply.text), finish=self._mask(reply.finish))
+            self._cassette.add(asked.digest(), masked)
 
     def _load(self) -> None:
         """The cassette is already indexed."""

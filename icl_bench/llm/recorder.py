@@ -18,17 +18,12 @@ from icl_bench.llm.responses import token_cap
 
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 30.0
 _RETRIES_ON_FIRST_CONTACT = 2  # a server that was never reached is more likely mistyped than busy
-_FAILURES_THAT_MEAN_OUTAGE = 3
 
 
 class Recorder:
     def __init__(self, endpoint: Endpoint, budget: Budget, concurrency: int, retries: int) -> None:
-        self._endpoint, self._budget, self._concurrency, self._retries = (
-            endpoint,
-            budget,
-            concurrency,
-            retries,
-        )
+        self._endpoint, self._budget = endpoint, budget
+        self._concurrency, self._retries = concurrency, retries
         self.progress = Progress(budget)
         self._stop: StopError | None = None
         self._stopping = asyncio.Event()
@@ -87,16 +82,16 @@ class Recorder:
             try:
                 return await self._ask_once(request)
             except TransientError as error:
+                self._pause_everyone(error.retry_after)
                 self._give_up_if_hopeless(error, failed)
                 self.progress.retries += 1
-                self._pause_everyone(error.retry_after)
                 await self._sleep(min(FIRST_BACKOFF * 2**failed, LONGEST_BACKOFF) * random.uniform(0.75, 1))
                 # A rate limit that lets other calls through is a queue, not a fault.
                 failed += not (error.rate_limit and self.progress.done > answered_before)
 
     async def _ask_once(self, request: Request) -> Reply:
         while not self._stop and (time.monotonic() < self._paused_until or not self._budget.reserve(request)):
-            await self._sleep(0.02)
+            await self._sleep(max(self._paused_until - time.monotonic(), 0.02))
         if self._stop:
             raise self._stop
         try:
@@ -110,11 +105,13 @@ class Recorder:
         return reply
 
     def _give_up_if_hopeless(self, error: TransientError, failed: int) -> None:
-        never_reached = isinstance(error, UnreachableError) and not self.progress.done
+        unreachable = isinstance(error, UnreachableError)
+        never_reached = unreachable and not self.progress.done
         if failed < (min(self._retries, _RETRIES_ON_FIRST_CONTACT) if never_reached else self._retries):
             return
         self._failures_in_a_row += 1
-        if never_reached or self._failures_in_a_row >= _FAILURES_THAT_MEAN_OUTAGE:
+        # A few prompts that always fail end up in flight together. That is no outage, and must not block the rest.
+        if unreachable or self._failures_in_a_row > self._concurrency + 1:
             raise StopError(
                 f"Gave up after {failed + 1} tries: {error}. Check the server and --icl-base-url; "
                 "the same command then resumes."

@@ -6,6 +6,7 @@ from typing import Any
 from icl_bench.llm.request import Reply, Request
 
 _SERVER_GAVE_UP = {"error", "abort", "aborted", "insufficient_system_resource"}
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 def token_cap(request: Request) -> int:
@@ -29,10 +30,23 @@ def _text(choice: dict[str, Any], finish: str) -> str:
     return str((content or "").encode(errors="replace").decode())
 
 
+def _loads(content: bytes) -> Any:
+    return json.loads(content.decode("utf-8-sig", "replace"))  # the cap can cut a reply inside a character
+
+
+def error_in(content: bytes) -> Any:
+    """The error object in a 200 response, if there is one."""
+    try:
+        body = _loads(content)
+        return body.get("error") or body["choices"][0]["error"]
+    except _MALFORMED:
+        return None
+
+
 def parse_reply(content: bytes, request: Request) -> Reply | None:
     """The reply in a 200 response, or None where the body holds no valid one."""
     try:
-        body = json.loads(content)
+        body = _loads(content)
         choice, usage = body["choices"][0], body.get("usage") or {}
         finish = choice.get("finish_reason") or ""
         if body.get("error") or choice.get("error") or finish in _SERVER_GAVE_UP:
@@ -42,11 +56,14 @@ def parse_reply(content: bytes, request: Request) -> Reply | None:
         completion_tokens = _count(usage.get("completion_tokens")) if prompt_tokens else None
         if finish.startswith("content_filter"):
             finish = "content_filter"
-        elif not finish:
+        text = _text(choice, finish)
+        if not (finish or text or completion_tokens):  # no sign that the model ran
+            return None
+        if not finish:
             finish = "length" if (completion_tokens or 0) >= token_cap(request) else "stop"
         cached_tokens = _count(usage.get("prompt_cache_hit_tokens", cached))
-        return Reply(_text(choice, finish), finish, prompt_tokens, cached_tokens, completion_tokens)
-    except (ValueError, LookupError, TypeError, AttributeError):
+        return Reply(text, finish, prompt_tokens, cached_tokens, completion_tokens)
+    except _MALFORMED:
         return None
 
 

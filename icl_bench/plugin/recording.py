@@ -1,5 +1,7 @@
 """--icl-record and --icl-plan: both look at the selected tests before any of them runs."""
 
+from copy import copy
+
 import pytest
 
 from icl_bench.errors import BenchError
@@ -19,7 +21,7 @@ def run_in_one_process(config: pytest.Config) -> None:
 class Planner:
     def __init__(self, cells: Cells) -> None:
         self._cells = cells
-        self._text = "Nothing to plan: give --icl-model NAME."
+        self._text = "Nothing to plan: no benchmark is selected. Give --icl-model NAME, or widen -k."
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
@@ -44,7 +46,8 @@ class Recorder:
     def __init__(self, options: Options, cells: Cells) -> None:
         from icl_bench.study.recording import Recording  # imports openai and vcrpy, which replay does without
 
-        self._recording = Recording(options, cells.open)
+        # The tests open their cells afresh: one that was judged healthy halfway must be judged again.
+        self._recording = Recording(options, copy(cells).open)
         cells.explain_missing = self._recording.explain_missing
 
     @pytest.hookimpl(tryfirst=True)
@@ -55,6 +58,7 @@ class Recorder:
         try:
             self._recording.record(wanted)
         except BenchError as error:
-            pytest.exit(str(error), pytest.ExitCode.TESTS_FAILED)
+            session.shouldfail = str(error)  # pytest prints it last
+            raise session.Failed from None
         except KeyboardInterrupt:
-            pytest.exit("Interrupted. Every reply that arrived is kept, and the same command resumes.")
+            raise session.Interrupted("every reply that arrived is kept, and the same command resumes.") from None

@@ -37,21 +37,20 @@ def unusable_replies(outcomes: Sequence[Outcome], tolerated: float = 0.5) -> str
 def dropped_demos(tokens: Mapping[tuple[int, ...], int]) -> str | None:
     """What is wrong, if one query's prompt tokens, by set of demos, show that the server left demos out.
 
-    A prompt's tokens are a base plus a cost for each demo. Two one-demo prompts and the prompt with both
-    give the base, and with it what every larger prompt must have.
+    A prompt's tokens are a base plus a cost for each demo. The one-demo prompts and a prompt with several
+    of those demos give the base, and with it what the next larger prompt must have.
     """
     alone = {demos[0]: count for demos, count in tokens.items() if len(demos) == 1}
-    base = None
+    base, base_from = 0.0, 0
     for demos in sorted(tokens, key=len):
         if len(demos) < 2 or not alone.keys() >= set(demos):
             continue
         singles = [alone[demo] for demo in demos]
-        if len(demos) == 2:
-            base = sum(singles) - tokens[demos]
         least: float = max(singles) + 1
-        if base is not None:
-            # Half of the cheapest demo, and a token for each join, allow for tokens that merge.
-            slack = (min(singles) - base) / 2 + 2 * len(demos)
+        if base_from:
+            # Each count may be off by a token, and extending from a small prompt multiplies that.
+            rounding = base_from * (len(demos) - base_from) / (base_from - 1) + 1
+            slack = max(rounding, (min(singles) - base) / 2)
             least = max(least, sum(singles) - (len(demos) - 1) * base - slack)
         if tokens[demos] < least:
             return (
@@ -59,4 +58,5 @@ def dropped_demos(tokens: Mapping[tuple[int, ...], int]) -> str | None:
                 f"{len(demos)} demos, where its counts with fewer imply {least:.0f} or more. Enlarge its context "
                 "(Ollama: OLLAMA_CONTEXT_LENGTH), then record again under a new --icl-run name."
             )
+        base, base_from = (sum(singles) - tokens[demos]) / (len(demos) - 1), len(demos)
     return None

@@ -50,14 +50,15 @@ def _sizes(cell: Cell, trials: Iterable[Trial]) -> dict[str, float]:
     return {request.digest(): _rough_tokens(request) for request in map(cell.request, set(trials))}
 
 
-def _most_that_can_follow(cell: Cell, parts: Sequence[Part]) -> list[float]:
+def _most_that_can_follow(cell: Cell, parts: Sequence[Part], known: Iterable[Trial]) -> list[float]:
     """The calls that follow if every query turns out easy, or every query hard."""
-    singles = MATRIX.trials(cell.matrix)
+    singles, counted = MATRIX.trials(cell.matrix), set(known)
 
     def following(right: bool) -> list[float]:
         imagined = Matrix(cell.sample, lambda: [_Imagined(trial, right) for trial in singles])
-        # One-demo prompts are in the matrix; any other may be new.
-        return [_rough_tokens(cell.request(t)) for t in trials_following(imagined, parts) if len(t.demos) > 1]
+        # Whichever demo a one-demo prompt gets, a matrix that is counted has it. Any other prompt may be new.
+        new = [trial for trial in trials_following(imagined, parts) if len(trial.demos) > 1 or trial not in counted]
+        return [_rough_tokens(cell.request(trial)) for trial in new]
 
     return max(following(True), following(False), key=len)
 
@@ -65,7 +66,7 @@ def _most_that_can_follow(cell: Cell, parts: Sequence[Part]) -> list[float]:
 def plan(cell: Cell, parts: Sequence[Part]) -> Plan:
     trials, unknown = trials_known_at_once(cell, parts), []
     if cell.missing(MATRIX.trials(cell.matrix)):
-        unknown = _most_that_can_follow(cell, parts)
+        unknown = _most_that_can_follow(cell, parts, trials)
     else:
         trials += trials_following(cell.matrix, parts)
     sizes, replies = _sizes(cell, trials), cell.cassette.replies

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
+from math import ceil
 
 from icl_bench.errors import BenchError
 from icl_bench.experiments import Part, Trial
@@ -16,7 +17,7 @@ from icl_bench.study.plan import plan, trials_following, trials_known_at_once
 from icl_bench.study.selection import CellSpec
 
 # A large cell starts with a pilot, so that a wrong setting shows before the rest is paid for.
-_PILOT_QUERIES, _LARGE_CELL, _TOLERATED_IN_PILOT = 16, 100, 0.9
+_PILOT_REPLIES, _LARGE_CELL, _TOLERATED_IN_PILOT = 128, 100, 0.9
 
 
 class Recording:
@@ -43,7 +44,7 @@ class Recording:
         progress, trials = recorder.progress, trials_known_at_once(cell, parts)
         in_later_cells = progress.total - progress.done - planned
         if len(cell.queries) > _LARGE_CELL:
-            pilot = set(cell.queries[:_PILOT_QUERIES])
+            pilot = set(cell.queries[: ceil(_PILOT_REPLIES / len(cell.sample.demos))])
             self._ask(recorder, cell, (trial for trial in trials if trial.query in pilot))
             if cell.diagnose(_TOLERATED_IN_PILOT):
                 return

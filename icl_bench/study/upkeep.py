@@ -13,13 +13,13 @@ from icl_bench.study.runs import Run
 from icl_bench.study.selection import CellSpec
 
 
-def merge_run(other: Run, cassettes: Path) -> int:
-    """Add another folder's replies to the run of the same name, and count them."""
+def merge_run(other: Run, cassettes: Path) -> tuple[int, int]:
+    """Add another folder's replies to the run of the same name. Count those added, and those that differ from ours."""
     folder = cassettes / other.folder.name
     run = Run.read(folder) or Run(folder, other.settings, [], stored=False)
     if run.settings != other.settings:
         raise BenchError(f"{other.folder} and {folder} were recorded with other settings, so they are not one run.")
-    added = 0
+    added = differing = 0
     with run.locked():
         for key in other.cassettes():
             ours, theirs = Cassette(run.cassette_path(*key)), Cassette(other.cassette_path(*key))
@@ -27,9 +27,10 @@ def merge_run(other: Run, cassettes: Path) -> int:
             added += len(theirs.replies.keys() - ours.replies.keys())
             for digest, reply in theirs.replies.items():
                 ours.add(digest, reply)
+                differing += ours.replies[digest].text != reply.text
         for cell in other.cells:
             run.mark_recorded(cell)
-    return added
+    return added, differing
 
 
 def usable_digests(spec: CellSpec, reported: CellResult | None) -> set[str]:

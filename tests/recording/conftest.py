@@ -1,0 +1,51 @@
+import asyncio
+from types import SimpleNamespace
+
+import pytest
+
+from icl_bench.llm import recorder
+from tests.recording.support import KEY, Planted, asked, honest, verdicts
+from tests.simulated.server import SimulatedServer
+
+
+@pytest.fixture(autouse=True)
+def _key_is_set_and_never_leaks(monkeypatch, tmp_path, capsys):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    yield
+    assert KEY not in "".join(capsys.readouterr())
+    assert not [path for path in tmp_path.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()]
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    """In this process a recorder's waits take no time, and move this clock instead."""
+    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
+
+    async def sleep(_, seconds):
+        clock.now += seconds
+        await asyncio.sleep(0.001)
+
+    monkeypatch.setattr(recorder, "time", clock)
+    monkeypatch.setattr(recorder.Recorder, "_sleep", sleep)
+    return clock
+
+
+@pytest.fixture
+def study(tmp_path):
+    return Planted(tmp_path / "study")
+
+
+@pytest.fixture(scope="session")
+def clean(tmp_path_factory):
+    """A run without faults, which the others must equal."""
+    study = Planted(tmp_path_factory.mktemp("clean") / "study")
+    with SimulatedServer(honest) as server:
+        output = study.record(server)
+        return SimpleNamespace(
+            study=study,
+            output=output,
+            summary=study.report("summary.csv"),
+            verdicts=verdicts(study.run(server)),
+            asked=asked(server.calls),
+            calls=len(server.calls),
+        )

@@ -1,0 +1,108 @@
+"""A tiny planted study, recorded in this process (cheap) or in real ones (for signals, workers and reports)."""
+
+import json
+import threading
+import time
+from collections import Counter
+
+from icl_bench.errors import BenchError
+from icl_bench.study.cell import Cell
+from icl_bench.study.options import load_options
+from icl_bench.study.plan import plan
+from icl_bench.study.recording import Recording
+from icl_bench.study.selection import Selection
+from tests.simulated.models import following, mixed, write_planted_task
+from tests.simulated.server import Raw
+from tests.simulated.study import MODEL, Study
+
+KEY = "sk-test/0123456789abcdef"
+honest = following(mixed)
+
+
+def error(status, message, headers=None, **fields):
+    return Raw(status, {"error": {"message": message, **fields}}, headers or {})
+
+
+def prompt_of(call):
+    return json.dumps([call.body, call.headers["x-icl-draw"]], sort_keys=True)
+
+
+def asked(calls):
+    return Counter(map(prompt_of, calls))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 300
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+class Stalling:
+    """The model that answers some calls, and holds the later ones until it is released."""
+
+    def __init__(self, answered):
+        self.answered, self.release = answered, threading.Event()
+
+    def __call__(self, call):
+        if call.number > self.answered:
+            self.release.wait(300)
+        return honest(call)
+
+
+class Planted(Study):
+    def __init__(self, folder, queries=6, demos=4):
+        super().__init__(folder)
+        self.task = write_planted_task(folder, queries, demos)
+        self.cassette = folder / "cassettes" / MODEL / "planted" / "standard.jsonl"
+        self.settings = folder / "cassettes" / MODEL / "settings.jsonl"
+
+    def record_command(self, server, *flags, model=MODEL):
+        return super().record_command(server, *self.task, "-l", "--tb=long", *flags, model=model)
+
+    def finish(self, process, ok):
+        output = super().finish(process, ok)
+        assert KEY not in output
+        return output
+
+    def lines(self):
+        """The whole lines of the cassette."""
+        return [json.loads(line) for line in self.cassette.read_bytes().split(b"\n")[:-1]]
+
+    def _select(self, **flags):
+        typed = {"queries": "planted.csv", "demos": "demos.csv", "model": [MODEL], **flags}
+        options = load_options(self.folder, typed, self.folder)
+        (spec,) = Selection(options).cells
+        return options, spec
+
+    def plan(self, experiments=None, **flags):
+        _, spec = self._select(plan=True, **flags)
+        return plan(Cell(spec), _parts(spec, experiments))
+
+    def run(self, server, experiments=None, **flags):
+        """Record and score in this process. Returns the outcomes by experiment and k."""
+        options, spec = self._select(**{"record": True, "base_url": server.url, **flags})
+        recording, parts = Recording(options, Cell), _parts(spec, experiments)
+        recording.record({spec: parts})
+        cell = Cell(spec)
+        cell.explain_missing = lambda trials: recording.explain_missing(cell, trials)
+        return {part: cell.run(*part) for part in parts}
+
+    def fault(self, server, experiments=None, **flags):
+        """The message with which `run` fails."""
+        try:
+            self.run(server, experiments, **flags)
+        except BenchError as fault:
+            message = str(fault)
+        else:
+            raise AssertionError("The run did not fail.")
+        assert KEY not in message
+        return message
+
+
+def _parts(spec, experiments):
+    return [part for part in spec.parts if not experiments or part.experiment in experiments]
+
+
+def verdicts(outcomes):
+    return {part: [(outcome.trial, outcome.verdict) for outcome in each] for part, each in outcomes.items()}
