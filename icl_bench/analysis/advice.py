@@ -105,7 +105,7 @@ def advise(table: Table) -> Advice | None:
     confirmation = chosen.get(count)
     best_alone = table.matrix.mean().sort_values(ascending=False, kind="stable").index[:count]
     undecided = [one for one in (*random, *chosen.values()) if one.k < count and one.status == "undecided"]
-    tokens = _fixed_set_tokens(table, confirmation) if confirmation else evidence and evidence.tokens
+    tokens = _fixed_set_tokens(table, confirmation) if confirmation else evidence.tokens if evidence else None
     return Advice(
         demos=(confirmation and confirmation.demos) or tuple(sorted(map(int, best_alone))),
         random=random,

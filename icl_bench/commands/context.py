@@ -29,15 +29,12 @@ def stored_results(
     paths = store.stored_paths(options.reports)
     if not paths:
         raise BenchError(f"{options.reports} holds no outcomes. Run `pytest benchmarks` first, or give --reports DIR.")
-    for what, wanted, name_of in (
-        ("model", run and folder_name(run), lambda path: path.parents[2].name),
-        ("dataset", dataset, lambda path: path.parent.name),
-        ("strategy", strategy, lambda path: path.stem),
-    ):
-        valid = sorted(set(map(name_of, paths)))
-        if wanted and wanted not in valid:
-            raise unknown_name(what, wanted, valid)
-        paths = [path for path in paths if not wanted or name_of(path) == wanted]
+    levels = {"model": (run and folder_name(run), -4), "dataset": (dataset, -2), "strategy": (strategy, -1)}
+    for what, (wanted, level) in levels.items():
+        names = {path: path.with_suffix("").parts[level] for path in paths}
+        if wanted and wanted not in names.values():
+            raise unknown_name(what, wanted, sorted(set(names.values())))
+        paths = [path for path, name in names.items() if not wanted or name == wanted]
     return list(map(store.read_cell, paths))
 
 

@@ -19,6 +19,7 @@ def run(arguments: Namespace) -> None:
     if not cells:
         raise BenchError("There is no matrix to explore. Run `pytest benchmarks` in full.")
     path = arguments.output or options.reports / "explorer.html"
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(explorer_html(cells), "utf-8")
     print(f"Explorer: {path} (it holds dataset text, so keep it out of version control)")
     if not arguments.no_open:

@@ -35,7 +35,7 @@ def pytest_configure(config: pytest.Config) -> None:
             run_in_one_process(config)
             roles.append(Planner(cells) if options.plan else Recorder(options, cells))
         if not hasattr(config, "workerinput"):
-            roles += [Scheduling(), Results(options, selection)]
+            roles += [Scheduling(config), Results(options, selection)]
     except BenchError as error:
         raise pytest.UsageError(str(error)) from None
     for role in roles:

@@ -24,23 +24,22 @@ class Cells:
     def __init__(self, config: pytest.Config, options: Options, selection: Selection) -> None:
         self._config, self._options, self._named = config, options, selection.named
         self._open: Cell | None = None
-        self._unopened: dict[CellSpec, BenchError] = {}
+        self._unloadable: dict[CellSpec, BenchError] = {}
         self._sent: set[Part] = set()
         self._reported_faults: set[str] = set()
         self.explain_missing: Callable[[Cell, Sequence[Trial]], str | None] = lambda cell, trials: None
 
-    def open(self, spec: CellSpec) -> Cell:
-        if spec in self._unopened:
-            raise self._unopened[spec]
-        if self._open is None or self._open.spec is not spec:
-            self._open, self._sent = None, set()
-            try:
-                self._open = Cell(spec, self._judge(spec.entry.dataset))
-            except BenchError as error:
-                self._unopened[spec] = error
-                raise
-        self._open.explain_missing = partial(self.explain_missing, self._open)
-        return self._open
+    def load(self, spec: CellSpec) -> Cell:
+        """The cell as its cassette now stands."""
+        if spec in self._unloadable:
+            raise self._unloadable[spec]
+        try:
+            cell = Cell(spec, self._judge(spec.entry.dataset))
+        except BenchError as error:
+            self._unloadable[spec] = error
+            raise
+        cell.explain_missing = partial(self.explain_missing, cell)
+        return cell
 
     def _judge(self, dataset: str) -> Judge | None:
         hook = self._config.hook.pytest_icl_grade
@@ -54,12 +53,15 @@ class Cells:
     def cell(self, request: pytest.FixtureRequest) -> Cell:
         """One model on one dataset under one strategy."""
         spec, options = request.param, self._options
-        try:
-            return self.open(spec)
-        except UnavailableError as error:
-            if options.check or options.record or spec.entry.dataset in self._named:
-                raise
-            pytest.skip(str(error))
+        if self._open is None or self._open.spec is not spec:
+            self._open, self._sent = None, set()
+            try:
+                self._open = self.load(spec)
+            except UnavailableError as error:
+                if options.check or options.record or spec.entry.dataset in self._named:
+                    raise
+                pytest.skip(str(error))
+        return self._open
 
     @pytest.fixture
     def matrix(self, cell: Cell) -> Matrix:

@@ -1,7 +1,5 @@
 """--icl-record and --icl-plan: both look at the selected tests before any of them runs."""
 
-from copy import copy
-
 import pytest
 
 from icl_bench.errors import BenchError
@@ -28,7 +26,7 @@ class Planner:
         from icl_bench.reporting.planning import plan_text
 
         try:
-            plans = {spec: plan(self._cells.open(spec), parts) for spec, parts in parts_wanted(session.items).items()}
+            plans = {spec: plan(self._cells.load(spec), parts) for spec, parts in parts_wanted(session.items).items()}
         except BenchError as error:
             pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
         if plans:
@@ -46,8 +44,7 @@ class Recorder:
     def __init__(self, options: Options, cells: Cells) -> None:
         from icl_bench.study.recording import Recording  # imports openai and vcrpy, which replay does without
 
-        # The tests open their cells afresh: one that was judged healthy halfway must be judged again.
-        self._recording = Recording(options, copy(cells).open)
+        self._recording = Recording(options, cells.load)
         cells.explain_missing = self._recording.explain_missing
 
     @pytest.hookimpl(tryfirst=True)

@@ -80,7 +80,8 @@ class Cell:
         """What makes the replies that are recorded so far unfit to score, if anything."""
         core = self.recorded(MATRIX.trials(self.matrix) + ALL_DEMOS.trials(self.matrix))
         tokens: dict[str, dict[tuple[int, ...], int]] = defaultdict(dict)
-        for outcome in core + self.recorded(Part("random_k", 2).trials(self.matrix)):
+        sweep = [t for part in self.spec.parts if part.experiment == "random_k" for t in part.trials(self.matrix)]
+        for outcome in core + self.recorded(sweep):
             if outcome.reply.prompt_tokens:
                 tokens[outcome.trial.query][outcome.trial.demos] = outcome.reply.prompt_tokens
         dropped = next(filter(None, map(health.dropped_demos, tokens.values())), None)

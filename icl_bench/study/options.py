@@ -57,7 +57,7 @@ def _temperature(value: Any) -> Any:
 
 def _extra(value: Any) -> dict[str, Any]:
     try:
-        extra = json.loads(value if isinstance(value, str) else json.dumps(value))
+        extra = json.loads(json.dumps(json.loads(value) if isinstance(value, str) else value, allow_nan=False))
     except (ValueError, TypeError):
         extra = None
     if not isinstance(extra, dict) or _FIELDS_WE_SET & extra.keys():

@@ -64,7 +64,7 @@ def _run_to_record(options: Options) -> Run:
         raise BenchError("A recording is of one model: give --icl-model NAME, once.")
     name = (options.run or options.model)[0]
     folder = options.cassettes / folder_name(name)
-    wanted = _given(options, RUN_OPTIONS) | ({"model": options.model[0]} if options.model else {})
+    wanted: dict[str, Any] = _given(options, RUN_OPTIONS) | ({"model": options.model[0]} if options.model else {})
     if run := Run.read(folder):
         _refuse_other_settings(run, wanted)
         return run
@@ -145,7 +145,9 @@ class Selection:
         options, largest = self._options, run.largest_cells()
         for dataset, strategy in self._keys_of(run):
             sibling = next((cell for cell in reversed(run.cells) if cell.dataset == dataset), None)
-            stored = largest.get((dataset, strategy)) or RecordedCell(dataset, strategy, sibling and sibling.limit)
+            stored = largest.get((dataset, strategy)) or RecordedCell(
+                dataset, strategy, sibling.limit if sibling else None
+            )
             task = self._own.get(dataset)
             if task is None and sibling and sibling.task:
                 task = parse_options(sibling.task, options.root)
