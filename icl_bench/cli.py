@@ -70,3 +70,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"icl-bench: {error}", file=sys.stderr)
         return 1
     return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -45,8 +45,7 @@ class Study:
         return self.finish(self.start(*self.record_command(server, *flags, model=model)), ok)
 
     def cli(self, *arguments, ok=True, **options):
-        program = "import sys; from icl_bench.cli import main; sys.exit(main())"
-        return self.finish(self.start("-c", program, *arguments, **options), ok)
+        return self.finish(self.start("-m", "icl_bench.cli", *arguments, **options), ok)
 
     def report(self, name, model=MODEL):
         return (self.folder / "reports" / model / name).read_text("utf-8")
