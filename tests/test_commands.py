@@ -138,7 +138,7 @@ def test_users_text_stays_text(study, serve):
         "=odd|<b>.csv",
         "--icl-demo-count",
         "3",
-        model="@m|<i>",
+        model="=m|<i>",
     )
 
     for path, content in study.files("reports").items():
@@ -150,7 +150,7 @@ def test_users_text_stays_text(study, serve):
             assert not any(
                 cell.startswith(("=", "@")) for row in csv.reader(content.decode().splitlines()) for cell in row
             )
-    assert next(row["value"] for row in study.rows("summary.csv", "@m|<i>")) == "0.333333"
+    assert next(row["value"] for row in study.rows("summary.csv", "=m|<i>")) == "0.333333"
 
 
 @pytest.mark.parametrize("text", ["=SUM(A1)", "-5", "-a", "'quoted", 'a, "b"', "NA", "@home", "+1"])

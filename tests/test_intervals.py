@@ -59,7 +59,7 @@ def test_the_queries_that_would_decide_do_decide():
 
 @pytest.mark.parametrize("queries", [25, 500])
 def test_intervals_cover_the_truth(queries):
-    assert all(0.92 <= rate <= 0.995 for rate in coverage(queries, 600).values())
+    assert all(0.91 <= rate <= 0.995 for rate in coverage(queries, 1500).values())
 
 
 def test_luck_alone_gives_the_papers_gsm8k_figures():

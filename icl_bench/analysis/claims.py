@@ -33,10 +33,14 @@ def _gain_of_all_demos(table: Table) -> pd.Series:
     return table.scores("all_demos") - table.one_expected
 
 
-def _curve_change(table: Table, curve: str) -> pd.Series:
+def _curve_end(table: Table, curve: str) -> pd.Series:
     *earlier, last = table.counts(curve)
-    differences = table.scores(curve, last) - table.scores(curve, 1)
-    return differences if earlier else differences.iloc[:0]
+    return table.scores(curve, last).iloc[: None if earlier else 0]
+
+
+def _share_less_one(hits: np.ndarray) -> Estimate:
+    value, low, high, n = share(hits)
+    return Estimate(value - 1, low - 1, high - 1, n)
 
 
 def _stability(table: Table) -> pd.Series:
@@ -79,14 +83,16 @@ CLAIMS = {
     "positives_hurt": Claim(
         "on easy queries, the curve of added positive demos ends below its start",
         ("add_positive",),
-        lambda table: _curve_change(table, "add_positive"),
+        lambda table: _curve_end(table, "add_positive"),
         above=False,
+        interval=_share_less_one,  # a curve starts at 1 or 0 for every query, so only its end is uncertain
     ),
     "negatives_help": Claim(
         "on hard queries, the curve of added negative demos ends above its start",
         ("add_negative",),
-        lambda table: _curve_change(table, "add_negative"),
+        lambda table: _curve_end(table, "add_negative"),
         above=True,
+        interval=share,
     ),
     "all_demos_help_hard_only": Claim(
         "all demos beat one on hard queries, and not on easy ones",

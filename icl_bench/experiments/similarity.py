@@ -1,14 +1,34 @@
-"""Which texts are most like which, by BM25."""
+"""Which texts are most like which, by BM25.
+
+The formula is written out because picks are stored in reports, and must not move with a library's version.
+"""
 
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from math import log
 
+K1, B = 1.5, 0.75
 # Chinese and Japanese are written without spaces, so each of their characters counts as a word.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 
 
 def _words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
+
+
+def _weights(pool: Sequence[str]) -> dict[str, dict[int, float]]:
+    """What each word adds to the score of each text that holds it, with Lucene's inverse document frequency."""
+    texts = [Counter(_words(text)) for text in pool]
+    mean_length = sum(text.total() for text in texts) / len(texts) or 1
+    holders = Counter(word for text in texts for word in text)
+    rarity = {word: log(1 + (len(texts) - n + 0.5) / (n + 0.5)) for word, n in holders.items()}
+    weights: dict[str, dict[int, float]] = defaultdict(dict)
+    for position, text in enumerate(texts):
+        damping = K1 * (1 - B + B * text.total() / mean_length)
+        for word, count in text.items():
+            weights[word][position] = rarity[word] * count / (count + damping)
+    return weights
 
 
 def most_similar(
@@ -18,16 +38,17 @@ def most_similar(
 
     With `groups`, the pool is the start of `texts`, and a text never matches one of its own group.
     """
-    import bm25s
-    import numpy as np
+    import numpy as np  # here, to keep it out of start-up
 
-    index = bm25s.BM25(dtype="float64")
-    index.index([_words(text) or [""] for text in pool], show_progress=False)
+    index = {word: (np.array(list(by)), np.array(list(by.values()))) for word, by in _weights(pool).items()}
     pool_groups = np.array(groups[: len(pool)] if groups else [])
     for position, text in enumerate(texts):
-        # Rounded, so that a tie stays a tie whatever order the library adds in.
-        scores = index.get_scores_from_ids(index.get_tokens_ids(_words(text))).round(6)
+        if not (shared := [index[word] for word in _words(text) if word in index]):
+            yield []
+            continue
+        holders, weights = map(np.concatenate, zip(*shared, strict=True))
+        scores = np.bincount(holders, weights, len(pool)).round(6)  # rounded, so that a tie stays a tie
         if groups:
             scores[pool_groups == groups[position]] = 0
-        best = np.argsort(-scores, kind="stable")[:top]
-        yield best[scores[best] > 0].tolist()
+        leaders = np.flatnonzero((scores > 0) & (scores >= np.sort(scores)[-top:][0]))
+        yield leaders[np.argsort(-scores[leaders], kind="stable")[:top]].tolist()

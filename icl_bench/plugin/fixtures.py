@@ -1,5 +1,6 @@
 """The `cell` and `matrix` fixtures, and the way of their outcomes onto the test reports."""
 
+import gc
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -55,6 +56,8 @@ class Cells:
         spec, options = request.param, self._options
         if self._open is None or self._open.spec is not spec:
             self._open, self._sent = None, set()
+            # A cell is many small objects that all live on, and the collector would scan them again and again.
+            gc.set_threshold(100_000, 2, 2)
             try:
                 self._open = self.load(spec)
             except UnavailableError as error:

@@ -1,6 +1,8 @@
 """The controller gathers outcomes from the test reports and, at the end, writes the reports."""
 
 import json
+from importlib import import_module
+from threading import Thread
 
 import pytest
 
@@ -29,6 +31,9 @@ class Results:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if "experiment" not in report.keywords:
             return
+        if not self._benchmarks_ran and hasattr(report, "node"):
+            # The controller is idle while xdist's workers run, so it loads what the reports need now.
+            Thread(target=import_module, args=["icl_bench.reporting.ending"]).start()
         self._benchmarks_ran = True
         carried = vars(report)
         if not (cell := carried.get("icl_cell")):

@@ -195,5 +195,6 @@ class Selection:
         words = ["pytest", "benchmarks", "--icl-record", *["--icl-controls"] * entry.controls]
         for name, value in flags.items():
             for each in value if isinstance(value, list) else [value] * bool(value):
-                words += [flag_of(name), str(each)]
+                # On its own, pytest would take such a value for a flag or a file of arguments.
+                words += [f"{flag_of(name)}={each}"] if str(each).startswith(("-", "@")) else [flag_of(name), str(each)]
         return shlex.join(words)

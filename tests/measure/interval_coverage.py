@@ -23,7 +23,6 @@ CASES = {
     "`add_positive`, on the easy queries": (EASY_NEXT, lambda counts, reply: share(reply[counts >= 6])),
     "`all_demos` - `one_expected`": (0, lambda counts, reply: change(reply - counts / N)),
     "`one_positive` - `all_demos`": (1 - COUNTS[0] - MEAN, lambda counts, reply: change((counts > 0) - 1.0 * reply)),
-    "a curve's end - its start": (EASY_NEXT - 1, lambda counts, reply: change(reply[counts >= 6] - 1.0)),
 }
 
 
