@@ -48,7 +48,13 @@ class Reports:
     def _stale_figures(self) -> dict[Path, Figure]:
         return {path: one for path, one in self._figures.items() if one.digest not in _on_disk(self.folder / path)}
 
+    def _figures_without_data(self) -> list[Path]:
+        drawn = (path for name in self.runs for path in (self.folder / folder_name(name)).glob("figures/*.svg"))
+        return sorted({path.relative_to(self.folder) for path in drawn} - self._figures.keys())
+
     def write(self) -> None:
+        for path in self._figures_without_data():
+            (self.folder / path).unlink()
         for path, text in self.texts.items():
             if _on_disk(self.folder / path) != text:
                 _replace(self.folder / path, text)
@@ -62,6 +68,7 @@ class Reports:
             elif (found := _on_disk(self.folder / path)) != text:
                 yield _first_difference(path, found.splitlines(), text.splitlines())
         yield from (f"{path} is missing, or drawn from other data" for path in self._stale_figures())
+        yield from (f"{path} has no data any more" for path in self._figures_without_data())
 
 
 def _first_difference(path: Path, found: list[str], wanted: list[str]) -> str:

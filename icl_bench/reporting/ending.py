@@ -13,7 +13,7 @@ from icl_bench.study.options import Options
 from icl_bench.study.results import CellResult
 from icl_bench.study.runs import Run
 
-_MOST_VERDICTS = 6  # beyond these, the terminal gives only those of the user's own tasks
+_MOST_VERDICTS = 4  # beyond these, the terminal gives only those of the user's own tasks
 _MOST_DIFFERENCES = 8
 
 
@@ -49,7 +49,7 @@ def _merged_reports(folder: Path, results: Sequence[CellResult], ending: Ending)
     merged, left = dict(fresh), set()
     for path in store.stored_paths(folder):
         new = fresh.get(path)
-        # A complete result of the whole study needs nothing from the stored one, so it also mends a damaged file.
+        # A complete result needs nothing from the stored one, so it also mends a damaged file.
         try:
             old = store.read_cell(path)
         except BenchError:
