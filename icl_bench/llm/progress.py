@@ -2,6 +2,7 @@
 
 import sys
 import time
+from typing import Never
 
 from tqdm import tqdm
 
@@ -16,7 +17,7 @@ class Progress:
         self.done = self.total = self.retries = 0
         self._budget, self._started = budget, time.monotonic()
         self._next_line = self._started
-        self._bar: tqdm[None] | None = None
+        self._bar: tqdm[Never] | None = None
 
     def show(self, *, last: bool = False) -> None:
         now = time.monotonic()
