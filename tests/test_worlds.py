@@ -71,10 +71,18 @@ def test_the_one_good_demo_is_chosen_confirmed_and_priced(study, serve):
     assert verdict.startswith("Use 1 of the 3 demos (demo 3)")
     assert "confirmed on 60 queries" in verdict
     # A demo is 11 words, so two fewer save 22 tokens a query: $2.20 per 1,000 queries.
-    assert "saves 22,000 prompt tokens, with 0 fewer reply tokens. In all it saves $2.20" in verdict
+    assert "saves 22,000 prompt tokens, with as many reply tokens. That saves $2.20" in verdict
     # A bare prompt has 16 words, and one demo makes 17, so all 22 are in the cached prefix.
     assert "$0.2200 where the demos are cached" in verdict
     assert "Better alone than the others: demo 3." in study.report("recommendation.md")
+
+
+def test_an_undecided_study_names_the_shorter_prompt_that_risks_least(study, serve):
+    # Of 30 queries, fewer than two demos lose 4. Two lose none, which 30 queries cannot show to be within 5 points.
+    verdict = advice(study, serve, following(lambda asked: len(asked.demos) >= 2 or asked.query % 8 != 1), 30, 4)
+
+    assert verdict.startswith("Keep all 4 demos for now")
+    assert "A prompt with 2 random demos" in verdict
 
 
 def test_on_pure_noise_it_claims_no_best_demo_and_no_selector_gain(study, serve):

@@ -41,7 +41,7 @@ class Advice:
     chosen: list[Candidate]
     evidence: Candidate | None  # what the count rests on; None where all demos stay
     confirmation: Candidate | None  # the kept set on the held-out half, if it was run
-    open_question: Candidate | None  # the smaller count that the fewest further queries would decide
+    open_question: Candidate | None  # of the shorter prompts that are undecided, the one that risks least
     saving: Saving | None
 
 
@@ -112,6 +112,6 @@ def advise(table: Table) -> Advice | None:
         chosen=list(chosen.values()),
         evidence=evidence,
         confirmation=confirmation,
-        open_question=min(undecided, key=lambda one: one.queries_needed or float("inf"), default=None),
+        open_question=min(undecided, key=lambda one: one.worst_loss, default=None),
         saving=_saving(table, tokens),
     )

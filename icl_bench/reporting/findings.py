@@ -76,14 +76,15 @@ def _would_decide(candidate: Candidate) -> str:
 def _on_saving(saving: Saving | None) -> str:
     if saving is None:
         return "The server reported no token counts, so the saving is unknown."
-    reply = f"{abs(saving.completion_tokens):,.0f} {'more' if saving.completion_tokens < 0 else 'fewer'} reply tokens"
+    shorter = round(saving.completion_tokens)
+    reply = f"{abs(shorter):,} {'more' if shorter < 0 else 'fewer'}" if shorter else "as many"
     prompt = f"{'saves' if saving.prompt_tokens >= 0 else 'adds'} {abs(saving.prompt_tokens):,.0f} prompt tokens"
-    money = [
+    priced = ", and ".join(
         f"{'saves' if dollars >= 0 else 'costs an extra'} ${abs(dollars):,.{2 if abs(dollars) >= 1 else 4}f}{when}"
         for dollars, when in ((saving.dollars, ""), (saving.dollars_with_cache, " where the demos are cached"))
         if dollars is not None
-    ]
-    return f"Per 1,000 queries it {prompt}, with {reply}." + f" In all it {', and '.join(money)}." * bool(money)
+    )
+    return f"Per 1,000 queries it {prompt}, with {reply} reply tokens." + f" That {priced}." * bool(priced)
 
 
 def _on_fewer_demos(advice: Advice, evidence: Candidate, n: int) -> Iterator[str]:

@@ -77,7 +77,10 @@ def by_positive_count(cell: Summary) -> Rows:
     return ("positive demos", "share", "by luck", "all demos", "by luck", "one random"), [
         (
             *(k, with_interval(estimate), percent(luck.shares[k])),
-            *(with_interval(cell.metric("all_demos_by_count", k)), percent(luck.next_try[k] if estimate.value else None)),
+            *(
+                with_interval(cell.metric("all_demos_by_count", k)),
+                percent(luck.next_try[k] if estimate.value else None),
+            ),
             with_interval(cell.metric("one_random_by_count", k)),
         )
         for k, estimate in cell.series("positive_share").items()
