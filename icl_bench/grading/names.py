@@ -36,9 +36,10 @@ _NEGATION_AFTER = re.compile(
 _REJECTION = re.compile(r"[*\"']*+(?::| -) (?:no|wrong|incorrect|unlikely)(?:[.,\n]|\Z)")
 _VERDICT = re.compile(
     r"\b(?:so|therefore|thus|hence|overall|leaves|leaving|only|best|most|closest|correct|choose|pick|select"
-    r"|go with|say|classif\w+|matches|corresponds)\b",
+    r"|go with|say|classif\w+|matches|corresponds|recommend\w*|suggest)\b",
     re.I,
 )
+_IN_ANOTHER_CASE = re.compile(r"(?:(?:however|but|so|and|alternatively),? )?if you\b", re.I)
 # As names, these count in running text only where they end a phrase.
 _COMMON_WORDS = re.compile(r"\w|none|no|other|an|the|it|in|on|is|not|all|one|both|so|to|us|this|that")
 
@@ -116,6 +117,8 @@ def settled(sentences: Iterable[tuple[str, list[Mention]]]) -> str | None:
     everywhere: set[str] = set()
     verdict: set[str] = set()
     for sentence, mentions in sentences:
+        if verdict and _IN_ANOTHER_CASE.match(sentence):
+            continue
         keys = set() if sentence.endswith("?") else affirmed(sentence, mentions)
         rejected = {mention.key for mention in mentions} - keys
         everywhere, verdict = (everywhere - rejected) | keys, verdict - rejected
