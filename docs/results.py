@@ -44,7 +44,7 @@ def _pooled(claim: str, strategy: str) -> str:
     rows = _claims.query("dataset == 'pooled' and claim == @claim and strategy == @strategy")
     estimate = _only(rows, claim=claim)
     if not estimate.n:
-        return "no queries"
+        return "no queries" if claim in IN_THE_PAPER else "not recorded"
     figure = with_interval(estimate, signed=claim != "easy_dominates")
     return f"{rows['verdict'].item()}: {figure}, n = {estimate.n}"
 

@@ -1,0 +1,48 @@
+"""How often the extractor reads a recorded reply as it was labelled. Needs the datasets.
+
+python -m tests.measure.grading_agreement              the agreement on each sample of labels
+python -m tests.measure.grading_agreement 200          200 unlabelled replies, without the gold or the extracted answer
+"""
+
+import csv
+import sys
+
+from icl_bench.seeding import stable_hash
+from icl_bench.study.cell import Cell
+from icl_bench.study.options import load_options
+from icl_bench.study.selection import Selection
+from tests.simulated.study import PROJECT
+
+with (PROJECT / "tests/grading/model_labels.csv").open(encoding="utf-8") as file:
+    LABELS = list(csv.DictReader(file))  # an empty answer says that the reply gives none
+
+
+def recorded_replies(*datasets):
+    """Each reply of the reference study with its query, by the start of its digest."""
+    replies = {}
+    for spec in Selection(load_options(PROJECT, {"dataset": list(datasets)}, PROJECT)).cells:
+        cell = Cell(spec)
+        for outcome in (outcome for part in spec.parts for outcome in cell.run(*part)):
+            replies[cell.request(outcome.trial).digest()[:10]] = spec, cell.sample.queries[outcome.trial.query], outcome
+    return replies
+
+
+def print_unlabelled(replies, count):
+    unlabelled = replies.keys() - {label["digest"] for label in LABELS}
+    for digest in sorted(sorted(unlabelled, key=stable_hash)[:count], key=lambda digest: replies[digest][1].question):
+        spec, query, outcome = replies[digest]
+        print(f"{digest} {spec.entry.dataset} [{outcome.reply.finish}] {query.question} {query.choices or ''}")
+        print(f"    {outcome.reply.text!r}")
+
+
+def print_agreement(replies):
+    for sample in dict.fromkeys(label["sample"] for label in LABELS):
+        labels = {label["digest"]: label["answer"] for label in LABELS if label["sample"] == sample}
+        differing = {d: read for d, answer in labels.items() if (read := replies[d][2].answer or "") != answer}
+        print(f"{sample}: {len(labels) - len(differing)} of {len(labels)} agree")
+        for digest, read in differing.items():
+            print(f"    {digest}: labelled {labels[digest]!r}, read {read!r}: {replies[digest][2].reply.text[-200:]!r}")
+
+
+if __name__ == "__main__":
+    print_unlabelled(recorded_replies(), int(sys.argv[1])) if sys.argv[1:] else print_agreement(recorded_replies())
