@@ -1,0 +1,17 @@
+"""The extractor reads real replies as they were labelled, without sight of the gold or of its result."""
+
+import pytest
+
+from icl_bench.errors import UnavailableError
+from tests.measure.grading_agreement import LABELS, recorded_replies
+
+
+@pytest.mark.parametrize("dataset", sorted({label["dataset"] for label in LABELS}))
+def test_recorded_replies_are_read_as_labelled(dataset):
+    try:
+        replies = recorded_replies(dataset)
+    except UnavailableError:
+        pytest.skip("set ICL_BENCH_MIRROR to a folder that holds the published datasets")
+    labelled = {label["digest"]: label["answer"] or None for label in LABELS if label["dataset"] == dataset}
+
+    assert {digest: replies[digest][2].answer for digest in labelled} == labelled
