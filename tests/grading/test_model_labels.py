@@ -2,7 +2,7 @@
 
 import pytest
 
-from icl_bench.errors import UnavailableError
+from icl_bench.tasks.sources import UnavailableError
 from tests.measure.grading_agreement import LABELS, recorded_replies
 
 
