@@ -34,3 +34,8 @@ def extract_answer(
 def extract_label(text: str, labels: Iterable[str], truncated: bool = False) -> str | None:
     """The label that the reply gives, spelled as in `labels`; None if no label is clear."""
     return read(text, _label_reader(tuple(labels)), truncated)
+
+
+def extract_yesno(text: str, question: str, truncated: bool = False) -> str | None:
+    """As `extract_answer` does, but the reply may also answer by restating the question."""
+    return read(text, YesNo(question), truncated)

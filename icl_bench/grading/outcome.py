@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from icl_bench.experiments import Trial
 from icl_bench.grading import extract_answer, extract_label, is_right
+from icl_bench.grading.extraction import extract_yesno
 from icl_bench.grading.templates import translator
 from icl_bench.llm.request import Reply
 from icl_bench.tasks import Query, Task
@@ -33,6 +34,8 @@ class Grader:
         text = self._translate(reply.text) if self._translate else reply.text
         if task.kind == "label":
             answer = extract_label(text, task.labels, cut_off)
+        elif task.kind == "yesno":
+            answer = extract_yesno(text, query.question, cut_off)
         else:
             answer = extract_answer(text, task.kind, query.choices, cut_off)
         judged = self._judge(query, reply.text, answer) if self._judge else None

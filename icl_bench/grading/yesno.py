@@ -6,6 +6,7 @@ from icl_bench.grading.cleaning import CUT
 from icl_bench.grading.markup import plain
 from icl_bench.grading.phrases import FILLER, REMARK, refuses, sentences, without_appendix
 from icl_bench.grading.reading import UNCLEAR
+from icl_bench.grading.restatement import restated
 from icl_bench.grading.statements import Cues
 
 # Before a noun, "no" is no answer: "no one", "no way", "no longer".
@@ -22,6 +23,9 @@ _UNDECIDED = re.compile(r"\W*+(?:unknown|unclear|uncertain|maybe|neither|both|it
 
 class YesNo:
     cues = Cues("answer")
+
+    def __init__(self, question: str = "") -> None:
+        self._question = question
 
     def stated(self, words: str) -> str | None:
         text = plain(words)
@@ -53,7 +57,7 @@ class YesNo:
                 return found[-1][1].lower() if len({word[1].lower() for word in found}) == 1 else UNCLEAR
             if says_both:  # then only the closing sentence can decide
                 return UNCLEAR
-        return None
+        return next((restated(self._question, closing) for closing in sentences(text)[-1:]), None)
 
 
 def _concluded(sentence: str) -> str | None:
