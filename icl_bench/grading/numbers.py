@@ -84,7 +84,8 @@ def _carried_on(equation: str, result: str, rest: str) -> str:
     working = REASON.split(without_appendix(rest.partition("\n")[0]))[0]
     if "=" not in working or result not in _operands(working.partition("=")[0]):
         return result
-    final = UNCLEAR if CUT in working else last_result(working) or UNCLEAR
+    steps, _, last_step = working.rpartition("=")  # a number in a later sentence is no result of the working
+    final = UNCLEAR if CUT in working else last_result(f"{steps}={first_sentence(last_step)}") or UNCLEAR
     return result if final in _operands(equation)[:1] else final
 
 

@@ -20,6 +20,11 @@ NUMBERS = [
     ("The answer is: 2 + 3 = 5. 5 * 4 = 20. So he has 20 nails.", "20"),
     ("The answer is 3 times as many as 4, so 12.", "12"),
     ("So the answer is 48 - 12 = 36, and 36 / 4 = 9.", "9"),
+    (
+        "The answer is 6 * 7 = 42 cm. But 2 cm are cut, so 42 - 2 = 40 cm. The task says that it is 7 times a step.",
+        "40",
+    ),
+    ("So the answer is 48 - 12 = 36, and 36 / 4 = 9. All 4 children are happy.", "9"),
     ("The answer is 5 apples + 3 apples = 8 apples.", "8"),
     ("The answer is 2 full boxes + 1 half box.", None),
     ("Answer:\n\nStep 1: 5 + 6 = 11\n\nStep 2: 11 * 2 = 22", "22"),
