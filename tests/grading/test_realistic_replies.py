@@ -20,6 +20,10 @@ NUMBERS = [
     ("The answer is: 2 + 3 = 5. 5 * 4 = 20. So he has 20 nails.", "20"),
     ("The answer is 3 times as many as 4, so 12.", "12"),
     ("So the answer is 48 - 12 = 36, and 36 / 4 = 9.", "9"),
+    ("So the share that was built is 0.40, or 40%.", "0.4"),
+    ("So the share that was built is 40%, or 0.4.", "40"),
+    ("So the share that was built is 1/2 or 0.5.", "0.5"),
+    ("So the share that was built is 40% or 50%.", None),
     (
         "The answer is 6 * 7 = 42 cm. But 2 cm are cut, so 42 - 2 = 40 cm. The task says that it is 7 times a step.",
         "40",
