@@ -29,7 +29,9 @@ def recorded_replies(*datasets):
 
 def print_unlabelled(replies, count):
     unlabelled = replies.keys() - {label["digest"] for label in LABELS}
-    for digest in sorted(sorted(unlabelled, key=stable_hash)[:count], key=lambda digest: replies[digest][1].question):
+    # Seeded anew for each sample, or it would shun the datasets that earlier ones drew most from.
+    drawn = sorted(unlabelled, key=lambda digest: stable_hash(len(LABELS), digest))[:count]
+    for digest in sorted(drawn, key=lambda digest: replies[digest][1].question):
         spec, query, outcome = replies[digest]
         print(f"{digest} {spec.entry.dataset} [{outcome.reply.finish}] {query.question} {query.choices or ''}")
         print(f"    {outcome.reply.text!r}")
