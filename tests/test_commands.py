@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import subprocess
 
@@ -156,3 +157,18 @@ def test_users_text_stays_text(study, serve):
 @pytest.mark.parametrize("text", ["=SUM(A1)", "-5", "-a", "'quoted", 'a, "b"', "NA", "@home", "+1"])
 def test_a_stored_field_reads_back(text):
     assert plain_text(next(csv.reader([csv_text(text)]))[0]) == text
+
+
+def test_ids_that_look_like_numbers_stay_apart_and_keep_their_spelling(study, serve):
+    task = write_planted_task(study.folder, 8, 2)
+    file = study.folder / "planted.csv"
+    ids = ["007", "07", "7", "1.10", "1.1", "1e3", "1000", "-2"]
+    file.write_text(re.sub(r"(?m)^q(\d)(?=,)", lambda id: ids[int(id[1]) - 1], file.read_text()))
+    study.record(serve(following(lambda asked: True)), *task)
+    study.record(serve(following(lambda asked: asked.query == 3)), *task, model="weak")
+
+    compared = " ".join(study.cli("compare", "simulated", "weak").split())
+    gate = study.pytest("--icl-model", "weak", "--icl-baseline=reports/simulated", ok=False)
+
+    assert "planted standard all_demos 8 100.0 12.5 -87.5" in compared
+    assert "Queries that got worse: -2, 007, 07, 1.1, 1.10, 1000, 1e3." in gate

@@ -31,10 +31,11 @@ class Table:
         self.info, self.missing_parts = result.info, result.missing_parts
         self.frame = pd.read_csv(
             StringIO(",".join(COLUMNS) + "\n" + "".join(result.parts.values())),
-            dtype={column: "category" if column in _TEXTS else "float64" for column in COLUMNS},
+            # Read straight into a category, the ids 007 and 7 can become one number.
+            dtype={column: "str" if column in _TEXTS else "float64" for column in COLUMNS},
             keep_default_na=False,  # NA and None are answers
             na_values={column: [""] for column in COLUMNS if column not in _TEXTS},
-        )
+        ).astype(dict.fromkeys(_TEXTS, "category"))
         self.frame["right"] = (self.frame["outcome"] == "right").astype(float)
         self._rows, start = {}, 0
         for part, rows in result.parts.items():
