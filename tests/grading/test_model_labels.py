@@ -1,4 +1,4 @@
-"""The extractor reads real replies as they were labelled, without sight of the gold or of its result."""
+"""The extractor reads real replies as they were model-labelled."""
 
 import pytest
 
