@@ -1,0 +1,64 @@
+"""A study that the first release recorded from a simulated model still replays to its figures, with no new call.
+
+It has a template, drawn demos, True and False golds, an unused column, the controls and a grader hook.
+Never record it again.
+"""
+
+import csv
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.simulated.study import Study
+
+RELEASED = Path(__file__).with_name("format_1")
+MODEL = "simulated:7b"
+FIGURES = ("summary.csv", "claims.csv")
+
+
+@pytest.fixture
+def study(tmp_path):
+    study = Study(tmp_path / "study")
+    shutil.rmtree(study.folder)
+    shutil.copytree(RELEASED, study.folder)
+    for folder in ("cassettes", "reports"):  # git cannot check out a colon on Windows
+        (study.folder / folder / "RUN").rename(study.folder / folder / MODEL)
+    return study
+
+
+def assert_released_figures(study):
+    """A later release may add columns, but every released row stays as it was."""
+    for name in FIGURES:
+        released = list(csv.DictReader((RELEASED / "reports/RUN" / name).read_text().splitlines()))
+        assert [{column: row[column] for column in released[0]} for row in study.rows(name, MODEL)] == released
+
+
+def test_it_replays_to_the_same_figures_and_pruning_keeps_every_reply(study):
+    cassettes = study.files("cassettes")
+    shutil.rmtree(study.folder / "reports")
+
+    study.cli("cassettes", "--prune")
+    study.pytest()
+
+    assert_released_figures(study)
+    assert study.files("cassettes") == cassettes
+
+
+def test_recording_it_again_asks_nothing(study, serve):
+    server = serve(lambda call: "Verdict: yes")
+
+    study.record(server, "--icl-controls", model=MODEL)
+
+    assert not server.calls
+    assert_released_figures(study)
+
+
+def test_its_outcomes_open_whole(study):
+    for name in FIGURES:
+        (study.folder / "reports" / MODEL / name).unlink()
+
+    study.cli("report")
+
+    assert_released_figures(study)
+    assert "incomplete" not in study.report("accuracy.md", MODEL)
