@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 from tabulate import tabulate
 
-from icl_bench.analysis.intervals import Estimate
 from icl_bench.analysis.paper import PAPER
 from icl_bench.reporting.formats import percent, with_interval
+from icl_bench.stats.intervals import Estimate
 
 REPORTS = Path(__file__).parents[1] / "reports"
 MODEL = "SmolLM2-1.7B-Instruct-Q4_0"

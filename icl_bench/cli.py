@@ -8,8 +8,8 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from icl_bench.errors import BenchError
-from icl_bench.tasks import STRATEGIES
+from icl_bench.core.errors import BenchError
+from icl_bench.core.task import STRATEGIES
 
 
 def _parser() -> ArgumentParser:

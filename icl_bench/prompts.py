@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from icl_bench.tasks import Demo, Query, Task
+from icl_bench.core.task import Demo, Query, Task
 
 LAYOUTS = ("chat", "single", "completion")
 

@@ -4,14 +4,14 @@ from types import SimpleNamespace
 
 import pytest
 
+from icl_bench.core.request import Reply
+from icl_bench.core.task import Demo, Query, Task, Template
 from icl_bench.experiments import Part
-from icl_bench.llm.request import Reply
 from icl_bench.reporting.explorer import explorer_html
 from icl_bench.study.cell import Cell
 from icl_bench.study.results import CellInfo, CellResult, rows_of
 from icl_bench.study.runs import RecordedCell, Run, Settings
 from icl_bench.study.selection import CellSpec
-from icl_bench.tasks import Demo, Query, Task, Template
 from tests.simulated.models import following, read, write_planted_task
 
 PARTS = [Part("random_k", 0), Part("matrix"), Part("all_demos")]

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import betabinom, binomtest, t
 
-from icl_bench.analysis.intervals import change, mean, queries_to_decide, share
 from icl_bench.analysis.luck import Luck
 from icl_bench.analysis.paper import PAPER
+from icl_bench.stats.intervals import change, mean, queries_to_decide, share
 from tests.measure.interval_coverage import coverage
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from icl_bench.core.task import Demo, Query, Task
 from icl_bench.experiments import Matrix, Part, Sample, Trial, easy_from, hard_up_to, parts_of
-from icl_bench.tasks import Demo, Query, Task
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 

@@ -6,12 +6,12 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from icl_bench.errors import BenchError
-from icl_bench.experiments import Trial
-from icl_bench.grading.outcome import Grader
-from icl_bench.llm.request import Reply
+from icl_bench.core.errors import BenchError
+from icl_bench.core.request import Reply
+from icl_bench.core.task import Query, Task, Template
+from icl_bench.grading.grader import Grader
 from icl_bench.prompts import Prompter
-from icl_bench.tasks import Query, Task, Template, sources
+from icl_bench.tasks import sources
 from icl_bench.tasks.published import PUBLISHED, load_published
 from icl_bench.tasks.sources import Source, UnavailableError
 from icl_bench.tasks.synthetic import load_synthetic
@@ -30,7 +30,7 @@ COUNTS = {
 
 
 def verdict(task, query, text, finish="stop", strategy="standard"):
-    return Grader(task, strategy).grade(Trial(query.id, ()), query, Reply(text, finish)).verdict
+    return Grader(task, strategy).score(query, Reply(text, finish)).status
 
 
 @pytest.fixture(params=COUNTS)

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from icl_bench.analysis.intervals import Estimate, change, queries_to_decide, share
 from icl_bench.analysis.table import Table, Tokens
 from icl_bench.experiments import parts_of
+from icl_bench.stats.intervals import Estimate, change, queries_to_decide, share
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from icl_bench.analysis.intervals import EMPTY, Estimate, change, share
 from icl_bench.analysis.metrics import pass_at
 from icl_bench.analysis.table import Table
 from icl_bench.experiments import parts_of
+from icl_bench.stats.intervals import EMPTY, Estimate, change, share
 
 NEARLY_AS_GOOD = 0.07  # the widest gap that the paper calls so
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from icl_bench.analysis.intervals import Estimate, change
 from icl_bench.analysis.table import Table
+from icl_bench.stats.intervals import Estimate, change
 from icl_bench.study.results import plain_text
 
 

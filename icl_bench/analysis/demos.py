@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icl_bench.analysis.intervals import Estimate, change, share
 from icl_bench.analysis.metrics import SELECTORS
 from icl_bench.analysis.table import Table
+from icl_bench.stats.intervals import Estimate, change, share
 
 
 class DemoRecord(NamedTuple):

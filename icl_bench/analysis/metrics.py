@@ -5,8 +5,8 @@ from math import comb
 
 import pandas as pd
 
-from icl_bench.analysis.intervals import Estimate, mean, share
 from icl_bench.analysis.table import Table
+from icl_bench.stats.intervals import Estimate, mean, share
 
 SELECTORS = ("best_fixed", "bm25", "neighbours", "majority_vote")
 _BY_DEMO_COUNT = ("add_positive", "add_negative", "random_k", "chosen_k", "retest_add_positive", "retest_add_negative")

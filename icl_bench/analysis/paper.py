@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from icl_bench.analysis.claims import NEARLY_AS_GOOD, verdict_of
-from icl_bench.analysis.intervals import share_of
+from icl_bench.stats.intervals import share_of
 
 
 class PaperFigures(NamedTuple):

@@ -5,11 +5,11 @@ from functools import cached_property
 from icl_bench.analysis.advice import Advice, advise
 from icl_bench.analysis.claims import Verdict, judge
 from icl_bench.analysis.demos import DemoRecord, SelectorRecord, demo_records, selector_records
-from icl_bench.analysis.intervals import Estimate
 from icl_bench.analysis.luck import Luck
 from icl_bench.analysis.metrics import metrics_of
 from icl_bench.analysis.paper import PAPER
 from icl_bench.analysis.table import Table
+from icl_bench.stats.intervals import Estimate
 from icl_bench.study.results import CellResult
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from icl_bench.analysis.comparison import compare
 from icl_bench.analysis.table import Table
 from icl_bench.commands.context import stored_results, study_options
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.reporting import store
 from icl_bench.reporting.baseline import comparison_table
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from icl_bench.errors import BenchError, unknown_name
+from icl_bench.core.errors import BenchError, unknown_name
 from icl_bench.reporting import store
 from icl_bench.study.cell import Cell
 from icl_bench.study.options import Options, load_options

@@ -3,7 +3,7 @@ import webbrowser
 from argparse import Namespace
 
 from icl_bench.commands.context import cell_behind, stored_results, study_options
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.experiments import Part
 from icl_bench.reporting.explorer import explorer_html
 from icl_bench.tasks.sources import UnavailableError

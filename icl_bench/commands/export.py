@@ -6,8 +6,8 @@ from dataclasses import asdict
 
 from icl_bench.analysis.table import Table
 from icl_bench.commands.context import cell_behind, results_of_one_task, study_options
-from icl_bench.errors import BenchError
-from icl_bench.tasks import Demo, Kind, Query
+from icl_bench.core.errors import BenchError
+from icl_bench.core.task import Demo, Kind, Query
 
 
 def _json_lines(examples: Iterable[Query | Demo], kind: Kind) -> str:

@@ -1,6 +1,6 @@
 from argparse import Namespace
 
-from icl_bench.errors import unknown_name
+from icl_bench.core.errors import unknown_name
 from icl_bench.tasks.catalog import BUILT_IN, TaskSource
 from icl_bench.tasks.published import PUBLISHED
 

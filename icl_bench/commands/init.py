@@ -1,7 +1,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 
 _SCAFFOLD = Path(__file__).with_name("scaffold")
 

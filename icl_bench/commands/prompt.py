@@ -4,10 +4,10 @@ from argparse import Namespace
 
 from icl_bench.analysis.summary import Summary
 from icl_bench.commands.context import cell_behind, results_of_one_task, study_options
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
+from icl_bench.core.task import Query
 from icl_bench.prompts import Prompter
 from icl_bench.reporting.findings import on_advice
-from icl_bench.tasks import Query
 
 
 def run(arguments: Namespace) -> None:

@@ -2,7 +2,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from icl_bench.commands.context import cell_behind, stored_results, study_options
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.reporting.formats import terminal_text
 from icl_bench.study.cell import Cell
 from icl_bench.study.results import CellResult, StoredOutcome

@@ -1,21 +1,12 @@
 """The seeded choices of a cell: its queries, and each query's ranking of the demos."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from icl_bench.seeding import stable_hash
-from icl_bench.tasks import Query, Task
+from icl_bench.core.seeding import stable_hash
+from icl_bench.core.task import Query, Task
+from icl_bench.core.trial import Trial
 
 FOLDS = 10
-
-
-class Trial(NamedTuple):
-    """One query, asked after some demos."""
-
-    query: str
-    demos: tuple[int, ...]  # numbered from 1, in the task's given order
-    retest: bool = False  # under the second wording
-    draw: int = 0  # 0 is the greedy reply; 1, 2, ... are sampled replies
 
 
 def trial_of(query: str, demos: Iterable[int], *, retest: bool = False) -> Trial:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from icl_bench.tasks import Template
+from icl_bench.core.task import Template
 
 
 def translator(template: Template, strategy: str) -> Callable[[str], str]:

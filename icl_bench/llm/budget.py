@@ -1,25 +1,14 @@
 """Prices, and the caps on one recording."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from icl_bench.core.prices import Prices
+from icl_bench.core.request import Reply, Request
 from icl_bench.llm.faults import StopError
-from icl_bench.llm.request import Reply, Request
 from icl_bench.llm.responses import token_cap
 
 # Room for the tokens that a server's chat template adds.
 _TEMPLATE_TOKENS, _TOKENS_PER_MESSAGE = 128, 8
-
-
-class Prices(NamedTuple):
-    """Dollars per million tokens."""
-
-    prompt: float
-    cached: float
-    completion: float
-
-    def cost(self, prompt: float, cached: float, completion: float) -> float:
-        return ((prompt - cached) * self.prompt + cached * self.cached + completion * self.completion) / 1e6
 
 
 @dataclass

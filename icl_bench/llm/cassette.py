@@ -3,8 +3,8 @@
 from collections.abc import Container
 from pathlib import Path
 
+from icl_bench.core.request import Reply
 from icl_bench.llm.journal import Record, append_record, read_records, replace_records
-from icl_bench.llm.request import Reply
 
 _COUNT_TYPES = {int, type(None)}
 

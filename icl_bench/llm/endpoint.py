@@ -10,10 +10,10 @@ from email.utils import mktime_tz, parsedate_tz
 import httpx2
 import openai
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
+from icl_bench.core.request import Reply, Request
 from icl_bench.llm.faults import StopError, TransientError, fault_for, quoted
 from icl_bench.llm.interception import DRAW_HEADER
-from icl_bench.llm.request import Reply, Request
 from icl_bench.llm.responses import error_in, parse_reply
 
 _SHORTEST_SECRET = 8  # shorter keys are placeholders such as "EMPTY", and ordinary words in a reply

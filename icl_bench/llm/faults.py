@@ -2,8 +2,8 @@
 
 import re
 
-from icl_bench.errors import BenchError
-from icl_bench.llm.request import Request
+from icl_bench.core.errors import BenchError
+from icl_bench.core.request import Request
 
 
 class TransientError(BenchError):

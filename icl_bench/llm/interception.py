@@ -10,8 +10,8 @@ import vcr.cassette
 from vcr.patch import PATCHER_NAMES
 from vcr.record_mode import RecordMode
 
+from icl_bench.core.request import Request
 from icl_bench.llm.cassette import Cassette
-from icl_bench.llm.request import Request
 from icl_bench.llm.responses import parse_reply, response_for
 
 DRAW_HEADER = "X-ICL-Draw"

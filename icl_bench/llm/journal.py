@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 
 T = TypeVar("T")
 Record = dict[str, Any]

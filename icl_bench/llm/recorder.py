@@ -6,14 +6,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
+from icl_bench.core.request import Reply, Request
 from icl_bench.llm.budget import Budget
 from icl_bench.llm.cassette import Cassette
 from icl_bench.llm.endpoint import Endpoint, NoReplyError, UnreachableError
 from icl_bench.llm.faults import PromptError, StopError, TransientError
 from icl_bench.llm.interception import intercept
 from icl_bench.llm.progress import Progress
-from icl_bench.llm.request import Reply, Request
 from icl_bench.llm.responses import token_cap
 
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 30.0

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from icl_bench.llm.request import Reply, Request
+from icl_bench.core.request import Reply, Request
 
 _SERVER_GAVE_UP = {"error", "abort", "aborted", "insufficient_system_resource"}
 _MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.plugin import hookspecs
 from icl_bench.plugin.collection import Collection
 from icl_bench.plugin.fixtures import Cells

@@ -8,9 +8,8 @@ from json import dumps
 
 import pytest
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.experiments import Matrix, Part, Trial
-from icl_bench.grading.outcome import Judge
 from icl_bench.plugin.collection import cell_of
 from icl_bench.study.cell import Cell
 from icl_bench.study.options import Options
@@ -35,20 +34,12 @@ class Cells:
         if spec in self._unloadable:
             raise self._unloadable[spec]
         try:
-            cell = Cell(spec, self._judge(spec.entry.dataset))
+            cell = Cell(spec, self._config.hook.pytest_icl_grade)
         except BenchError as error:
             self._unloadable[spec] = error
             raise
         cell.explain_missing = partial(self.explain_missing, cell)
         return cell
-
-    def _judge(self, dataset: str) -> Judge | None:
-        hook = self._config.hook.pytest_icl_grade
-        if not hook.get_hookimpls():
-            return None
-        return lambda query, reply, answer: hook(
-            dataset=dataset, question=query.question, gold=query.answer, reply=reply, answer=answer
-        )
 
     @pytest.fixture
     def cell(self, request: pytest.FixtureRequest) -> Cell:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.plugin.collection import parts_wanted
 from icl_bench.plugin.fixtures import Cells
 from icl_bench.study.options import Options

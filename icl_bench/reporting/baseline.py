@@ -5,7 +5,7 @@ from pathlib import Path
 
 from icl_bench.analysis.comparison import Comparison, compare
 from icl_bench.analysis.table import Table
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.reporting import store
 from icl_bench.reporting.formats import percent, terminal_table, with_interval
 from icl_bench.study.results import CellResult

@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from icl_bench.analysis.summary import Summary
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.reporting import pages, store
 from icl_bench.reporting.figures import Figure, figures_of
 from icl_bench.study.results import CellResult

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from icl_bench.analysis.summary import Summary
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.reporting import baseline, findings, store, tables
 from icl_bench.reporting.build import Reports, reports_lock
 from icl_bench.reporting.formats import terminal_table

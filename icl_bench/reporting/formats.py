@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import tabulate
 
-from icl_bench.analysis.intervals import Estimate
+from icl_bench.stats.intervals import Estimate
 
 tabulate.WIDE_CHARS_MODE = False  # or padding would depend on whether wcwidth is installed
 

@@ -8,10 +8,10 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from icl_bench.analysis.claims import CLAIMS, Verdict, judge
-from icl_bench.analysis.intervals import Estimate
 from icl_bench.analysis.summary import Summary
 from icl_bench.reporting import findings, tables
 from icl_bench.reporting.formats import markdown_table, markdown_text
+from icl_bench.stats.intervals import Estimate
 from icl_bench.study.results import csv_text
 from icl_bench.study.runs import folder_name
 

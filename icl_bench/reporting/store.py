@@ -7,7 +7,7 @@ from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.experiments import Part
 from icl_bench.study.results import COLUMNS, CellInfo, CellResult
 from icl_bench.study.runs import folder_name

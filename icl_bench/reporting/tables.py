@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from icl_bench.analysis.advice import Candidate
 from icl_bench.analysis.claims import Verdict
 from icl_bench.analysis.demos import DemoRecord
-from icl_bench.analysis.intervals import Estimate
 from icl_bench.analysis.summary import Summary
 from icl_bench.analysis.table import Tokens
 from icl_bench.reporting.formats import percent, with_interval
+from icl_bench.stats.intervals import Estimate
 
 Rows = tuple[Sequence[str], list[Sequence[object]]]
 Cells = Sequence[Summary]

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
+from icl_bench.core.request import Request
+from icl_bench.core.trial import Outcome
 from icl_bench.experiments import Matrix, Part, Sample, Trial
-from icl_bench.grading.outcome import Grader, Judge, Outcome
+from icl_bench.grading.grader import GradeHook, Grader
 from icl_bench.llm.cassette import Cassette
-from icl_bench.llm.request import Request
 from icl_bench.prompts import Prompter
 from icl_bench.study import health
 from icl_bench.study.selection import CellSpec
@@ -17,7 +18,7 @@ MATRIX, ALL_DEMOS = Part("matrix"), Part("all_demos")
 
 
 class Cell:
-    def __init__(self, spec: CellSpec, judge: Judge | None = None) -> None:
+    def __init__(self, spec: CellSpec, judge: GradeHook | None = None) -> None:
         self.spec = spec
         task, settings, strategy = spec.source.task, spec.run.settings, spec.entry.strategy
         self.sample = Sample(task, settings.seed, spec.entry.limit)
@@ -51,7 +52,9 @@ class Cell:
         reply = self.cassette.replies.get(self.request(trial).digest())
         if reply is None:
             return None
-        outcome = self._outcomes[trial] = self._grader.grade(trial, self.sample.queries[trial.query], reply)
+        outcome = self._outcomes[trial] = Outcome(
+            trial, reply, self._grader.score(self.sample.queries[trial.query], reply)
+        )
         return outcome
 
     def run(self, experiment: str, k: int | None = None) -> list[Outcome]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from icl_bench.grading.outcome import Outcome
+from icl_bench.core.trial import Outcome
 
 _CAUSES = {
     "empty": "An instruction-tuned model often says nothing in the `completion` layout: use --icl-layout chat.",
@@ -16,12 +16,12 @@ _CAUSES = {
 def _trouble(outcome: Outcome) -> str:
     if outcome.reply.finish == "content_filter":
         return "filtered"
-    return outcome.verdict if outcome.verdict == "truncated" or outcome.reply.text.strip() else "empty"
+    return outcome.score.status if outcome.score.status == "truncated" or outcome.reply.text.strip() else "empty"
 
 
 def unusable_replies(outcomes: Sequence[Outcome], tolerated: float = 0.5) -> str | None:
     """What is wrong, if too many of the replies hold no answer."""
-    unusable = [outcome for outcome in outcomes if outcome.verdict in ("unreadable", "truncated")]
+    unusable = [outcome for outcome in outcomes if outcome.score.status in ("unreadable", "truncated")]
     if len(unusable) <= tolerated * len(outcomes):
         return None
     troubles = Counter(map(_trouble, unusable)).most_common()

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from icl_bench.errors import BenchError, unknown_name
-from icl_bench.llm.budget import Prices
+from icl_bench.core.errors import BenchError, unknown_name
+from icl_bench.core.prices import Prices
+from icl_bench.core.task import KINDS, STRATEGIES
 from icl_bench.prompts import LAYOUTS
-from icl_bench.tasks import KINDS, STRATEGIES
 
 DEFAULT_MARGIN = 5.0
 RUN_OPTIONS = ("layout", "seed", "max_tokens", "token_field", "temperature", "system", "extra")

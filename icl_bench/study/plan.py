@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
+from icl_bench.core.request import Request
 from icl_bench.experiments import Matrix, Part, Trial
-from icl_bench.llm.request import Request
 from icl_bench.study.cell import MATRIX, Cell
 
 _BYTES_PER_TOKEN, _TOKENS_PER_MESSAGE = 4, 4

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from math import ceil
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
+from icl_bench.core.request import Request
 from icl_bench.experiments import Part, Trial
 from icl_bench.llm.budget import Budget
 from icl_bench.llm.endpoint import Endpoint
 from icl_bench.llm.faults import ContextOverflowError, PromptError
 from icl_bench.llm.recorder import Recorder
-from icl_bench.llm.request import Request
 from icl_bench.study.cell import MATRIX, Cell
 from icl_bench.study.options import Options
 from icl_bench.study.plan import plan, trials_following, trials_known_at_once

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from icl_bench.core.prices import Prices
+from icl_bench.core.trial import Outcome
 from icl_bench.experiments import Part, Trial, parts_of
-from icl_bench.grading.outcome import Outcome
-from icl_bench.llm.budget import Prices
 from icl_bench.study.cell import MATRIX, Cell
 from icl_bench.study.runs import Settings
 
@@ -42,7 +42,7 @@ def rows_of(part: Part, outcomes: Iterable[Outcome]) -> str:
             f"{start},{csv_text(query)},{' '.join(map(str, demos))},{retest:d},{draw},{verdict},"
             f"{csv_text(answer[:_LONGEST_ANSWER]) if answer else ''},{csv_text(finish)},{prompt or ''},"
             f"{'' if cached is None else cached},{'' if completion is None else completion}\n"
-            for (query, demos, retest, draw), verdict, answer, (_, finish, prompt, cached, completion), _ in outcomes
+            for (query, demos, retest, draw), (_, finish, prompt, cached, completion), (_, answer, verdict) in outcomes
         ]
     )
 

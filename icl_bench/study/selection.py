@@ -8,12 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from icl_bench.errors import BenchError, unknown_name
+from icl_bench.core.errors import BenchError, unknown_name
+from icl_bench.core.prices import Prices
+from icl_bench.core.task import STRATEGIES
 from icl_bench.experiments import Part, parts_of
-from icl_bench.llm.budget import Prices
 from icl_bench.study.options import DEFAULT_MARGIN, RUN_OPTIONS, TASK_OPTIONS, Options, flag_of, parse_options
 from icl_bench.study.runs import RecordedCell, Run, Settings, folder_name
-from icl_bench.tasks import STRATEGIES
 from icl_bench.tasks.catalog import BUILT_IN, TaskSource
 from icl_bench.tasks.own import TaskFiles
 from icl_bench.tasks.published import PAPER_DATASETS

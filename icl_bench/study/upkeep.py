@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.experiments import parts_of
 from icl_bench.llm.cassette import Cassette
 from icl_bench.study.cell import MATRIX, Cell

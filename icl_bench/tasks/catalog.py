@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from icl_bench.tasks.model import STRATEGIES, Task
+from icl_bench.core.task import STRATEGIES, Task
 from icl_bench.tasks.own import TaskFiles, load_own_task
 from icl_bench.tasks.published import PUBLISHED, load_published
 from icl_bench.tasks.synthetic import DEMO_COUNT, SYNTHETIC, load_synthetic

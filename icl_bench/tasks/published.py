@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from icl_bench.core.task import Demo, Kind, Query, Task
 from icl_bench.tasks import sources
-from icl_bench.tasks.model import Demo, Kind, Query, Task
 from icl_bench.tasks.sources import Source
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from typing import TypeVar
 
-from icl_bench.seeding import stable_hash
-from icl_bench.tasks.model import Demo, Kind, Query, Task
+from icl_bench.core.seeding import stable_hash
+from icl_bench.core.task import Demo, Kind, Query, Task
 
 DEMO_COUNT = 8
 QUERY_COUNT = 500

@@ -7,7 +7,7 @@ python -m tests.measure.grading_agreement 200          200 unlabelled replies, w
 import csv
 import sys
 
-from icl_bench.seeding import stable_hash
+from icl_bench.core.seeding import stable_hash
 from icl_bench.study.cell import Cell
 from icl_bench.study.options import load_options
 from icl_bench.study.selection import Selection

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import betabinom
 from tabulate import tabulate
 
-from icl_bench.analysis.intervals import change, mean, share
+from icl_bench.stats.intervals import change, mean, share
 
 N, A, B = 8, 0.5, 0.46  # a query's chance of success follows Beta(A, B), near the paper's gsm8k
 COUNTS = betabinom(N, A, B).pmf(range(N + 1))

@@ -16,8 +16,8 @@ import sys
 import time
 from pathlib import Path
 
+from icl_bench.core.task import STRATEGIES
 from icl_bench.prompts import Prompter
-from icl_bench.tasks import STRATEGIES
 from icl_bench.tasks.published import PAPER_DATASETS, load_published
 from tests.simulated.server import SimulatedServer
 from tests.simulated.study import MODEL, Study

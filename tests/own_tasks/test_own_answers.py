@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.tasks.own import TaskFiles, load_own_task
 
 COLOURS = {"A": "red", "B": "dark green", "C": "blue"}

@@ -4,8 +4,8 @@ from hashlib import sha256
 
 import pytest
 
-from icl_bench.errors import BenchError
-from icl_bench.tasks.model import Demo, Query, Template
+from icl_bench.core.errors import BenchError
+from icl_bench.core.task import Demo, Query, Template
 from icl_bench.tasks.own import TaskFiles, load_own_task
 
 DEMOS = "question,answer\nOne?,1\nTwo?,2\nThree?,3\n"

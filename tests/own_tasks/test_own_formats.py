@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 from openpyxl.styles import Font
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.tasks.own import TaskFiles, load_own_task
 
 ROWS = [

@@ -5,7 +5,7 @@ import threading
 import time
 from collections import Counter
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.study.cell import Cell
 from icl_bench.study.options import load_options
 from icl_bench.study.plan import plan
@@ -105,4 +105,4 @@ def _parts(spec, experiments):
 
 
 def verdicts(outcomes):
-    return {part: [(outcome.trial, outcome.verdict) for outcome in each] for part, each in outcomes.items()}
+    return {part: [(outcome.trial, outcome.score.status) for outcome in each] for part, each in outcomes.items()}

@@ -10,11 +10,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
+from icl_bench.core.request import Reply, Request
 from icl_bench.llm.cassette import Cassette
 from icl_bench.llm.endpoint import Endpoint
 from icl_bench.llm.interception import intercept
-from icl_bench.llm.request import Reply, Request
 from tests.recording.support import honest
 
 quick = settings(max_examples=30, derandomize=True, database=None, deadline=None)

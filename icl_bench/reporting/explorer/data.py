@@ -3,10 +3,10 @@
 from collections.abc import Hashable
 from typing import Any, Generic, TypeVar
 
+from icl_bench.core.task import Query
 from icl_bench.experiments import Part, easy_from, hard_up_to
 from icl_bench.study.cell import ALL_DEMOS, MATRIX, Cell
 from icl_bench.study.results import CellResult, StoredOutcome
-from icl_bench.tasks import Query
 
 _NO_DEMOS = Part("random_k", 0)
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from icl_bench.analysis.intervals import Estimate, share_of
 from icl_bench.analysis.summary import Summary
 from icl_bench.experiments import easy_from, hard_up_to
 from icl_bench.reporting.figures.model import Chart, Panel, Point, Role, Series
 from icl_bench.reporting.formats import counted
+from icl_bench.stats.intervals import Estimate, share_of
 
 _MOST_DEMOS_UNPOOLED = 16
 _HEADLINE: tuple[tuple[str, Role, str], ...] = (

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from icl_bench.errors import BenchError, unknown_name
-from icl_bench.tasks.model import KINDS, Demo, Query, Task
+from icl_bench.core.errors import BenchError, unknown_name
+from icl_bench.core.task import KINDS, Demo, Query, Task
 from icl_bench.tasks.own.cells import cell_text, listed
 from icl_bench.tasks.own.demos import MIN_DEMOS, draw_demos
 from icl_bench.tasks.own.files import MAX_DEMOS, MAX_ROWS, TaskFiles

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from string import ascii_uppercase
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.tasks.own.cells import cell_text, quoted
 from icl_bench.tasks.own.json_file import DECODER
 

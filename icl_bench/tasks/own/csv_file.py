@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.tasks.own.files import MAX_BYTES
 from icl_bench.tasks.own.table import HeaderTest, Row, Table, find_header, grid_table, make_row, top_rows
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from icl_bench.errors import BenchError
-from icl_bench.seeding import stable_hash
-from icl_bench.tasks.model import Kind
+from icl_bench.core.errors import BenchError
+from icl_bench.core.seeding import stable_hash
+from icl_bench.core.task import Kind
 from icl_bench.tasks.own.files import TaskFiles
 from icl_bench.tasks.own.records import Record
 

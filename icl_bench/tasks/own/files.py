@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 
 MAX_DEMOS = 256
 MAX_ROWS = 100_000

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.tasks.own.cells import fold, quoted
 from icl_bench.tasks.own.choices import MARKED_OPTION
 from icl_bench.tasks.own.records import Record

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from icl_bench.errors import BenchError
-from icl_bench.seeding import stable_hash
+from icl_bench.core.errors import BenchError
+from icl_bench.core.seeding import stable_hash
 from icl_bench.tasks.own.cells import quoted
 from icl_bench.tasks.own.records import Record
 

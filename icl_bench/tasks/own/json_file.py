@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.tasks.own.cells import Broken, Number, cell_text, is_blank
 from icl_bench.tasks.own.files import line_at
 from icl_bench.tasks.own.table import HeaderTest, Row, Table, header_key, names_of, pick_part, within_limit

@@ -5,8 +5,8 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from icl_bench.errors import BenchError
-from icl_bench.tasks.model import Kind
+from icl_bench.core.errors import BenchError
+from icl_bench.core.task import Kind
 from icl_bench.tasks.own.cells import fold, one_line, quoted
 from icl_bench.tasks.own.gold_letters import gold_letters
 from icl_bench.tasks.own.numerals import plain_numbers, readings

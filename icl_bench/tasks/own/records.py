@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.tasks.own.cells import cell_text, fold, one_line
 from icl_bench.tasks.own.choices import read_choices
 from icl_bench.tasks.own.columns import Columns

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.tasks.own.cells import cell_text, fold, is_blank, listed, quoted
 from icl_bench.tasks.own.files import MAX_DEMOS, MAX_ROWS
 

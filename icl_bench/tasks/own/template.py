@@ -4,8 +4,8 @@ import re
 import tomllib
 from pathlib import Path
 
-from icl_bench.errors import BenchError
-from icl_bench.tasks.model import Kind, Template
+from icl_bench.core.errors import BenchError
+from icl_bench.core.task import Kind, Template
 from icl_bench.tasks.own.files import read_bytes
 from icl_bench.tasks.own.table import names_of
 

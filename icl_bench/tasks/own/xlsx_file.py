@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from icl_bench.errors import BenchError
+from icl_bench.core.errors import BenchError
 from icl_bench.tasks.own.cells import Broken, Number, cell_text
 from icl_bench.tasks.own.files import check_size, read_bytes
 from icl_bench.tasks.own.table import (

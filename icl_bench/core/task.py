@@ -1,3 +1,5 @@
+"""A task: queries with their gold answers, and demos."""
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
