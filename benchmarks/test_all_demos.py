@@ -4,8 +4,7 @@ import pytest
 
 
 @pytest.mark.experiment("all_demos")
-def test_all_demos(cell):
-    outcomes = cell.run("all_demos")
-
+def test_all_demos(cell, outcomes, figures):
     assert [outcome.trial.query for outcome in outcomes] == cell.queries
     assert {outcome.trial.demos for outcome in outcomes} == {cell.sample.demos}
+    assert figures["all_demos"].is_mean_of(outcome.score.value for outcome in outcomes)

@@ -4,6 +4,10 @@ import pytest
 
 
 @pytest.mark.experiment("matrix")
-def test_matrix(cell, matrix):
-    for query in cell.queries:
-        assert tuple(sorted(matrix.positive[query] + matrix.negative[query])) == cell.sample.demos
+def test_matrix(cell, matrix, figures):
+    demos = cell.sample.demos
+
+    assert all(tuple(row) == demos for row in matrix.rows.values())
+    assert figures["one_expected"].is_mean_of(
+        sum(row[demo].score.value for demo in demos) / len(demos) for row in matrix.rows.values()
+    )

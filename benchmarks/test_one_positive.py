@@ -1,14 +1,9 @@
 """Figures 1 and 2: one positive demo wherever there is one. It needs the gold answer, so it is an oracle."""
 
-from statistics import fmean
-
 import pytest
 
 
-@pytest.mark.experiment("one_positive")
-def test_one_positive(cell, matrix):
-    one_positive = fmean(outcome.right for outcome in cell.run("one_positive"))
-    counts = [len(demos) for demos in matrix.positive.values()]
-
-    assert one_positive == fmean(count >= 1 for count in counts)
-    assert one_positive >= fmean(count / len(cell.sample.demos) for count in counts)  # one_expected
+@pytest.mark.experiment("one_positive", "matrix")
+def test_one_positive(outcomes, matrix, figures):
+    assert [outcome.right for outcome in outcomes] == [bool(demos) for demos in matrix.positive.values()]
+    assert figures["one_positive"].is_mean_of(outcome.right for outcome in outcomes)

@@ -3,11 +3,8 @@
 import pytest
 
 
-@pytest.mark.experiment("one_random", "matrix")
-def test_one_random(cell, matrix):
-    outcomes = cell.run("one_random")
-
+@pytest.mark.experiment("one_random")
+def test_one_random(cell, outcomes, figures):
     assert [outcome.trial.query for outcome in outcomes] == cell.queries
-    for outcome in outcomes:
-        (demo,) = outcome.trial.demos
-        assert outcome.right == (demo in matrix.positive[outcome.trial.query])
+    assert all(len(outcome.trial.demos) == 1 for outcome in outcomes)
+    assert figures["one_random"].is_mean_of(outcome.score.value for outcome in outcomes)

@@ -4,8 +4,10 @@ import pytest
 
 
 @pytest.mark.experiment("pass_at")
-def test_pass_at(cell):
-    trials = {outcome.trial for outcome in cell.run("pass_at")}
+def test_pass_at(cell, outcomes, figures):
+    tries = len(cell.sample.demos)
+    solved = {outcome.trial.query for outcome in outcomes if outcome.right}
 
-    assert len(trials) == len(cell.queries) * len(cell.sample.demos)
-    assert len({(trial.query, trial.demos) for trial in trials}) == len(cell.queries)
+    assert len({outcome.trial for outcome in outcomes}) == len(cell.queries) * tries
+    assert len({(outcome.trial.query, outcome.trial.demos) for outcome in outcomes}) == len(cell.queries)
+    assert figures["pass_at", tries].is_mean_of(query in solved for query in cell.queries)

@@ -4,8 +4,7 @@ import pytest
 
 
 @pytest.mark.experiment("random_k")
-def test_random_k(cell, k):
-    outcomes = cell.run("random_k", k)
-
+def test_random_k(cell, outcomes, figures, k):
     assert [outcome.trial.query for outcome in outcomes] == cell.queries
     assert all(len(outcome.trial.demos) == k for outcome in outcomes)
+    assert figures["random_k", k].is_mean_of(outcome.score.value for outcome in outcomes)

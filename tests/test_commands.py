@@ -4,11 +4,11 @@ import csv
 import json
 import re
 import shutil
-import subprocess
+from xml.etree import ElementTree
 
 import pytest
 
-from icl_bench.study.results import csv_text, plain_text
+from icl_bench.store.csv_files import csv_lines, plain_text, safe_field
 from tests.simulated.models import following, write_planted_task
 from tests.simulated.server import SimulatedServer
 from tests.simulated.study import Study
@@ -24,15 +24,14 @@ def done(tmp_path_factory):
     study = Study(tmp_path_factory.mktemp("done"))
     task = write_planted_task(study.folder, 30, 3)
     with SimulatedServer(following(two_is_best)) as server:
-        study.record(server, *task, "--icl-margin", "25")
+        study.record_here(server, *task, "--icl-margin", "25")
         server.model = following(lambda asked: asked.query > 20)
-        study.record(server, *task, model="vendor/weak")
+        study.record_here(server, *task, model="vendor/weak")
     return study
 
 
 def stdout(study, *arguments):
-    process = study.start("-m", "icl_bench.cli", *arguments, stderr=subprocess.DEVNULL)
-    return study.finish(process, ok=True)
+    return study.cli(*arguments, with_stderr=False)
 
 
 def test_a_new_study_says_how_to_record_and_init_overwrites_nothing(study):
@@ -76,7 +75,7 @@ def test_an_export_runs_as_a_task(done, study, serve):
     files = "-o", study.folder / "hard.jsonl", "--demos", study.folder / "shots.jsonl"
     done.cli("export", "planted", "--split", "hard", "--model", "simulated", *files)
 
-    study.record(serve(following(two_is_best)), "--icl-queries", "hard.jsonl", "--icl-demos", "shots.jsonl")
+    study.record_here(serve(following(two_is_best)), "--icl-queries", "hard.jsonl", "--icl-demos", "shots.jsonl")
 
     found = {row["metric"]: (row["value"], row["n"]) for row in study.rows("summary.csv")}
     assert (found["hard_share"], found["all_demos"]) == (("1.000000", "20"), ("0.800000", "20"))
@@ -92,12 +91,18 @@ def test_compare(done):
 def test_the_baseline_gate_fails_on_a_drop_and_names_the_queries(done, study):
     shutil.copytree(done.folder, study.folder, dirs_exist_ok=True)
 
-    study.pytest("--icl-model", "simulated", "--icl-baseline=reports/vendor--weak")
-    output = study.pytest("--icl-model", "vendor/weak", "--icl-baseline=reports/simulated", ok=False)
+    assert "fell" not in study.replay_here("--icl-model", "simulated", "--icl-baseline=reports/vendor--weak")
+    output = study.pytest(
+        "--icl-model", "vendor/weak", "--icl-baseline=reports/simulated", "--junitxml=j.xml", ok=False
+    )
 
     assert "all_demos fell from 86.7% to 33.3%" in output
     assert ", ".join(sorted(f"q{n}" for n in range(5, 21))) + "." in output
-    assert "holds no reports" in study.pytest("--icl-baseline=data", ok=False)
+    assert "1 failed" in output
+    assert (
+        "all_demos fell" in ElementTree.parse(study.folder / "j.xml").find(".//testcase[@name='baseline']/failure").text
+    )
+    assert "holds no reports" in study.replay_here("--icl-baseline=data")
 
 
 def test_declared_tasks_a_grader_hook_and_pooled_claims(study, serve):
@@ -133,7 +138,7 @@ def test_users_text_stays_text(study, serve):
         rows = [(f"=id|<script>{n}", f"Case {n}?", labels[n % 3], "") for n in range(12)]
         csv.writer(file).writerows([("id", "question", "label", "<script>|"), *rows])
 
-    study.record(
+    study.record_here(
         serve(lambda call: "The answer is =1+1."),
         "--icl-queries",
         "=odd|<b>.csv",
@@ -156,7 +161,7 @@ def test_users_text_stays_text(study, serve):
 
 @pytest.mark.parametrize("text", ["=SUM(A1)", "-5", "-a", "'quoted", 'a, "b"', "NA", "@home", "+1"])
 def test_a_stored_field_reads_back(text):
-    assert plain_text(next(csv.reader([csv_text(text)]))[0]) == text
+    assert plain_text(next(csv.reader([csv_lines([[safe_field(text)]])]))[0]) == text
 
 
 def test_ids_that_look_like_numbers_stay_apart_and_keep_their_spelling(study, serve):
@@ -164,11 +169,11 @@ def test_ids_that_look_like_numbers_stay_apart_and_keep_their_spelling(study, se
     file = study.folder / "planted.csv"
     ids = ["007", "07", "7", "1.10", "1.1", "1e3", "1000", "-2"]
     file.write_text(re.sub(r"(?m)^q(\d)(?=,)", lambda id: ids[int(id[1]) - 1], file.read_text()))
-    study.record(serve(following(lambda asked: True)), *task)
-    study.record(serve(following(lambda asked: asked.query == 3)), *task, model="weak")
+    study.record_here(serve(following(lambda asked: True)), *task)
+    study.record_here(serve(following(lambda asked: asked.query == 3)), *task, model="weak")
 
     compared = " ".join(study.cli("compare", "simulated", "weak").split())
-    gate = study.pytest("--icl-model", "weak", "--icl-baseline=reports/simulated", ok=False)
+    gate = study.replay_here("--icl-model", "weak", "--icl-baseline=reports/simulated")
 
     assert "planted standard all_demos 8 100.0 12.5 -87.5" in compared
     assert "Queries that got worse: -2, 007, 07, 1.1, 1.10, 1000, 1e3." in gate

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from icl_bench.study.options import DECLARED, flag_of
+from icl_bench.runner.options import DECLARED, flag_of
 from tests.simulated.study import PROJECT
 
 PAGES = {page: page.read_text("utf-8") for page in (PROJECT / "README.md", *PROJECT.glob("docs/*.md"))}

@@ -6,15 +6,18 @@ import pytest
 
 from icl_bench.core.request import Reply
 from icl_bench.core.task import Demo, Query, Task, Template
-from icl_bench.experiments import Part
+from icl_bench.experiments.catalog import BUILT_IN_EXPERIMENTS
+from icl_bench.experiments.experiment import Arm
 from icl_bench.reporting.explorer import explorer_html
-from icl_bench.study.cell import Cell
-from icl_bench.study.results import CellInfo, CellResult, rows_of
-from icl_bench.study.runs import RecordedCell, Run, Settings
-from icl_bench.study.selection import CellSpec
+from icl_bench.runner.cell import Cell
+from icl_bench.runner.loop import play
+from icl_bench.runner.selection import CellSpec
+from icl_bench.store.outcomes import columns_for, write_rows
+from icl_bench.store.results import CellResult
+from icl_bench.store.runs import RecordedCell, Run, Settings
 from tests.simulated.models import following, read, write_planted_task
 
-PARTS = [Part("random_k", 0), Part("matrix"), Part("all_demos")]
+ARMS = [Arm("random_k", 0), Arm("matrix"), Arm("all_demos")]
 MARKUP = "</script><!--<script>window.hacked = 1</script><img src=pixel.png onerror='window.hacked = 1'> &amp; \u2028"
 
 
@@ -64,17 +67,24 @@ def staircase(query, demos):
 def make(tmp_path):
     """A cell whose replies are put straight into its cassette."""
 
-    def make(model=staircase, queries=5, demos=4, *, name="task", strategy="cot", settings=None, parts=PARTS, **task):
+    def make(model=staircase, queries=5, demos=4, *, name="task", strategy="cot", settings=None, arms=ARMS, **task):
         asked = tuple(Query(f"q{n}", f"Which number has query #{n}?", str(n)) for n in range(1, queries + 1))
         shown = tuple(Demo(f"Which number has demo @{n}?", str(n), f"It says {n}.") for n in range(1, demos + 1))
-        source = SimpleNamespace(task=Task(name, "number", asked, shown, **task))
+        source = SimpleNamespace(demo_count=demos, task=Task(name, "number", asked, shown, **task))
         run = Run(tmp_path, settings or Settings("small", "small"), [], stored=False)
-        cell = Cell(CellSpec(run, source, RecordedCell(name, strategy), ("study",), ""))
-        trials = {part: part.trials(cell.matrix) for part in parts}
-        for trial in (trial for part in parts for trial in trials[part]):
-            cell.cassette.replies[cell.request(trial).digest()] = model(int(trial.query[1:]), trial.demos)
-        rows = {part: rows_of(part, cell.recorded(trials[part])) for part in parts}
-        return CellResult(CellInfo.of(cell), rows), cell
+        experiments = ("random_k", "matrix", "all_demos")
+        cell = Cell(
+            CellSpec(run, source, RecordedCell(name, strategy), ("study",), experiments, BUILT_IN_EXPERIMENTS, "")
+        )
+
+        def answer(trials):
+            for trial in trials:
+                cell.cassette.replies[cell.request(trial).digest()] = model(int(trial.query[1:]), trial.demos)
+            return True
+
+        columns = columns_for(cell.info.grading)
+        rows = {player.arm: write_rows(player.arm, player.result, columns) for player in play(cell, arms, answer)}
+        return CellResult(cell.info, rows), cell
 
     return make
 
@@ -280,7 +290,7 @@ def test_the_keyboard_reaches_everything(explore, make):
 
 
 def test_a_cell_with_only_its_matrix_and_no_replies_still_opens(explore, make):
-    result, cell = make(parts=[Part("matrix")])
+    result, cell = make(arms=[Arm("matrix")])
     cell.cassette.replies.clear()
     page = explore((result, cell))
     assert squares(page, "q2").all_text_contents() == ["✓", "✓", "✕", "✕"]
@@ -292,14 +302,14 @@ def test_1319_queries_come_a_page_at_a_time(explore, make, tmp_path):
     page = explore((result, cell))
     assert (tmp_path / "explorer.html").stat().st_size < 1_500_000
     assert page.text_content("#status") == "1,319 of 1,319 queries"
-    assert listed(page) == cell.queries[:100]
+    assert listed(page) == list(cell.sample.queries)[:100]
     page.click("#next")
-    assert listed(page) == cell.queries[100:200]
+    assert listed(page) == list(cell.sample.queries)[100:200]
     page.keyboard.press("Escape")
     page.keyboard.press("ArrowUp")
-    assert focused(page)[0] == cell.queries[99]
+    assert focused(page)[0] == list(cell.sample.queries)[99]
     page.keyboard.press("Control+End")
-    assert (focused(page)[0], len(listed(page))) == (cell.queries[-1], 19)
+    assert (focused(page)[0], len(listed(page))) == (list(cell.sample.queries)[-1], 19)
     page.select_option("#difficulty", "hard")
     assert page.text_content("#status") == "527 of 1,319 queries"  # those with n % 5 of 0 or 1
     page.fill("#search", "#1316?")

@@ -9,11 +9,12 @@ import matplotlib
 import pytest
 
 from icl_bench.analysis.summary import Summary
-from icl_bench.experiments import Part
+from icl_bench.experiments.catalog import BUILT_IN_EXPERIMENTS, built_in_arms
+from icl_bench.experiments.experiment import Arm
 from icl_bench.reporting.build import Reports
 from icl_bench.reporting.figures import figures_of
-from icl_bench.study.results import CellInfo, CellResult
-from icl_bench.study.runs import Settings
+from icl_bench.store.results import CellInfo, CellResult
+from icl_bench.store.runs import Settings
 
 SVG = "{http://www.w3.org/2000/svg}"
 FILES = {"accuracy.svg", "positive_counts.svg", "by_count.svg", "curves.svg", "demo_count.svg", "prompt_tokens.svg"}
@@ -31,31 +32,45 @@ def result(counts=COUNTS, demos=4, *, dataset="task", strategy="cot", tokens=Tru
     def last(number, group, k):
         return [(q, k, place >= len(group) - number) for place, q in enumerate(group)]
 
-    parts = {
-        Part("matrix"): [(q, 1, demo < counts[q]) for q in queries for demo in range(demos)],
-        Part("retest_matrix"): [(q, 1, demo == 0) for q in queries for demo in range(demos)],
-        Part("all_demos"): last(all_right, queries, demos),
-        Part("one_random"): last(5, queries, 1),
+    arms = {
+        Arm("matrix"): [(q, 1, demo < counts[q]) for q in queries for demo in range(demos)],
+        Arm("retest_matrix"): [(q, 1, demo == 0) for q in queries for demo in range(demos)],
+        Arm("all_demos"): last(all_right, queries, demos),
+        Arm("one_random"): last(5, queries, 1),
     }
     for place, k in enumerate([0, *(2**power for power in range(9) if 2**power < demos), demos]):
-        parts[Part("random_k", k)] = last(4 + place, queries, k)
+        arms[Arm("random_k", k)] = last(4 + place, queries, k)
     for k in range(1, easy_from + 1):
-        parts[Part("add_positive", k)] = last(len(easy) - k + 1, easy, k)
-        parts[Part("retest_add_positive", k)] = last(k, easy, k)
+        arms[Arm("add_positive", k)] = last(len(easy) - k + 1, easy, k)
+        arms[Arm("retest_add_positive", k)] = last(k, easy, k)
         if k <= demos - hard_up_to:
-            parts[Part("add_negative", k)] = last(k - 1, hard, k)
-            parts[Part("retest_add_negative", k)] = last(1, hard, k)
+            arms[Arm("add_negative", k)] = last(k - 1, hard, k)
+            arms[Arm("retest_add_negative", k)] = last(1, hard, k)
     rows = {
-        part: "".join(
-            f"{part.experiment},{'' if part.k is None else part.k},q{q},1,0,0,{'right' if right else 'wrong'},1,stop,"
+        arm: "".join(
+            f"{arm.experiment},{'' if arm.k is None else arm.k},q{q},{place % demos + 1},0,0,"
+            + f"{'right' if right else 'wrong'},1,stop,"
             + (f"{20 + 30 * k},,5\n" if tokens else ",,\n")
-            for q, k, right in trials
+            for place, (q, k, right) in enumerate(trials)
         )
-        for part, trials in parts.items()
-        if only is None or part.experiment in only
+        for arm, trials in arms.items()
+        if only is None or arm.experiment in only
     }
-    sizes = demos, len(counts), len(counts)
-    info = CellInfo(Settings("m", "m"), dataset, strategy, "number", *sizes, "", ("study", "controls"), (), 5.0, None)
+    info = CellInfo(
+        settings=Settings("m", "m"),
+        dataset=dataset,
+        strategy=strategy,
+        kind="number",
+        demos=demos,
+        queries=len(counts),
+        all_queries=len(counts),
+        task_digest="",
+        groups=("study", "controls"),
+        arms=tuple(built_in_arms(BUILT_IN_EXPERIMENTS, demos)),
+        notes=(),
+        margin=5.0,
+        prices=None,
+    )
     return CellResult(info, rows)
 
 
@@ -121,7 +136,7 @@ def test_accuracy_shows_three_shares_with_wilson_intervals(drawn):
     assert panel.outline("all-interval", "x") == near(39.68, 89.22)
 
 
-def test_positive_counts_tell_easy_and_hard_apart(drawn):
+def test_positive_counts_tell_easy_and_hard_aarm(drawn):
     panel = Panel(drawn["positive_counts.svg"])
     assert [panel.outline(role)[1::4] for role in ("hard", "between", "easy")] == [near(20, 10), near(20), near(20, 30)]
     # By moments, the beta distribution has a = 23/29 and b = 17/29; these are scipy.stats.betabinom's shares.
@@ -253,10 +268,10 @@ def test_only_figures_whose_data_changed_are_redrawn(tmp_path):
             os.utime(path, (0, 0))
         return {path.name for path in fresh}
 
-    parts = ["matrix", "all_demos", "one_random"]
-    assert redrawn_by(result(only=parts)) == {"accuracy.svg", "positive_counts.svg", "by_count.svg"}
-    assert redrawn_by(result(only=parts)) == set()
-    assert redrawn_by(result(only=parts, all_right=6)) == {"accuracy.svg", "by_count.svg"}
+    arms = ["matrix", "all_demos", "one_random"]
+    assert redrawn_by(result(only=arms)) == {"accuracy.svg", "positive_counts.svg", "by_count.svg"}
+    assert redrawn_by(result(only=arms)) == set()
+    assert redrawn_by(result(only=arms, all_right=6)) == {"accuracy.svg", "by_count.svg"}
 
 
 def test_unchanged_figures_never_load_matplotlib(tmp_path):

@@ -73,7 +73,7 @@ def expected_scores(n):
 @pytest.mark.parametrize("n", SHAPES)
 def test_every_metric_equals_its_planted_value(study, serve, n):
     server = serve(following(rule))
-    study.record(server, *write_planted_task(study.folder, len(QUERIES), n), "--icl-controls")
+    study.record_here(server, *write_planted_task(study.folder, len(QUERIES), n), "--icl-controls")
 
     rows = {(row["metric"], row["k"]): row for row in study.rows("summary.csv")}
     expected = expected_scores(n)
@@ -99,7 +99,7 @@ def test_replies_without_an_answer_score_as_not_right_and_are_counted_apart(stud
         query = read(call).query
         return {1: "I would rather not say.", 2: completion(call, "First, 2 and", "length")}.get(query, str(query))
 
-    study.record(serve(model), *write_planted_task(study.folder, 8, 2))
+    study.record_here(serve(model), *write_planted_task(study.folder, 8, 2))
 
     assert next(row["value"] for row in study.rows("summary.csv") if row["metric"] == "all_demos") == "0.750000"
     for page in ("accuracy.md", "easy_hard.md", "claims.md", "recommendation.md", "../README.md"):

@@ -7,7 +7,7 @@ import pytest
 
 from icl_bench.core.task import Demo, Query, Task, Template
 from icl_bench.prompts import Prompter
-from icl_bench.study.runs import Settings
+from icl_bench.store.runs import Settings
 from icl_bench.tasks.synthetic import load_synthetic
 
 QUERY = Query("1", "Two and two?", "4")

@@ -1,10 +1,12 @@
 """A recorded study, replayed in full and in part."""
 
+import re
 import shlex
 import shutil
 
 import pytest
 
+from icl_bench.core.errors import BenchError
 from tests.simulated.models import following, mixed, write_planted_task
 from tests.simulated.server import SimulatedServer
 from tests.simulated.study import Study
@@ -17,7 +19,7 @@ CELL = "simulated-planted-standard"
 def recorded(tmp_path_factory):
     study = Study(tmp_path_factory.mktemp("recorded"))
     with SimulatedServer(following(mixed)) as server:
-        study.record(server, *write_planted_task(study.folder, 16, 4, rationales=True), "--icl-limit", "12")
+        study.record_here(server, *write_planted_task(study.folder, 16, 4, rationales=True), "--icl-limit", "12")
     return study
 
 
@@ -31,7 +33,7 @@ def edit(path, change):
     path.write_text(change(path.read_text()))
 
 
-@pytest.mark.parametrize("workers", [[], ["-n0"], ["-n", "2"]], ids=["plain", "n0", "n2"])
+@pytest.mark.parametrize("workers", [[], ["-n", "2"], ["--icl-replay", "vcr"]], ids=["plain", "n2", "vcr"])
 def test_replay_rebuilds_the_same_bytes_and_opens_no_connection(study, recorded, serve, workers):
     server = serve(following(mixed))
     study.env["OPENAI_BASE_URL"] = server.url
@@ -70,7 +72,7 @@ def test_a_partial_run_reports_what_it_lacks_and_a_later_one_completes_it(study,
 
 
 def test_a_smaller_limit_prints_its_figures_and_leaves_the_reports(study, recorded):
-    output = study.pytest("--icl-limit=5")
+    output = study.replay_here("--icl-limit=5")
 
     assert "planted standard 5 " in " ".join(output.split())
     assert study.files() == recorded.files()
@@ -92,7 +94,7 @@ def test_a_missing_recording_gives_the_command_that_records_it(study, recorded, 
 
 
 def test_check_writes_nothing_and_shows_the_difference(study):
-    study.pytest("--icl-check")
+    assert "not what replay gives" not in study.replay_here("--icl-check")
     edit(study.folder / "reports/simulated/summary.csv", lambda text: text.replace("all_demos,,0.", "all_demos,,9.", 1))
     (study.folder / "reports/simulated/accuracy.md").unlink()
     before = study.files()
@@ -105,9 +107,9 @@ def test_check_writes_nothing_and_shows_the_difference(study):
 
 
 def test_check_fails_on_a_report_that_no_recording_gives(study):
-    edit(study.folder / "cassettes/simulated/settings.jsonl", lambda text: "".join(text.splitlines(True)[:2]))
+    edit(study.folder / "cassettes/simulated/settings.jsonl", lambda text: re.sub(r'.*"cot".*\n', "", text))
 
-    assert "cot.json has no recording" in study.pytest("--icl-check", ok=False)
+    assert "cot.json has no recording" in study.replay_here("--icl-check")
 
 
 def test_report_needs_the_stored_outcomes_alone(study, recorded):
@@ -125,7 +127,7 @@ def test_damaged_outcomes_are_named_and_a_full_replay_mends_them(study, recorded
     edit(study.folder / "reports/simulated/outcomes/planted/cot.csv", lambda text: text.replace("wrong", "right", 1))
 
     assert "cot.json or the .csv beside it is damaged" in study.cli("report", ok=False)
-    study.pytest()
+    study.replay_here()
     assert study.files() == recorded.files()
 
 
@@ -151,8 +153,13 @@ def test_a_damaged_cassette_names_itself_and_changes_nothing(study):
     ],
 )
 def test_bad_options_get_one_message(study, recorded, flags, message):
-    assert study.pytest("-n", "2", *flags.split(), ok=False).count(message) == 1
+    with pytest.raises(BenchError, match=re.escape(message)):
+        study.replay_here(*flags.split())
     assert study.files() == recorded.files()
+
+
+def test_workers_do_not_repeat_the_message(study):
+    assert study.pytest("-n", "2", "--icl-dataset", "gsm9k", ok=False).count("Unknown dataset") == 1
 
 
 def test_a_dataset_that_cannot_be_had_is_skipped_unless_it_must_run(study, recorded, tmp_path):

@@ -1,19 +1,17 @@
-from typing import NamedTuple
+from functools import cache
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from icl_bench.core.request import Reply
 from icl_bench.core.task import Demo, Query, Task
-from icl_bench.experiments import Matrix, Part, Sample, Trial, easy_from, hard_up_to, parts_of
+from icl_bench.core.trial import Outcome, Score
+from icl_bench.experiments.catalog import BUILT_IN_EXPERIMENTS
+from icl_bench.experiments.matrix import easy_from, hard_up_to
+from icl_bench.experiments.sample import Sample
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
-
-
-class Graded(NamedTuple):
-    trial: Trial
-    right: bool
-    answer: str | None
 
 
 def task_of(questions, demos):
@@ -25,14 +23,27 @@ def plain_task(queries, demos):
     return task_of([f"query {n}" for n in range(queries)], [f"demo {n}" for n in range(demos)])
 
 
-def matrix_of(task, right, seed=0):
-    sample = Sample(task, seed)
-    trials = [Trial(query, (demo,)) for query in sample.queries for demo in sample.demos]
-    return Matrix(sample, lambda: [Graded(t, right(int(t.query), t.demos[0]), None) for t in trials])
+class World:
+    """A sample in which `right(query, demo)` says whether a prompt that starts with that demo is right."""
+
+    def __init__(self, task, right):
+        self.sample, self._right = Sample(task, 0), cache(right)
+
+    def outcome(self, trial):
+        right = bool(trial.demos) and self._right(int(trial.query), trial.demos[0])
+        return Outcome(trial, Reply("", "stop"), Score(float(right), None, "right" if right else "wrong"))
+
+    def trials(self, experiment, k=None):
+        rounds, outcomes = BUILT_IN_EXPERIMENTS[experiment].start(self.sample, k), None
+        try:
+            while True:
+                outcomes = list(map(self.outcome, rounds.send(outcomes)))
+        except StopIteration as end:
+            return [outcome.trial for outcome in end.value]
 
 
-def picks(experiment, matrix, k=None):
-    return {int(trial.query): trial.demos for trial in Part(experiment, k).trials(matrix)}
+def picks(experiment, world, k=None):
+    return {int(trial.query): trial.demos for trial in world.trials(experiment, k)}
 
 
 @pytest.mark.parametrize(("n", "easy", "hard"), [(2, 2, 1), (4, 3, 1), (7, 6, 1), (8, 6, 1), (9, 7, 2), (256, 192, 32)])
@@ -62,38 +73,38 @@ def test_the_seed_changes_the_sample_and_the_rankings():
 @given(st.integers(2, 12), st.randoms(use_true_random=False))
 def test_every_trial_has_its_count_of_distinct_demos_in_the_given_order(n, random):
     chances = [random.random() for _ in range(12)]
-    matrix = matrix_of(plain_task(12, n), lambda query, demo: random.random() < chances[query])
+    world = World(plain_task(12, n), lambda query, demo: random.random() < chances[query])
 
-    for part in parts_of(n, ("study", "advice", "controls")):
-        count = {"all_demos": n}.get(part.experiment, 1) if part.k is None else part.k
-        for trial in part.trials(matrix):
+    for arm in (arm for experiment in BUILT_IN_EXPERIMENTS.values() for arm in experiment.arms(n)):
+        count = {"all_demos": n}.get(arm.experiment, 1) if arm.k is None else arm.k
+        for trial in world.trials(*arm):
             assert list(trial.demos) == sorted(set(trial.demos))
             assert len(trial.demos) == count
-    assert picks("random_k", matrix, 1) == picks("one_random", matrix)
-    assert picks("random_k", matrix, n) == picks("all_demos", matrix)
+    assert picks("random_k", world, 1) == picks("one_random", world)
+    assert picks("random_k", world, n) == picks("all_demos", world)
 
 
 def test_selectors_find_a_planted_affinity():
     topics = ["apples and pears", "trains and buses", "rain and snow"]
     task = task_of([f"{topics[n % 3]} number{n}" for n in range(60)], topics)
-    matrix = matrix_of(task, lambda query, demo: demo == query % 3 + 1)
+    world = World(task, lambda query, demo: demo == query % 3 + 1)
 
-    assert picks("bm25", matrix) == picks("neighbours", matrix) == {n: (n % 3 + 1,) for n in range(60)}
-    assert set(picks("best_fixed", matrix_of(task, lambda query, demo: demo == 2)).values()) == {(2,)}
+    assert picks("bm25", world) == picks("neighbours", world) == {n: (n % 3 + 1,) for n in range(60)}
+    assert set(picks("best_fixed", World(task, lambda query, demo: demo == 2)).values()) == {(2,)}
 
 
 @pytest.mark.parametrize("selector", ["best_fixed", "neighbours"])
 def test_a_selector_learns_nothing_from_its_own_query_or_a_repeat_of_it(selector):
     task = task_of(["the same question"] * 15 + [f"the question {n}" for n in range(15)], ["one", "two"])
-    matrix = matrix_of(task, lambda query, demo: demo == 2 and query < 15)
+    world = World(task, lambda query, demo: demo == 2 and query < 15)
 
-    assert {picks(selector, matrix)[query] for query in range(15)} == {(1,)}
+    assert {picks(selector, world)[query] for query in range(15)} == {(1,)}
 
 
 def test_the_chosen_set_is_asked_only_on_queries_that_had_no_part_in_the_choice():
     task = plain_task(20, 4)
-    held_out = picks("chosen_k", matrix_of(task, lambda query, demo: False), 2).keys()
-    matrix = matrix_of(task, lambda query, demo: demo in ((1, 2) if query in held_out else (3, 4)))
+    held_out = picks("chosen_k", World(task, lambda query, demo: False), 2).keys()
+    world = World(task, lambda query, demo: demo in ((1, 2) if query in held_out else (3, 4)))
 
     assert len(held_out) == 10
-    assert picks("chosen_k", matrix, 2) == dict.fromkeys(held_out, (3, 4))
+    assert picks("chosen_k", world, 2) == dict.fromkeys(held_out, (3, 4))

@@ -14,7 +14,7 @@ def own_chance(asked):
 
 
 def verdicts(study, serve, model, queries):
-    study.record(serve(model), *write_planted_task(study.folder, queries, 4), "--icl-controls")
+    study.record_here(serve(model), *write_planted_task(study.folder, queries, 4), "--icl-controls")
     assert study.report("claims.csv").startswith("model,dataset,strategy,claim,verdict,estimate,low,high,n\n")
     return {row["claim"]: row["verdict"] for row in study.rows("claims.csv")}
 
@@ -47,7 +47,7 @@ def test_demos_that_work_only_together_help_hard_queries_alone(study, serve):
 
 
 def advice(study, serve, model, queries, demos, *flags):
-    output = study.record(serve(model), *write_planted_task(study.folder, queries, demos), *flags)
+    output = study.record_here(serve(model), *write_planted_task(study.folder, queries, demos), *flags)
     verdict = next(line for line in output.splitlines() if line.startswith("planted, standard: ")).split(": ", 1)[1]
     assert verdict.replace("$", "\\$") in study.report("recommendation.md")
     assert "at worst" in verdict
@@ -75,6 +75,18 @@ def test_the_one_good_demo_is_chosen_confirmed_and_priced(study, serve):
     # A bare prompt has 16 words, and one demo makes 17, so all 22 are in the cached prefix.
     assert "$0.2200 where the demos are cached" in verdict
     assert "Better alone than the others: demo 3." in study.report("recommendation.md")
+
+
+def test_a_demo_that_does_harm_and_one_that_adds_nothing_are_named(study, serve):
+    # Alone, demo 1 solves the odd queries, 2 the even ones, and 3 those of demo 1 that 3 does not divide.
+    # Demo 4 spoils every prompt that holds it.
+    solves = {1: lambda query: query % 2, 2: lambda query: not query % 2, 3: lambda query: query % 2 and query % 3}
+    model = following(lambda asked: 4 not in asked.demos and any(solves[demo](asked.query) for demo in asked.demos))
+    study.record_here(serve(model), *write_planted_task(study.folder, 90, 4))
+
+    page = " ".join(study.report("recommendation.md").split())
+    assert "Harmful, in that it does worse alone than the others: demo 4." in page
+    assert "Redundant: demos 3 and 4." in page
 
 
 def test_an_undecided_study_names_the_shorter_prompt_that_risks_least(study, serve):

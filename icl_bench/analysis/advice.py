@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from icl_bench.analysis.table import Table, Tokens
-from icl_bench.experiments import parts_of
-from icl_bench.stats.intervals import Estimate, change, queries_to_decide, share
+from icl_bench.analysis.table import OutcomeTable, Tokens
+from icl_bench.stats.intervals import Estimate, change, mean_score, queries_to_decide
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Advice:
     saving: Saving | None
 
 
-def _candidate(table: Table, experiment: str, k: int) -> Candidate:
+def _candidate(table: OutcomeTable, experiment: str, k: int) -> Candidate:
     scores, margin = table.scores(experiment, k), table.info.margin / 100
     differences = scores - table.scores("all_demos").loc[scores.index]
     estimate = change(differences)
@@ -55,10 +54,10 @@ def _candidate(table: Table, experiment: str, k: int) -> Candidate:
     demos = tuple(map(int, table.rows(experiment, k)["demos"].iloc[0].split())) if fixed else None
     # Only half of the queries confirm a chosen set.
     needed = needed and needed * (2 if fixed else 1)
-    return Candidate(k, share(scores), estimate, status, needed, table.tokens(experiment, k), demos)
+    return Candidate(k, mean_score(scores), estimate, status, needed, table.tokens(experiment, k), demos)
 
 
-def _saving(table: Table, short: Tokens | None) -> Saving | None:
+def _saving(table: OutcomeTable, short: Tokens | None) -> Saving | None:
     full, bare, prices = table.tokens("all_demos"), table.tokens("random_k", 0), table.info.prices
     if not (full and short and bare):
         return None
@@ -66,15 +65,18 @@ def _saving(table: Table, short: Tokens | None) -> Saving | None:
     def dollars(*, cache: bool) -> float | None:
         if not prices or (cache and prices.cached == prices.prompt):
             return None
-        # A fixed set of demos is a prefix that every query shares: all that a bare prompt lacks.
-        costs = [prices.cost(t.prompt, cache * max(0, t.prompt - bare.prompt), t.completion) for t in (full, short)]
+        costs = []
+        for tokens in (full, short):
+            # A fixed set of demos is a prefix that every query shares: all that a bare prompt lacks.
+            cached_tokens = max(0, tokens.prompt - bare.prompt) if cache else 0
+            costs.append(prices.cost(tokens.prompt, cached_tokens, tokens.completion))
         return 1000 * (costs[0] - costs[1])
 
     tokens = 1000 * (full.prompt - short.prompt), 1000 * (full.completion - short.completion)
     return Saving(*tokens, dollars(cache=False), dollars(cache=True))
 
 
-def _fixed_set_tokens(table: Table, confirmation: Candidate) -> Tokens | None:
+def _fixed_set_tokens(table: OutcomeTable, confirmation: Candidate) -> Tokens | None:
     """The set ran on half of the queries, so carry its difference from all demos over to the whole."""
     everything, full = table.rows("all_demos"), table.tokens("all_demos")
     half = everything[everything["query"].isin(table.rows("chosen_k", confirmation.k)["query"])]
@@ -86,10 +88,10 @@ def _fixed_set_tokens(table: Table, confirmation: Candidate) -> Tokens | None:
     )
 
 
-def advise(table: Table) -> Advice | None:
+def advise(table: OutcomeTable) -> Advice | None:
     """None where an experiment that the advice needs is missing."""
     n = table.info.demos
-    if not all(table.has(*p) for p in parts_of(n, ["study"]) if p.experiment in ("matrix", "all_demos", "random_k")):
+    if not table.has_whole("matrix", "all_demos", "random_k"):
         return None
     random = [_candidate(table, "random_k", k) for k in table.counts("random_k")[:-1]]
     chosen = {k: _candidate(table, "chosen_k", k) for k in table.counts("chosen_k") if len(table.rows("chosen_k", k))}

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from icl_bench.analysis.metrics import pass_at
-from icl_bench.analysis.table import Table
-from icl_bench.experiments import parts_of
+from icl_bench.analysis.table import OutcomeTable
 from icl_bench.stats.intervals import EMPTY, Estimate, change, share
 
 NEARLY_AS_GOOD = 0.07  # the widest gap that the paper calls so
@@ -29,11 +28,11 @@ def verdict_of(estimate: Estimate, threshold: float, *, above: bool) -> str:
     return "undecided"
 
 
-def _gain_of_all_demos(table: Table) -> pd.Series:
+def _gain_of_all_demos(table: OutcomeTable) -> pd.Series:
     return table.scores("all_demos") - table.one_expected
 
 
-def _curve_end(table: Table, curve: str) -> pd.Series:
+def _curve_end(table: OutcomeTable, curve: str) -> pd.Series:
     *earlier, last = table.counts(curve)
     return table.scores(curve, last).iloc[: None if earlier else 0]
 
@@ -43,12 +42,12 @@ def _share_less_one(hits: np.ndarray) -> Estimate:
     return Estimate(value - 1, low - 1, high - 1, n)
 
 
-def _stability(table: Table) -> pd.Series:
+def _stability(table: OutcomeTable) -> pd.Series:
     """Only a query with both positive and negative demos can say."""
     return (table.retest_of_singles(positive=True) - table.retest_of_singles(positive=False)).dropna()
 
 
-def _several_against_single(table: Table, curve: str, *, positive: bool) -> pd.Series:
+def _several_against_single(table: OutcomeTable, curve: str, *, positive: bool) -> pd.Series:
     several = pd.DataFrame({k: table.scores(curve, k) for k in table.counts(curve)[1:]})
     return (several.mean(axis="columns") - table.retest_of_singles(positive=positive)).dropna()
 
@@ -57,7 +56,7 @@ def _several_against_single(table: Table, curve: str, *, positive: bool) -> pd.S
 class Claim:
     meaning: str
     needs: tuple[str, ...]
-    values: Callable[[Table], pd.Series]
+    values: Callable[[OutcomeTable], pd.Series]
     above: bool
     threshold: float = 0
     interval: Callable[[np.ndarray], Estimate] = change
@@ -127,12 +126,7 @@ CLAIMS = {
 }
 
 
-def _can_judge(table: Table, claim: Claim) -> bool:
-    parts = parts_of(table.info.demos, ("study", "controls"))
-    return all(table.has(*part) for part in parts if part.experiment in ("matrix", *claim.needs))
-
-
-def _and_not_on_easy(on_hard: str, tables: Sequence[Table]) -> str:
+def _and_not_on_easy(on_hard: str, tables: Sequence[OutcomeTable]) -> str:
     """No gain on easy queries must be shown, not merely left unrefuted."""
     on_easy = change(np.concatenate([_gain_of_all_demos(table)[table.easy] for table in tables]))
     if on_easy.low > 0 or on_hard == "fails":
@@ -140,11 +134,11 @@ def _and_not_on_easy(on_hard: str, tables: Sequence[Table]) -> str:
     return on_hard if on_easy.high < NEARLY_AS_GOOD else "undecided"
 
 
-def judge(tables: Sequence[Table]) -> dict[str, Verdict]:
+def judge(tables: Sequence[OutcomeTable]) -> dict[str, Verdict]:
     """Every claim on one cell, or on several pooled with equal weight for each query."""
     verdicts = {}
     for name, claim in CLAIMS.items():
-        able = [table for table in tables if _can_judge(table, claim)]
+        able = [table for table in tables if table.has_whole("matrix", *claim.needs)]
         if not able:
             verdicts[name] = Verdict("undecided", EMPTY, recorded=False)
             continue

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from icl_bench.analysis.table import Table
+from icl_bench.analysis.table import OutcomeTable
 from icl_bench.stats.intervals import Estimate, change
-from icl_bench.study.results import plain_text
+from icl_bench.store.csv_files import plain_text
 
 
 class Comparison(NamedTuple):
@@ -21,14 +21,16 @@ class Comparison(NamedTuple):
     won: list[str]
 
 
-def _accuracies(table: Table) -> Iterator[tuple[str, pd.Series]]:
+def _accuracies(table: OutcomeTable) -> Iterator[tuple[str, pd.Series]]:
     if table.has("all_demos"):
         yield "all_demos", table.scores("all_demos")
     if table.has("matrix"):
         yield "one_expected", table.one_expected
 
 
-def compare(before: Sequence[Table], after: Sequence[Table], *, corrected: bool = False) -> list[Comparison]:
+def compare(
+    before: Sequence[OutcomeTable], after: Sequence[OutcomeTable], *, corrected: bool = False
+) -> list[Comparison]:
     """With `corrected`, the intervals hold for all the comparisons together."""
     earlier = {(t.info.dataset, t.info.strategy, name): scores for t in before for name, scores in _accuracies(t)}
     later = {(t.info.dataset, t.info.strategy, name): scores for t in after for name, scores in _accuracies(t)}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from icl_bench.analysis.metrics import SELECTORS
-from icl_bench.analysis.table import Table
+from icl_bench.analysis.table import OutcomeTable
 from icl_bench.stats.intervals import Estimate, change, share
 
 
@@ -23,7 +23,7 @@ class SelectorRecord(NamedTuple):
     gap_closed: float | None
 
 
-def demo_records(table: Table) -> list[DemoRecord]:
+def demo_records(table: OutcomeTable) -> list[DemoRecord]:
     n, matrix = table.info.demos, table.matrix.to_numpy()
     totals, ranked = matrix.sum(axis=1), np.argsort(-matrix.sum(axis=0), kind="stable")
     solved_by_one_only = matrix.T @ (1 - matrix)
@@ -40,7 +40,7 @@ def demo_records(table: Table) -> list[DemoRecord]:
     return sorted(records)
 
 
-def selector_records(table: Table) -> list[SelectorRecord]:
+def selector_records(table: OutcomeTable) -> list[SelectorRecord]:
     gap = float((table.one_positive - table.one_expected).mean())
     # best_fixed is the best of N tries even when cross-validated, so it counts N times.
     comparisons = table.info.demos + len(SELECTORS) - 1

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaln, gammaln
 
-from icl_bench.analysis.table import Table
-from icl_bench.experiments import easy_from, hard_up_to
+from icl_bench.analysis.table import OutcomeTable
+from icl_bench.experiments.matrix import easy_from, hard_up_to
 
 _EDGE = 1e-6  # keeps the beta distribution proper where the data sit at its limits
 
@@ -26,7 +26,7 @@ class Luck:
         return cls(np.exp(ways + betaln(k + a, n - k + b) - betaln(a, b)), (k + a) / (n + a + b))
 
     @classmethod
-    def fit(cls, table: Table) -> "Luck":
+    def fit(cls, table: OutcomeTable) -> "Luck":
         """By the method of moments."""
         n, counts = table.info.demos, table.positives.to_numpy()
         chance = np.clip(counts.mean() / n, _EDGE, 1 - _EDGE)

@@ -5,23 +5,26 @@ from math import comb
 
 import pandas as pd
 
-from icl_bench.analysis.table import Table
-from icl_bench.stats.intervals import Estimate, mean, share
+from icl_bench.analysis.table import OutcomeTable
+from icl_bench.experiments.experiment import Arm
+from icl_bench.stats.intervals import Estimate, mean, mean_score, share
 
 SELECTORS = ("best_fixed", "bm25", "neighbours", "majority_vote")
-_BY_DEMO_COUNT = ("add_positive", "add_negative", "random_k", "chosen_k", "retest_add_positive", "retest_add_negative")
+_LISTED_FIRST = ("all_demos", "one_random", *SELECTORS)
+_CURVES_FIRST = ("add_positive", "add_negative", "random_k")
+_NOT_A_MEAN_SCORE = ("matrix", "one_positive", "retest_matrix", "pass_at")
 
 Metrics = dict[tuple[str, int | None], Estimate]
 
 
-def pass_at(table: Table, k: int) -> pd.Series:
+def pass_at(table: OutcomeTable, k: int) -> pd.Series:
     """Each query's chance that k of its N sampled replies, drawn without replacement, hold a right one."""
     n = table.info.demos
-    right = table.grid("pass_at").sum(axis="columns").astype(int)
+    right = table.grid("pass_at", columns="draw", values="right").sum(axis="columns").astype(int)
     return right.map({count: 1 - comb(n - count, k) / comb(n, k) for count in range(n + 1)})
 
 
-def _from_matrix(table: Table) -> Iterator[tuple[str, int | None, Estimate]]:
+def _from_matrix(table: OutcomeTable) -> Iterator[tuple[str, int | None, Estimate]]:
     positives, counts = table.positives.to_numpy(), range(table.info.demos + 1)
     yield "one_expected", None, mean(table.one_expected)
     yield "one_positive", None, share(table.one_positive)
@@ -31,22 +34,22 @@ def _from_matrix(table: Table) -> Iterator[tuple[str, int | None, Estimate]]:
     for name in ("all_demos", "one_random"):
         if table.has(name):
             scores = table.scores(name).to_numpy()
-            yield from ((f"{name}_by_count", k, share(scores[positives == k])) for k in counts)
+            yield from ((f"{name}_by_count", k, mean_score(scores[positives == k])) for k in counts)
     if table.has("retest_matrix"):
         yield "retest_one_expected", None, mean(table.grid("retest_matrix").mean(axis="columns"))
         yield "retest_single_positive", None, mean(table.retest_of_singles(positive=True)[table.easy])
         yield "retest_single_negative", None, mean(table.retest_of_singles(positive=False)[table.hard])
 
 
-def metrics_of(table: Table) -> Metrics:
-    metrics: Metrics = {}
-    for name in ("all_demos", "one_random", *SELECTORS):
-        if table.has(name):
-            metrics[name, None] = share(table.scores(name))
+def metrics_of(table: OutcomeTable) -> Metrics:
+    """An experiment with no formula of its own here gets its mean score, under its name."""
+    metrics: Metrics = {(name, None): mean_score(table.scores(name)) for name in filter(table.has, _LISTED_FIRST)}
     if table.has("matrix"):
         metrics |= {(name, k): estimate for name, k, estimate in _from_matrix(table)}
-    for name in _BY_DEMO_COUNT:
-        metrics |= {(name, k): share(table.scores(name, k)) for k in table.counts(name)}
+    curves = [Arm(name, k) for name in _CURVES_FIRST for k in table.counts(name)]
+    for arm in dict.fromkeys([*curves, *table.arms]):
+        if arm not in metrics and arm.experiment not in _NOT_A_MEAN_SCORE:
+            metrics[arm] = mean_score(table.scores(*arm))
     if table.has("pass_at"):
         n = table.info.demos
         metrics |= {("pass_at", k): (share if k == n else mean)(pass_at(table, k)) for k in range(1, n + 1)}

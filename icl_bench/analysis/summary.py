@@ -8,15 +8,15 @@ from icl_bench.analysis.demos import DemoRecord, SelectorRecord, demo_records, s
 from icl_bench.analysis.luck import Luck
 from icl_bench.analysis.metrics import metrics_of
 from icl_bench.analysis.paper import PAPER
-from icl_bench.analysis.table import Table
+from icl_bench.analysis.table import OutcomeTable
 from icl_bench.stats.intervals import Estimate
-from icl_bench.study.results import CellResult
+from icl_bench.store.results import CellResult
 
 
 class Summary:
     def __init__(self, result: CellResult) -> None:
         self.info = result.info
-        self.table = Table(result)
+        self.table = OutcomeTable(result)
         self.metrics = metrics_of(self.table)
         self.paper = PAPER.get(self.info.dataset) if self.info.strategy == "cot" else None
         self._has_matrix = self.table.has("matrix")

@@ -2,12 +2,13 @@
 
 from functools import cached_property
 from io import StringIO
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from icl_bench.experiments import Part, easy_from, hard_up_to
-from icl_bench.study.results import COLUMNS, CellResult
+from icl_bench.experiments.experiment import Arm
+from icl_bench.experiments.matrix import easy_from, hard_up_to
+from icl_bench.store.results import CellResult
 
 _TEXTS = ("experiment", "query", "demos", "outcome", "answer", "finish")
 
@@ -26,48 +27,63 @@ class Tally(NamedTuple):
     filtered: int
 
 
-class Table:
+class OutcomeTable:
     def __init__(self, result: CellResult) -> None:
-        self.info, self.missing_parts = result.info, result.missing_parts
+        self.info, self.missing_arms = result.info, result.missing_arms
+        self.arms = [arm for arm in result.info.arms if arm in result.rows]
+        numbers = [column for column in result.columns if column not in _TEXTS]
         self.frame = pd.read_csv(
-            StringIO(",".join(COLUMNS) + "\n" + "".join(result.parts.values())),
-            # Read straight into a category, the ids 007 and 7 can become one number.
-            dtype={column: "str" if column in _TEXTS else "float64" for column in COLUMNS},
+            StringIO(result.csv()),
+            dtype=dict.fromkeys(_TEXTS, object) | dict.fromkeys(numbers, float),  # the ids 007 and 7 stay apart
             keep_default_na=False,  # NA and None are answers
-            na_values={column: [""] for column in COLUMNS if column not in _TEXTS},
-        ).astype(dict.fromkeys(_TEXTS, "category"))
-        self.frame["right"] = (self.frame["outcome"] == "right").astype(float)
-        self._rows, start = {}, 0
-        for part, rows in result.parts.items():
-            self._rows[part] = self.frame.iloc[start : (start := start + rows.count("\n"))]
-        self._scores: dict[Part, pd.Series] = {}
+            na_values={column: [""] for column in numbers},
+        )
+        self.frame["right"] = (self.frame["outcome"].to_numpy() == "right").astype(float)
+        if "score" not in self.frame:
+            self.frame["score"] = self.frame["right"]
+        self._rows: dict[Arm, pd.DataFrame] = {}
+        self._scores: dict[Arm, pd.Series] = {}
 
     def has(self, experiment: str, k: int | None = None) -> bool:
-        return Part(experiment, k) in self._rows
+        return Arm(experiment, k) in self.arms
+
+    def has_whole(self, *experiments: str) -> bool:
+        """Whether each was run, and at all its demo counts."""
+        begun, unfinished = ({arm.experiment for arm in arms} for arms in (self.arms, self.missing_arms))
+        return all(name in begun and name not in unfinished for name in experiments)
 
     def counts(self, experiment: str) -> list[int]:
         """The values of k at which an experiment was run."""
-        return sorted(k for name, k in self._rows if name == experiment and k is not None)
+        return sorted(k for name, k in self.arms if name == experiment and k is not None)
 
     def rows(self, experiment: str, k: int | None = None) -> pd.DataFrame:
-        return self._rows[Part(experiment, k)]
+        if (arm := Arm(experiment, k)) not in self._rows:
+            self._rows[arm] = self.frame if self.arms == [arm] else self.frame.take(self._positions.get(arm, []))
+        return self._rows[arm]
+
+    @cached_property
+    def _positions(self) -> dict[Arm, Any]:
+        groups: dict[Any, Any] = self.frame.groupby(["experiment", self.frame["k"].fillna(-1)]).indices
+        return {Arm(name, None if k < 0 else int(k)): positions for (name, k), positions in groups.items()}
 
     def scores(self, experiment: str, k: int | None = None) -> pd.Series:
-        """1 or 0 by query, for an experiment that asks each query once."""
-        if (part := Part(experiment, k)) not in self._scores:
-            rows = self._rows[part]
-            self._scores[part] = pd.Series(rows["right"].to_numpy(), pd.Index(rows["query"], dtype=object))
-        return self._scores[part]
+        """Each query's score, or its mean score where the experiment returns several for it."""
+        if (arm := Arm(experiment, k)) not in self._scores:
+            rows = self.rows(*arm)
+            scores = pd.Series(rows["score"].to_numpy(), pd.Index(rows["query"], dtype=object))
+            self._scores[arm] = scores if scores.index.is_unique else scores.groupby(level=0, sort=False).mean()
+        return self._scores[arm]
 
-    def grid(self, experiment: str) -> pd.DataFrame:
-        """1 or 0 by query and demo (or draw), for an experiment that asks each query N times in a row."""
-        rows, n = self.rows(experiment), self.info.demos
-        queries = pd.Index(rows["query"].iloc[::n], dtype=object)
-        return pd.DataFrame(rows["right"].to_numpy().reshape(-1, n), queries, range(1, n + 1))
+    def grid(self, experiment: str, *, columns: str = "demos", values: str = "score") -> pd.DataFrame:
+        """By query and by single demo (or by draw), for an experiment that asks each query N times."""
+        rows = self.rows(experiment)
+        grid = rows.pivot(index="query", columns=columns, values=values).rename(columns=int)
+        return grid.reindex(index=pd.Index(rows["query"].unique(), dtype=object), columns=range(1, self.info.demos + 1))
 
     @cached_property
     def matrix(self) -> pd.DataFrame:
-        return self.grid("matrix")
+        """1 where a demo is positive for a query, and otherwise 0."""
+        return self.grid("matrix", values="right")
 
     @cached_property
     def positives(self) -> pd.Series:
@@ -76,7 +92,8 @@ class Table:
 
     @cached_property
     def one_expected(self) -> pd.Series:
-        return self.positives / self.info.demos
+        is_binary = self.frame["score"].equals(self.frame["right"])
+        return (self.matrix if is_binary else self.grid("matrix")).mean(axis="columns")
 
     @cached_property
     def one_positive(self) -> pd.Series:
@@ -110,6 +127,6 @@ class Table:
 
 
 def _tally(rows: pd.DataFrame) -> Tally:
-    outcomes = rows["outcome"].array
+    outcomes = rows["outcome"].to_numpy()
     unreadable, truncated = (int((outcomes == name).sum()) for name in ("unreadable", "truncated"))
-    return Tally(len(rows), unreadable, truncated, int((rows["finish"].array == "content_filter").sum()))
+    return Tally(len(rows), unreadable, truncated, int((rows["finish"].to_numpy() == "content_filter").sum()))

@@ -2,30 +2,12 @@ from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from icl_bench.commands.context import open_cell, study_options
+from icl_bench.commands.context import open_study
 from icl_bench.core.errors import BenchError
 from icl_bench.llm.cassette import Cassette
-from icl_bench.reporting import store
 from icl_bench.reporting.formats import terminal_table
-from icl_bench.study.options import Options
-from icl_bench.study.runs import Run
-from icl_bench.study.upkeep import merge_run, usable_digests
-
-
-def _prune(options: Options, run: Run) -> None:
-    reported = {result.info.key: result for result in store.read_run(options.reports / run.folder.name)}
-    with run.locked():
-        for dataset, strategy in run.cassettes():
-            key = run.settings.name, dataset, strategy
-            try:
-                cell = open_cell(options, *key, limit=None)
-                usable = usable_digests(cell.spec, reported.get(key))
-            except BenchError as error:
-                print(f"{', '.join(key)}: left whole. {error}")
-                continue
-            unused = len(cell.cassette.replies.keys() - usable)
-            cell.cassette.keep_only(usable)  # also drops repeated lines and a torn one
-            print(f"{', '.join(key)}: pruned {unused} replies.")
+from icl_bench.store.merging import merge_run
+from icl_bench.store.runs import Run
 
 
 def _rows(run: Run, faults: list[str]) -> Iterator[list[object]]:
@@ -38,7 +20,9 @@ def _rows(run: Run, faults: list[str]) -> Iterator[list[object]]:
             faults.append(str(error))
             continue
         cell = complete.get(key)
-        queries = f"{cell.limit or 'all'}{', with controls' * cell.controls}" if cell else "incomplete"
+        queries = str(cell.limit or "all") if cell else "incomplete"
+        if cell and cell.controls:
+            queries += ", with controls"
         prompt = sum(reply.prompt_tokens or 0 for reply in replies)
         completion = sum(reply.completion_tokens or 0 for reply in replies)
         yield [run.settings.name, *key, queries, f"{len(replies):,}", f"{prompt:,}", f"{completion:,}"]
@@ -51,15 +35,15 @@ def _runs_in(folder: Path) -> list[Run]:
 
 
 def run(arguments: Namespace) -> None:
-    options = study_options(arguments)
+    study = open_study(arguments)
     for other in [other for folder in arguments.merge for other in _runs_in(folder)]:
-        added, differing = merge_run(other, options.cassettes)
+        added, differing = merge_run(other, study.options.cassettes)
         print(f"{other.folder}: added {added} replies.")
         if differing:
             print(f"{differing} replies differ from those here, which stay. Replay may now need a few more recorded.")
-    runs = _runs_in(options.cassettes)
+    runs = _runs_in(study.options.cassettes)
     for one in runs if arguments.prune else ():
-        _prune(options, one)
+        print(*study.prune(one), sep="\n")
     faults: list[str] = []
     rows = [row for one in runs for row in _rows(one, faults)]
     print(terminal_table(("model", "dataset", "strategy", "queries", "replies", "prompt tokens", "reply tokens"), rows))

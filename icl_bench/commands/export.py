@@ -4,8 +4,8 @@ from argparse import Namespace
 from collections.abc import Iterable
 from dataclasses import asdict
 
-from icl_bench.analysis.table import Table
-from icl_bench.commands.context import cell_behind, results_of_one_task, study_options
+from icl_bench.analysis.table import OutcomeTable
+from icl_bench.commands.context import open_study, results_of_one_task
 from icl_bench.core.errors import BenchError
 from icl_bench.core.task import Demo, Kind, Query
 
@@ -21,10 +21,10 @@ def run(arguments: Namespace) -> None:
     for path in filter(None, (arguments.output, arguments.demos)):
         if path.suffix != ".jsonl" or path.exists():
             raise BenchError(f"Cannot export to {path}: give a new file whose name ends in .jsonl.")
-    options = study_options(arguments)
+    study = open_study(arguments)
     # The paper's labels are those of `cot`, which sorts first.
-    result = results_of_one_task(options, arguments)[0]
-    table, cell = Table(result), cell_behind(options, result)
+    result = results_of_one_task(study, arguments)[0]
+    table, cell = OutcomeTable(result), study.cell_behind(result)
     if not table.has("matrix"):
         raise BenchError("The matrix was not run, so no query is easy or hard. Run `pytest benchmarks` in full.")
     # The sample is a seeded shuffle, so the first of each kind are a random draw.

@@ -1,10 +1,12 @@
 from argparse import Namespace
 
-from icl_bench.commands.context import stored_results, study_options
-from icl_bench.reporting.build import Reports
+from icl_bench.commands.context import open_study
+from icl_bench.reporting.terminal import outdated_lines
 
 
 def run(arguments: Namespace) -> None:
-    options = study_options(arguments)
-    Reports(options.reports, stored_results(options)).write()
-    print(f"Reports: {options.reports / 'README.md'}")
+    study = open_study(arguments)
+    study.stored_results()  # says so if there are none
+    for line in outdated_lines(study.write_reports()):
+        print(line)
+    print(f"Reports: {study.options.reports / 'README.md'}")

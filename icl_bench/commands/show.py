@@ -1,21 +1,22 @@
 from argparse import Namespace
 from collections.abc import Iterator
 
-from icl_bench.commands.context import cell_behind, stored_results, study_options
+from icl_bench.commands.context import open_study
 from icl_bench.core.errors import BenchError
 from icl_bench.reporting.formats import terminal_text
-from icl_bench.study.cell import Cell
-from icl_bench.study.results import CellResult, StoredOutcome
+from icl_bench.runner.cell import Cell
+from icl_bench.store.outcomes import StoredOutcome
+from icl_bench.store.results import CellResult
 
 
 def _describe(cell: Cell, uses: list[StoredOutcome]) -> Iterator[str]:
     trial, request = uses[0].trial, cell.request(uses[0].trial)
     reply = cell.cassette.replies.get(request.digest())
-    yield f"--- demos: {' '.join(map(str, trial.demos)) or 'none'} ({', '.join(str(use.part) for use in uses)})"
+    yield f"--- demos: {' '.join(map(str, trial.demos)) or 'none'} ({', '.join(str(use.arm) for use in uses)})"
     for message in request.body.get("messages") or [{"role": "prompt", "content": request.body["prompt"]}]:
         yield f"[{message['role']}] {message['content']}"
     yield f"[reply] {reply.text if reply else '(not in the cassette)'}"
-    yield f"=> {uses[0].verdict}; read as {uses[0].answer or 'no answer'}\n"
+    yield f"=> {uses[0].status}; read as {uses[0].answer or 'no answer'}\n"
 
 
 def _of_query(cell: Cell, result: CellResult, query: str) -> Iterator[str]:
@@ -29,12 +30,12 @@ def _of_query(cell: Cell, result: CellResult, query: str) -> Iterator[str]:
 
 
 def run(arguments: Namespace) -> None:
-    options, query = study_options(arguments), arguments.query
-    results = stored_results(options, arguments.run, arguments.dataset, arguments.strategy)
+    study, query = open_study(arguments), arguments.query
+    results = study.stored_results(arguments.run, arguments.dataset, arguments.strategy)
     asked: list[str] = []
     for result in results:
-        cell = cell_behind(options, result)
-        asked += cell.queries
+        cell = study.cell_behind(result)
+        asked += cell.sample.queries
         if query in cell.sample.queries:
             print(terminal_text("\n".join(_of_query(cell, result, query))))
     if query not in asked:

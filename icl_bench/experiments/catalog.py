@@ -1,42 +1,11 @@
-"""Every experiment by name: its trials, its demo counts and when it runs."""
+"""The built-in experiments, each declared once."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import partial
-from typing import Literal, NamedTuple
 
 from icl_bench.experiments import paper, selectors
-from icl_bench.experiments.matrix import Matrix, easy_from, hard_up_to
-from icl_bench.experiments.sample import Trial
-
-# "study" always runs; "advice" for users' tasks and with the controls; "controls" on request.
-Group = Literal["study", "advice", "controls"]
-
-
-@dataclass(frozen=True)
-class Experiment:
-    trials: Callable[..., list[Trial]]
-    counts: Callable[[int], Sequence[int]] | None = None  # the values of k, given the number of demos
-    group: Group = "study"
-    follows_matrix: bool = True  # its trials are known only once the matrix is
-
-
-class Part(NamedTuple):
-    """An experiment at one demo count: what one test asks, and what a partial run replaces."""
-
-    experiment: str
-    k: int | None = None
-
-    def trials(self, matrix: Matrix) -> list[Trial]:
-        trials = EXPERIMENTS[self.experiment].trials
-        return trials(matrix) if self.k is None else trials(matrix, self.k)
-
-    @property
-    def follows_matrix(self) -> bool:
-        return EXPERIMENTS[self.experiment].follows_matrix
-
-    def __str__(self) -> str:
-        return self.experiment if self.k is None else f"{self.experiment} at {self.k}"
+from icl_bench.experiments.experiment import Arm, Experiment
+from icl_bench.experiments.matrix import easy_from, hard_up_to
 
 
 def _powers_of_two_below(n: int) -> list[int]:
@@ -51,36 +20,63 @@ def _negative_counts(n: int) -> range:
     return range(1, min(easy_from(n), n - hard_up_to(n)) + 1)
 
 
-def _resample(matrix: Matrix) -> list[Trial]:
-    """As many sampled replies to each query's one-random prompt as the oracle has tries."""
-    return [trial._replace(draw=draw) for trial in paper.random_k(matrix, 1) for draw in matrix.sample.demos]
+def _one_for_each_demo(n: int, k: int | None) -> list[float]:
+    return [n]
 
 
-EXPERIMENTS = {
-    "matrix": Experiment(paper.every_single_demo, follows_matrix=False),
-    "all_demos": Experiment(paper.all_demos, follows_matrix=False),
-    "one_random": Experiment(partial(paper.random_k, k=1), follows_matrix=False),
-    "one_positive": Experiment(paper.one_positive),
-    "random_k": Experiment(paper.random_k, lambda n: [0, *_powers_of_two_below(n), n], follows_matrix=False),
-    "add_positive": Experiment(paper.add_positive, _positive_counts),
-    "add_negative": Experiment(paper.add_negative, _negative_counts),
-    "best_fixed": Experiment(selectors.best_fixed),
-    "bm25": Experiment(selectors.bm25, follows_matrix=False),
-    "neighbours": Experiment(selectors.neighbours),
-    "majority_vote": Experiment(selectors.majority_vote),
-    "chosen_k": Experiment(selectors.chosen_k, _powers_of_two_below, "advice"),
-    "retest_matrix": Experiment(partial(paper.every_single_demo, retest=True), None, "controls", False),
-    "retest_add_positive": Experiment(partial(paper.add_positive, retest=True), _positive_counts, "controls"),
-    "retest_add_negative": Experiment(partial(paper.add_negative, retest=True), _negative_counts, "controls"),
-    "pass_at": Experiment(_resample, None, "controls", False),
-}
+def _matrix_then_set(n: int, k: int) -> list[float]:
+    return [n, 1 if k > 1 else 0]  # the matrix holds every prompt with one demo
 
 
-def parts_of(demo_count: int, groups: Iterable[str]) -> list[Part]:
-    """Every part of a cell that runs the given groups."""
-    return [
-        Part(name, k)
-        for name, experiment in EXPERIMENTS.items()
-        if experiment.group in groups
-        for k in (experiment.counts(demo_count) if experiment.counts else [None])
-    ]
+def _matrix_then_retest(n: int, k: int) -> list[float]:
+    return [n, 1]
+
+
+_DECLARED = (
+    Experiment(
+        "matrix",
+        paper.matrix,
+        _one_for_each_demo,
+        metrics=("one_expected", "positive_share", "easy_share", "hard_share"),
+    ),
+    Experiment("all_demos", paper.all_demos, metrics=("all_demos", "all_demos_by_count")),
+    Experiment("one_random", partial(paper.random_k, k=1), metrics=("one_random", "one_random_by_count")),
+    Experiment("one_positive", paper.one_positive, _one_for_each_demo),
+    Experiment("random_k", paper.random_k, counts=lambda n: [0, *_powers_of_two_below(n), n]),
+    Experiment("add_positive", paper.add_positive, _matrix_then_set, _positive_counts, shares_queries_as="curve"),
+    Experiment("add_negative", paper.add_negative, _matrix_then_set, _negative_counts, shares_queries_as="curve"),
+    Experiment("best_fixed", selectors.best_fixed, _one_for_each_demo),
+    Experiment("bm25", selectors.bm25),
+    Experiment("neighbours", selectors.neighbours, _one_for_each_demo),
+    Experiment("majority_vote", selectors.majority_vote, _one_for_each_demo),
+    Experiment("chosen_k", selectors.chosen_k, _matrix_then_set, _powers_of_two_below, group="advice"),
+    Experiment(
+        "retest_matrix",
+        paper.retest_matrix,
+        _one_for_each_demo,
+        metrics=("retest_one_expected", "retest_single_positive", "retest_single_negative"),
+        group="controls",
+    ),
+    Experiment(
+        "retest_add_positive",
+        partial(paper.add_positive, retest=True),
+        _matrix_then_retest,
+        _positive_counts,
+        group="controls",
+        shares_queries_as="retest",
+    ),
+    Experiment(
+        "retest_add_negative",
+        partial(paper.add_negative, retest=True),
+        _matrix_then_retest,
+        _negative_counts,
+        group="controls",
+        shares_queries_as="retest",
+    ),
+    Experiment("pass_at", paper.pass_at, _one_for_each_demo, group="controls"),
+)
+BUILT_IN_EXPERIMENTS = {experiment.name: experiment for experiment in _DECLARED}
+
+
+def built_in_arms(names: Iterable[str], demo_count: int) -> list[Arm]:
+    return [arm for name in names for arm in BUILT_IN_EXPERIMENTS[name].arms(demo_count)]

@@ -1,11 +1,12 @@
 """The query x demo matrix, and the paper's labels that follow from it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from math import ceil
-from typing import Protocol
 
-from icl_bench.experiments.sample import Sample, Trial
+from icl_bench.core.trial import Outcome
+from icl_bench.experiments.experiment import Rounds
+from icl_bench.experiments.sample import Sample
 
 
 def easy_from(demo_count: int) -> int:
@@ -18,27 +19,14 @@ def hard_up_to(demo_count: int) -> int:
     return ceil(demo_count / 8)
 
 
-class Graded(Protocol):
-    @property
-    def trial(self) -> Trial: ...
-    @property
-    def right(self) -> bool: ...
-    @property
-    def answer(self) -> str | None: ...
-
-
 class Matrix:
-    """Every query asked with each single demo. It is asked on first use."""
+    """Every query asked with each single demo."""
 
-    def __init__(self, sample: Sample, ask: Callable[[], Sequence[Graded]]) -> None:
-        self.sample, self._ask = sample, ask
-
-    @cached_property
-    def rows(self) -> dict[str, dict[int, Graded]]:
-        rows: dict[str, dict[int, Graded]] = {query: {} for query in self.sample.queries}
-        for outcome in self._ask():
-            rows[outcome.trial.query][outcome.trial.demos[0]] = outcome
-        return rows
+    def __init__(self, sample: Sample, outcomes: Iterable[Outcome]) -> None:
+        self._rankings, self._demo_count = sample.rankings, len(sample.demos)
+        self.rows: dict[str, dict[int, Outcome]] = {query: {} for query in sample.queries}
+        for outcome in outcomes:
+            self.rows[outcome.trial.query][outcome.trial.demos[0]] = outcome
 
     @cached_property
     def positive(self) -> dict[str, list[int]]:
@@ -51,16 +39,25 @@ class Matrix:
 
     @cached_property
     def easy(self) -> list[str]:
-        least = easy_from(len(self.sample.demos))
+        least = easy_from(self._demo_count)
         return [query for query, demos in self.positive.items() if len(demos) >= least]
 
     @cached_property
     def hard(self) -> list[str]:
-        most = hard_up_to(len(self.sample.demos))
+        most = hard_up_to(self._demo_count)
         return [query for query, demos in self.positive.items() if len(demos) <= most]
 
     def _demos_where(self, *, right: bool) -> dict[str, list[int]]:
         return {
-            query: [demo for demo in self.sample.rankings[query] if row[demo].right == right]
+            query: [demo for demo in self._rankings[query] if row[demo].right == right]
             for query, row in self.rows.items()
         }
+
+
+def single_demos(sample: Sample) -> Rounds[Matrix]:
+    """One round that asks the matrix. Most experiments start with it, so they share one object."""
+    outcomes = yield sample.single_demo_trials
+    if Matrix not in sample.shared:
+        sample.shared[Matrix] = Matrix(sample, outcomes)
+    matrix: Matrix = sample.shared[Matrix]
+    return matrix

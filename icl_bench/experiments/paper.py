@@ -1,30 +1,46 @@
-"""The paper's experiments, and the sweep over demo counts."""
+"""The paper's experiments, the sweep over demo counts, and the controls that repeat them."""
 
-from icl_bench.experiments.matrix import Matrix
-from icl_bench.experiments.sample import Trial, trial_of
-
-
-def every_single_demo(matrix: Matrix, *, retest: bool = False) -> list[Trial]:
-    singles = [(demo,) for demo in matrix.sample.demos]
-    return [Trial(query, single, retest) for query in matrix.sample.queries for single in singles]
+from icl_bench.core.trial import Outcome, Trial
+from icl_bench.experiments.experiment import Rounds
+from icl_bench.experiments.matrix import single_demos
+from icl_bench.experiments.sample import Sample, trial_of
 
 
-def all_demos(matrix: Matrix) -> list[Trial]:
-    return [Trial(query, matrix.sample.demos) for query in matrix.sample.queries]
+def matrix(sample: Sample) -> Rounds[list[Outcome]]:
+    return (yield sample.single_demo_trials)
 
 
-def random_k(matrix: Matrix, k: int) -> list[Trial]:
-    return [trial_of(query, ranking[:k]) for query, ranking in matrix.sample.rankings.items()]
+def all_demos(sample: Sample) -> Rounds[list[Outcome]]:
+    return (yield [Trial(query, sample.demos) for query in sample.queries])
 
 
-def one_positive(matrix: Matrix) -> list[Trial]:
+def random_k(sample: Sample, k: int) -> Rounds[list[Outcome]]:
+    return (yield [trial_of(query, ranking[:k]) for query, ranking in sample.rankings.items()])
+
+
+def one_positive(sample: Sample) -> Rounds[list[Outcome]]:
     """The oracle: a positive demo wherever there is one."""
-    return [Trial(query, ((demos or matrix.negative[query])[0],)) for query, demos in matrix.positive.items()]
+    matrix = yield from single_demos(sample)
+    return [row[(matrix.positive[query] or matrix.negative[query])[0]] for query, row in matrix.rows.items()]
 
 
-def add_positive(matrix: Matrix, k: int, *, retest: bool = False) -> list[Trial]:
-    return [trial_of(query, matrix.positive[query][:k], retest=retest) for query in matrix.easy]
+def add_positive(sample: Sample, k: int, *, retest: bool = False) -> Rounds[list[Outcome]]:
+    matrix = yield from single_demos(sample)
+    return (yield [trial_of(query, matrix.positive[query][:k], retest=retest) for query in matrix.easy])
 
 
-def add_negative(matrix: Matrix, k: int, *, retest: bool = False) -> list[Trial]:
-    return [trial_of(query, matrix.negative[query][:k], retest=retest) for query in matrix.hard]
+def add_negative(sample: Sample, k: int, *, retest: bool = False) -> Rounds[list[Outcome]]:
+    matrix = yield from single_demos(sample)
+    return (yield [trial_of(query, matrix.negative[query][:k], retest=retest) for query in matrix.hard])
+
+
+def retest_matrix(sample: Sample) -> Rounds[list[Outcome]]:
+    return (yield [trial._replace(retest=True) for trial in sample.single_demo_trials])
+
+
+def pass_at(sample: Sample) -> Rounds[list[Outcome]]:
+    """As many sampled replies to each query's one-random prompt as the oracle has tries."""
+    draws = range(1, len(sample.demos) + 1)
+    return (
+        yield [Trial(query, (ranking[0],), draw=draw) for query, ranking in sample.rankings.items() for draw in draws]
+    )

@@ -1,6 +1,8 @@
 """The seeded choices of a cell: its queries, and each query's ranking of the demos."""
 
 from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
 
 from icl_bench.core.seeding import stable_hash
 from icl_bench.core.task import Query, Task
@@ -22,11 +24,22 @@ class Sample:
         self.demos = tuple(range(1, len(task.demos) + 1))
         shuffled = sorted(task.queries, key=lambda query: stable_hash(seed, task.name, query.id))
         self.queries: dict[str, Query] = {query.id: query for query in shuffled[:limit]}
-        self.rankings = {query: self._rank_demos(query) for query in self.queries}
+        self.shared: dict[type, Any] = {}  # what one experiment has worked out and others can use
+
+    @cached_property
+    def rankings(self) -> dict[str, list[int]]:
+        """Each query's own seeded order of the demos."""
+        return {query: self._rank_demos(query) for query in self.queries}
+
+    @cached_property
+    def single_demo_trials(self) -> list[Trial]:
+        singles = [(demo,) for demo in self.demos]
+        return [Trial(query, single) for query in self.queries for single in singles]
 
     def _rank_demos(self, query: str) -> list[int]:
         return sorted(self.demos, key=lambda demo: stable_hash(self.seed, self.task.name, query, demo))
 
+    @cached_property
     def folds(self) -> dict[str, int]:
         """Each query's fold. Repeated questions share one, or a selector would see its own test."""
         fold_of_question: dict[str, int] = {}

@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from icl_bench.experiments.matrix import Matrix
-from icl_bench.experiments.sample import FOLDS, Trial, trial_of
+from icl_bench.core.trial import Outcome, Trial
+from icl_bench.experiments.experiment import Rounds
+from icl_bench.experiments.matrix import Matrix, single_demos
+from icl_bench.experiments.sample import FOLDS, Sample, trial_of
 from icl_bench.experiments.similarity import most_similar
 
 NEIGHBOURS = 10
@@ -21,51 +23,52 @@ def _wins_outside_each_fold(matrix: Matrix, folds: dict[str, int]) -> list[Count
     return [total - _wins(matrix, (q for q in folds if folds[q] == fold)) for fold in range(FOLDS)]
 
 
-def best_fixed(matrix: Matrix) -> list[Trial]:
+def best_fixed(sample: Sample) -> Rounds[list[Outcome]]:
     """The demo that did best in the other folds."""
-    folds = matrix.sample.folds()
-    best = [max(matrix.sample.demos, key=wins.__getitem__) for wins in _wins_outside_each_fold(matrix, folds)]
-    return [Trial(query, (best[fold],)) for query, fold in folds.items()]
+    matrix = yield from single_demos(sample)
+    best = [max(sample.demos, key=wins.__getitem__) for wins in _wins_outside_each_fold(matrix, sample.folds)]
+    return [matrix.rows[query][best[fold]] for query, fold in sample.folds.items()]
 
 
-def bm25(matrix: Matrix) -> list[Trial]:
+def bm25(sample: Sample) -> Rounds[list[Outcome]]:
     """The demo whose question is most like the query."""
-    sample = matrix.sample
     demos = [demo.question for demo in sample.task.demos]
     nearest = most_similar([query.question for query in sample.queries.values()], demos, top=1)
-    return [
+    trials = [
         Trial(query, (found[0] + 1 if found else ranking[0],))
         for (query, ranking), found in zip(sample.rankings.items(), nearest, strict=True)
     ]
+    return (yield trials)
 
 
-def neighbours(matrix: Matrix) -> list[Trial]:
+def neighbours(sample: Sample) -> Rounds[list[Outcome]]:
     """The demo that did best on the most similar queries of the other folds; then the best one there."""
-    sample, folds = matrix.sample, matrix.sample.folds()
+    matrix, folds = (yield from single_demos(sample)), sample.folds
     ids, questions = list(sample.queries), [query.question for query in sample.queries.values()]
     nearest = most_similar(questions, questions[:NEIGHBOUR_POOL], top=NEIGHBOURS, groups=list(folds.values()))
     by_record = [sorted(sample.demos, key=lambda d: -wins[d]) for wins in _wins_outside_each_fold(matrix, folds)]
-    trials = []
+    outcomes = []
     for query, found in zip(ids, nearest, strict=True):
         nearby_wins = _wins(matrix, (ids[index] for index in found))
-        trials.append(Trial(query, (max(by_record[folds[query]], key=nearby_wins.__getitem__),)))
-    return trials
+        outcomes.append(matrix.rows[query][max(by_record[folds[query]], key=nearby_wins.__getitem__)])
+    return outcomes
 
 
-def majority_vote(matrix: Matrix) -> list[Trial]:
+def majority_vote(sample: Sample) -> Rounds[list[Outcome]]:
     """A one-demo trial that gave the commonest answer. The query's ranking breaks ties."""
-    trials = []
+    matrix = yield from single_demos(sample)
+    outcomes = []
     for query, row in matrix.rows.items():
-        ranked = [row[demo] for demo in matrix.sample.rankings[query]]
-        answers = [outcome.answer for outcome in ranked]
+        ranked = [row[demo] for demo in sample.rankings[query]]
+        answers = [outcome.score.answer for outcome in ranked]
         votes = [0 if answer is None else answers.count(answer) for answer in answers]
-        trials.append(ranked[votes.index(max(votes))].trial)
-    return trials
+        outcomes.append(ranked[votes.index(max(votes))])
+    return outcomes
 
 
-def chosen_k(matrix: Matrix, k: int) -> list[Trial]:
+def chosen_k(sample: Sample, k: int) -> Rounds[list[Outcome]]:
     """One fixed set: the k demos that did best alone on half of the queries, asked on the other half."""
-    folds = matrix.sample.folds()
-    wins = _wins(matrix, (query for query, fold in folds.items() if fold % 2 == 0))
-    best = sorted(matrix.sample.demos, key=lambda demo: -wins[demo])[:k]
-    return [trial_of(query, best) for query, fold in folds.items() if fold % 2]
+    matrix = yield from single_demos(sample)
+    wins = _wins(matrix, (query for query, fold in sample.folds.items() if fold % 2 == 0))
+    best = sorted(sample.demos, key=lambda demo: -wins[demo])[:k]
+    return (yield [trial_of(query, best) for query, fold in sample.folds.items() if fold % 2])

@@ -2,15 +2,16 @@
 
 import pytest
 
+from icl_bench.api import StudyFolder
 from icl_bench.core.errors import BenchError
+from icl_bench.grading.grader import GradeHook
 from icl_bench.plugin import hookspecs
 from icl_bench.plugin.collection import Collection
-from icl_bench.plugin.fixtures import Cells
+from icl_bench.plugin.conclusion import SessionEnd
+from icl_bench.plugin.fixtures import Fixtures
 from icl_bench.plugin.options import add_flags, options_of
-from icl_bench.plugin.recording import Planner, Recorder, run_in_one_process
-from icl_bench.plugin.results import Results
+from icl_bench.plugin.recording import PlanInsteadOfTests, RecordBeforeTests, run_in_one_process
 from icl_bench.plugin.scheduling import Scheduling
-from icl_bench.study.selection import Selection
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -26,16 +27,18 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "experiment(*names): the experiments that a benchmark runs")
     if config.option.help:
         return
+
+    def find_hook() -> GradeHook | None:
+        return config.hook.pytest_icl_grade if config.hook.pytest_icl_grade.get_hookimpls() else None
+
     try:
-        options = options_of(config)
-        selection = Selection(options)
-        cells = Cells(config, options, selection)
-        roles: list[object] = [Collection(selection), cells]
-        if options.plan or options.record:
+        study = StudyFolder(options_of(config), find_hook)
+        roles: list[object] = [Collection(study), Fixtures(study)]
+        if study.options.plan or study.options.record:
             run_in_one_process(config)
-            roles.append(Planner(cells) if options.plan else Recorder(options, cells))
+            roles.append(PlanInsteadOfTests(study) if study.options.plan else RecordBeforeTests(study))
         if not hasattr(config, "workerinput"):
-            roles += [Scheduling(config), Results(options, selection)]
+            roles += [Scheduling(config), SessionEnd(study)]
     except BenchError as error:
         raise pytest.UsageError(str(error)) from None
     for role in roles:

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 import pytest
 
-from icl_bench.experiments import Part
-from icl_bench.study.selection import CellSpec, Selection
+from icl_bench.api import StudyFolder, Wanted
+from icl_bench.core.errors import unknown_name
+from icl_bench.experiments.experiment import Arm
+from icl_bench.runner.selection import CellSpec
 
 
 def _experiments_of(node: pytest.Item) -> tuple[str, ...]:
@@ -22,29 +24,42 @@ def cell_of(item: pytest.Item) -> CellSpec | None:
     return spec if isinstance(spec, CellSpec) else None
 
 
-def parts_wanted(items: Iterable[pytest.Item]) -> dict[CellSpec, list[Part]]:
+def arms_of(item: pytest.Item) -> list[Arm]:
+    """What a test names, in the order of its mark. One without a `k` stands for every demo count."""
+    spec, k = cell_of(item), _params_of(item).get("k")
+    arms = [arm for name in _experiments_of(item) for arm in (spec.arms if spec else ()) if arm.experiment == name]
+    return [arm for arm in arms if k is None or arm.k in (k, None)]
+
+
+def arms_wanted(items: Iterable[pytest.Item]) -> Wanted:
     """What the selected tests will ask of each cell."""
-    wanted: dict[CellSpec, list[Part]] = {}
+    wanted: dict[CellSpec, list[Arm]] = {}
     for item in items:
         if spec := cell_of(item):
-            names, k = _experiments_of(item), _params_of(item).get("k")
-            parts = (part for part in spec.parts if part.experiment in names and part.k in (k, None))
-            wanted.setdefault(spec, []).extend(parts)
-    return {spec: list(dict.fromkeys(parts)) for spec, parts in wanted.items()}
+            wanted.setdefault(spec, []).extend(arms_of(item))
+    return {spec: list(dict.fromkeys(arms)) for spec, arms in wanted.items()}
 
 
 class Collection:
-    def __init__(self, selection: Selection) -> None:
-        self._cells = selection.cells
+    def __init__(self, study: StudyFolder) -> None:
+        self._cells, self._known = study.selection.cells, study.experiments
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        if not (names := _experiments_of(metafunc.definition)):
+        if not metafunc.definition.get_closest_marker("experiment"):
             return
-        cases = [(spec, part.k) for spec in self._cells for part in spec.parts if part.experiment == names[0]]
+        names = _experiments_of(metafunc.definition)
+        for name in names or [""]:
+            if not isinstance(name, str) or name not in self._known:
+                fault = unknown_name("experiment", getattr(name, "name", name), self._known)
+                pytest.fail(f"{metafunc.definition.name}: {fault} Give the name as a string.", pytrace=False)
+        if "cell" not in metafunc.fixturenames:
+            pytest.fail(f"{metafunc.definition.name} needs the fixture cell, outcomes or figures.", pytrace=False)
+        cases = [(spec, arm.k) for spec in self._cells for arm in spec.arms if arm.experiment == names[0]]
         if "k" in metafunc.fixturenames:
-            metafunc.parametrize(("cell", "k"), cases, indirect=["cell"], ids=[f"{s.id}-k{k}" for s, k in cases])
+            ids = [spec.id if k is None else f"{spec.id}-k{k}" for spec, k in cases]
+            metafunc.parametrize(("cell", "k"), cases, indirect=["cell"], ids=ids)
         else:
-            specs = [spec for spec, _ in cases]
+            specs = list(dict.fromkeys(spec for spec, _ in cases))
             metafunc.parametrize("cell", specs, indirect=True, ids=[spec.id for spec in specs])
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:

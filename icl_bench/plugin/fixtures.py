@@ -1,66 +1,89 @@
-"""The `cell` and `matrix` fixtures, and the way of their outcomes onto the test reports."""
+"""The benchmarks' fixtures, and the way of their outcomes onto the test reports."""
 
 import gc
-from collections.abc import Callable, Generator, Sequence
-from dataclasses import asdict
-from functools import partial
-from json import dumps
+import json
+from collections.abc import Generator
+from typing import TYPE_CHECKING
 
 import pytest
 
+from icl_bench.api import StudyFolder
 from icl_bench.core.errors import BenchError
-from icl_bench.experiments import Matrix, Part, Trial
-from icl_bench.plugin.collection import cell_of
-from icl_bench.study.cell import Cell
-from icl_bench.study.options import Options
-from icl_bench.study.results import CellInfo, rows_of
-from icl_bench.study.selection import CellSpec, Selection
+from icl_bench.core.trial import Outcome
+from icl_bench.experiments.experiment import Arm
+from icl_bench.experiments.matrix import Matrix
+from icl_bench.plugin.collection import arms_of, cell_of
+from icl_bench.runner.replay import Replay
 from icl_bench.tasks.sources import UnavailableError
 
+if TYPE_CHECKING:
+    from icl_bench.analysis.metrics import Metrics
+    from icl_bench.stats.intervals import Estimate
 
-class Cells:
+
+class Figures:
+    """Rows of summary.csv, as `figures["all_demos"]` or `figures["random_k", 2]`. It notes which were looked at."""
+
+    def __init__(self, metrics: "Metrics") -> None:
+        self._metrics = metrics
+        self.looked_at: set[str] = set()
+
+    def __getitem__(self, key: str | tuple[str, int]) -> "Estimate":
+        name, k = (key, None) if isinstance(key, str) else key
+        self.looked_at.add(name)
+        return self._metrics[name, k]
+
+
+class Fixtures:
     """Holds the cell whose tests are running."""
 
-    def __init__(self, config: pytest.Config, options: Options, selection: Selection) -> None:
-        self._config, self._options, self._named = config, options, selection.named
-        self._open: Cell | None = None
-        self._unloadable: dict[CellSpec, BenchError] = {}
-        self._sent: set[Part] = set()
+    def __init__(self, study: StudyFolder) -> None:
+        self._study = study
+        self._open: Replay | None = None
+        self._sent: set[Arm] = set()
         self._reported_faults: set[str] = set()
-        self.explain_missing: Callable[[Cell, Sequence[Trial]], str | None] = lambda cell, trials: None
-
-    def load(self, spec: CellSpec) -> Cell:
-        """The cell as its cassette now stands."""
-        if spec in self._unloadable:
-            raise self._unloadable[spec]
-        try:
-            cell = Cell(spec, self._config.hook.pytest_icl_grade)
-        except BenchError as error:
-            self._unloadable[spec] = error
-            raise
-        cell.explain_missing = partial(self.explain_missing, cell)
-        return cell
 
     @pytest.fixture
-    def cell(self, request: pytest.FixtureRequest) -> Cell:
+    def cell(self, request: pytest.FixtureRequest) -> Replay:
         """One model on one dataset under one strategy."""
-        spec, options = request.param, self._options
+        spec, options = request.param, self._study.options
         if self._open is None or self._open.spec is not spec:
             self._open, self._sent = None, set()
             # A cell is many small objects that all live on, and the collector would scan them again and again.
             gc.set_threshold(100_000, 2, 2)
             try:
-                self._open = self.load(spec)
+                self._open = self._study.replay(spec)
             except UnavailableError as error:
-                if options.check or options.record or spec.entry.dataset in self._named:
+                if options.check or options.record or spec.entry.dataset in self._study.selection.named:
                     raise
                 pytest.skip(str(error))
         return self._open
 
     @pytest.fixture
-    def matrix(self, cell: Cell) -> Matrix:
+    def matrix(self, cell: Replay) -> Matrix:
         """The cell's queries, each asked with each single demo."""
         return cell.matrix
+
+    @pytest.fixture
+    def outcomes(self, cell: Replay, request: pytest.FixtureRequest) -> list[Outcome]:
+        """What the first experiment that the benchmark names has returned."""
+        arms = arms_of(request.node)
+        return [outcome for arm in arms if arm.experiment == arms[0].experiment for outcome in cell.run(*arm)]
+
+    @pytest.fixture
+    def figures(self, cell: Replay, request: pytest.FixtureRequest) -> Figures:
+        """What the report will show for the experiments that the benchmark names, by the report's own code."""
+        from icl_bench.analysis.metrics import metrics_of
+        from icl_bench.analysis.table import OutcomeTable
+
+        return Figures(metrics_of(OutcomeTable(cell.result(arms_of(request.node)))))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        """A benchmark passes only if all that it names is recorded, whatever its body looks at."""
+        if cell_of(item) and self._open:
+            self._open.result(arms_of(item))
+        return (yield)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -72,8 +95,8 @@ class Cells:
         vars(report)["icl_cell"] = spec.id
         if call.excinfo and isinstance(call.excinfo.value, BenchError):
             self._tell_once(item, report, str(call.excinfo.value))
-        elif call.when == "call" and self._open:
-            self._attach_outcomes(self._open, report)
+        elif call.when == "call" and report.passed and self._open:
+            self._attach_outcomes(self._open, item, report)
         return report
 
     def _tell_once(self, item: pytest.Item, report: pytest.TestReport, fault: str) -> None:
@@ -84,12 +107,12 @@ class Cells:
             report.longrepr = fault
             self._reported_faults.add(fault)
 
-    def _attach_outcomes(self, cell: Cell, report: pytest.TestReport) -> None:
-        new = [part for part in cell.completed if part not in self._sent]
-        if report.passed and new:
-            vars(report)["icl_info"] = None if self._sent else dumps(asdict(CellInfo.of(cell)))
-            vars(report)["icl_parts"] = [(*part, rows_of(part, cell.completed[part])) for part in new]
-            self._sent.update(new)
-        elif report.failed:
-            for part in new:  # what broke an invariant is not reported
-                del cell.completed[part]
+    def _attach_outcomes(self, cell: Replay, item: pytest.Item, report: pytest.TestReport) -> None:
+        result = cell.result(arm for arm in arms_of(item) if arm not in self._sent)
+        figures = getattr(item, "funcargs", {}).get("figures")
+        vars(report).update(
+            icl_info=None if self._sent else json.dumps(result.info.to_json()),
+            icl_rows={str(arm): rows for arm, rows in result.rows.items()},
+            icl_asserted=sorted(figures.looked_at) if isinstance(figures, Figures) else [],
+        )
+        self._sent.update(result.rows)

@@ -4,17 +4,15 @@ from pathlib import Path
 
 import pytest
 
-from icl_bench.study.options import DECLARED, Options, flag_of, load_options
+from icl_bench.runner.options import DECLARED, Options, flag_of, how_to_parse, load_options
 
 PLUGIN = "icl_bench.plugin"
 
 
 def add_flags(parser: pytest.Parser) -> None:
     group = parser.getgroup("icl-bench", "few-shot study (also settable in [tool.icl-bench] of pyproject.toml)")
-    for name, option in DECLARED.items():
-        takes = {"action": "append" if option.get("repeat") else "store", "metavar": option["metavar"]}
-        how = takes if option["metavar"] else {"action": "store_true"}
-        group.addoption(flag_of(name), dest=f"icl_{name}", default=None, help=option["help"], **how)
+    for name in DECLARED:
+        group.addoption(flag_of(name), dest=f"icl_{name}", default=None, **how_to_parse(name))
 
 
 def _study_folder(config: pytest.Config) -> Path:

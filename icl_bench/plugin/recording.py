@@ -2,11 +2,9 @@
 
 import pytest
 
+from icl_bench.api import StudyFolder
 from icl_bench.core.errors import BenchError
-from icl_bench.plugin.collection import parts_wanted
-from icl_bench.plugin.fixtures import Cells
-from icl_bench.study.options import Options
-from icl_bench.study.plan import plan
+from icl_bench.plugin.collection import arms_wanted
 
 
 def run_in_one_process(config: pytest.Config) -> None:
@@ -16,9 +14,9 @@ def run_in_one_process(config: pytest.Config) -> None:
     config.option.dist, config.option.tx, config.option.numprocesses = "no", [], 0
 
 
-class Planner:
-    def __init__(self, cells: Cells) -> None:
-        self._cells = cells
+class PlanInsteadOfTests:
+    def __init__(self, study: StudyFolder) -> None:
+        self._study = study
         self._text = "Nothing to plan: no benchmark is selected. Give --icl-model NAME, or widen -k."
 
     @pytest.hookimpl(tryfirst=True)
@@ -26,7 +24,7 @@ class Planner:
         from icl_bench.reporting.planning import plan_text
 
         try:
-            plans = {spec: plan(self._cells.load(spec), parts) for spec, parts in parts_wanted(session.items).items()}
+            plans = self._study.plan(arms_wanted(session.items))
         except BenchError as error:
             pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
         if plans:
@@ -38,19 +36,17 @@ class Planner:
         terminalreporter.line(self._text)
 
 
-class Recorder:
+class RecordBeforeTests:
     """Records all that the selected tests will ask in one go, which keeps the endpoint busy. They then replay it."""
 
-    def __init__(self, options: Options, cells: Cells) -> None:
-        from icl_bench.study.recording import Recording  # imports openai and vcrpy, which replay does without
-
-        self._recording = Recording(options, cells.load)
-        cells.explain_missing = self._recording.explain_missing
+    def __init__(self, study: StudyFolder) -> None:
+        self._recording = study.recording
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
-        wanted = parts_wanted(session.items)
-        if not wanted or session.config.option.collectonly or session.testsfailed:
+        wanted = arms_wanted(session.items)
+        is_dry_run = session.config.option.collectonly or session.config.option.setuponly  # also --setup-plan
+        if not wanted or is_dry_run or session.testsfailed:
             return
         try:
             self._recording.record(wanted)

@@ -9,10 +9,11 @@ from filelock import FileLock
 
 from icl_bench.analysis.summary import Summary
 from icl_bench.core.errors import BenchError
-from icl_bench.reporting import pages, store
+from icl_bench.reporting import pages
 from icl_bench.reporting.figures import Figure, figures_of
-from icl_bench.study.results import CellResult
-from icl_bench.study.runs import folder_name
+from icl_bench.store.result_files import files_of
+from icl_bench.store.results import CellResult, by_run
+from icl_bench.store.runs import folder_name
 
 _DIFF_LINES = 20
 
@@ -32,7 +33,7 @@ class Reports:
         self.texts: dict[Path, str] = {}
         self._figures: dict[Path, Figure] = {}
         self.runs: dict[str, list[Summary]] = {}
-        for name, cells in store.by_run(results).items():
+        for name, cells in by_run(results).items():
             if any(cell.info.settings != cells[0].info.settings for cell in cells):
                 raise BenchError(
                     f"{folder / folder_name(name)} holds outcomes from other settings. Delete it, and replay."
@@ -41,7 +42,7 @@ class Reports:
             figures = figures_of(summaries)
             self._figures |= {Path(folder_name(name), "figures", file): one for file, one in figures.items()}
             for cell in cells:
-                self.texts |= store.files_of(cell)
+                self.texts |= files_of(cell)
             self.texts |= pages.run_pages(summaries, figures)
         self.texts |= pages.index_page(self.runs)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from icl_bench.analysis.advice import Advice, Candidate, Saving
 from icl_bench.analysis.summary import Summary
-from icl_bench.reporting.formats import counted, percent, points
+from icl_bench.reporting.formats import counted, dollars, percent, points
 
 
 def _listed(items: Sequence[object]) -> str:
@@ -13,7 +13,7 @@ def _listed(items: Sequence[object]) -> str:
 
 
 def _numbered(demos: Sequence[int]) -> str:
-    return f"demo{'s' * (len(demos) > 1)} {_listed(demos)}"
+    return f"{'demos' if len(demos) > 1 else 'demo'} {_listed(demos)}"
 
 
 def on_accuracy(cell: Summary) -> str:
@@ -54,7 +54,7 @@ def on_claims(cell: Summary) -> str:
         groups[verdict if recorded else "not recorded"].append(name)
     decided = [f"{verdict.title()}: {', '.join(groups[verdict])}." for verdict in ("holds", "fails") if groups[verdict]]
     rest = [f"{len(groups[state])} {state}" for state in ("undecided", "not recorded") if groups[state]]
-    return " ".join(decided + [f"Claims left: {', '.join(rest)}."] * bool(rest))
+    return " ".join([*decided, f"Claims left: {', '.join(rest)}."] if rest else decided)
 
 
 def _at_worst(candidate: Candidate) -> str:
@@ -80,11 +80,12 @@ def _on_saving(saving: Saving | None) -> str:
     reply = f"{abs(shorter):,} {'more' if shorter < 0 else 'fewer'}" if shorter else "as many"
     prompt = f"{'saves' if saving.prompt_tokens >= 0 else 'adds'} {abs(saving.prompt_tokens):,.0f} prompt tokens"
     priced = ", and ".join(
-        f"{'saves' if dollars >= 0 else 'costs an extra'} ${abs(dollars):,.{2 if abs(dollars) >= 1 else 4}f}{when}"
-        for dollars, when in ((saving.dollars, ""), (saving.dollars_with_cache, " where the demos are cached"))
-        if dollars is not None
+        f"{'saves' if amount >= 0 else 'costs an extra'} {dollars(abs(amount))}{when}"
+        for amount, when in ((saving.dollars, ""), (saving.dollars_with_cache, " where the demos are cached"))
+        if amount is not None
     )
-    return f"Per 1,000 queries it {prompt}, with {reply} reply tokens." + f" That {priced}." * bool(priced)
+    in_tokens = f"Per 1,000 queries it {prompt}, with {reply} reply tokens."
+    return f"{in_tokens} That {priced}." if priced else in_tokens
 
 
 def _on_fewer_demos(advice: Advice, evidence: Candidate, n: int) -> Iterator[str]:

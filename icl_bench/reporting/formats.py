@@ -40,6 +40,10 @@ def with_interval(estimate: Estimate | None, *, signed: bool = False) -> str:
     return f"{value} ({low} to {high})"
 
 
+def dollars(amount: float) -> str:
+    return f"${amount:,.{2 if amount >= 1 else 4}f}"
+
+
 def counted(count: int, singular: str, plural: str = "") -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 

@@ -12,8 +12,9 @@ from icl_bench.analysis.summary import Summary
 from icl_bench.reporting import findings, tables
 from icl_bench.reporting.formats import markdown_table, markdown_text
 from icl_bench.stats.intervals import Estimate
-from icl_bench.study.results import csv_text
-from icl_bench.study.runs import folder_name
+from icl_bench.store.csv_files import csv_lines, safe_field
+from icl_bench.store.results import CellKey
+from icl_bench.store.runs import folder_name
 
 _PAGES = ("accuracy.md", "easy_hard.md", "claims.md", "recommendation.md")
 
@@ -34,11 +35,10 @@ _templates.filters.update(
 
 
 def _csv(header: str, rows: Iterable[tuple[Sequence[str], Estimate]]) -> str:
-    lines = (
-        ",".join([*map(csv_text, names), *(f"{x:z.6f}" if one.n else "" for x in one[:3]), str(one.n)])
-        for names, one in rows
-    )
-    return "\n".join([header, *lines, ""])
+    def figures(estimate: Estimate) -> list[str]:
+        return [f"{figure:z.6f}" if estimate.n else "" for figure in (estimate.value, estimate.low, estimate.high)]
+
+    return f"{header}\n" + csv_lines([*map(safe_field, names), *figures(one), one.n] for names, one in rows)
 
 
 def _pooled_claims(cells: Sequence[Summary]) -> dict[str, dict[str, Verdict]]:
@@ -61,7 +61,7 @@ def run_pages(cells: Sequence[Summary], figures: Iterable[str]) -> dict[Path, st
         ),
     )
     claims = [(cell.info.key, cell.claims) for cell in cells]
-    claims += [((settings.name, "pooled", strategy), verdicts) for strategy, verdicts in pooled.items()]
+    claims += [(CellKey(settings.name, "pooled", strategy), verdicts) for strategy, verdicts in pooled.items()]
     pages["claims.csv"] = _csv(
         "model,dataset,strategy,claim,verdict,estimate,low,high,n",
         (((*key, name, one.verdict), one.estimate) for key, verdicts in claims for name, one in verdicts.items()),

@@ -1,35 +1,38 @@
 """What --icl-plan prints."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from icl_bench.reporting.formats import terminal_table
-from icl_bench.study.plan import Load, Plan
-from icl_bench.study.selection import CellSpec
+from icl_bench.reporting.formats import dollars, terminal_table
+from icl_bench.runner.plan import Plan, Usage
+from icl_bench.runner.selection import CellSpec
 
-
-def _span(least: float, most: float, write: Callable[[float], str] = "{:,.0f}".format) -> str:
-    return " to ".join(dict.fromkeys([write(least), write(most)]))
+_CAVEATS = (
+    "Nothing was sent. A range depends on how many queries turn out easy or hard. Tokens are estimates, without a "
+    "prompt cache; a model that thinks first needs far more until some replies are recorded."
+)
 
 
 def plan_text(plans: Mapping[CellSpec, Plan]) -> str:
-    priced = all(spec.prices for spec in plans)
+    is_priced = all(spec.prices for spec in plans)
 
     def row(specs: Sequence[CellSpec]) -> list[str]:
-        def total(load_of: Callable[[Plan], Load]) -> list[float]:
-            loads = {spec: load_of(plans[spec]) for spec in specs}
-            cost = sum(s.prices.cost(x.prompt_tokens, 0, x.completion_tokens) for s, x in loads.items() if s.prices)
-            return [*map(sum, zip(*loads.values(), strict=True)), cost]
+        least = _figures({spec: plans[spec].least for spec in specs}, is_priced)
+        most = _figures({spec: plans[spec].most for spec in specs}, is_priced)
+        spans = (low if low == high else f"{low} to {high}" for low, high in zip(least, most, strict=True))
+        return [f"{sum(plans[spec].recorded for spec in specs):,}", *spans]
 
-        *counts, cost = zip(total(lambda plan: plan.least), total(lambda plan: plan.most), strict=True)
-        money = [_span(*cost, lambda dollars: f"${dollars:,.{2 if dollars >= 1 else 4}f}")] * priced
-        return [f"{sum(plans[spec].recorded for spec in specs):,}", *(_span(*pair) for pair in counts), *money]
-
-    rows = [[spec.run.settings.name, spec.entry.dataset, spec.entry.strategy, *row([spec])] for spec in plans]
     headers = ["model", "dataset", "strategy", "recorded", "calls to come", "prompt tokens", "reply tokens"]
-    table = terminal_table(headers + ["cost"] * priced, [*rows, ["total", "", "", *row(list(plans))]])
-    return (
-        f"{table}\n\nNothing was sent. A range depends on how many queries turn out easy or hard. Tokens are "
-        "estimates, without a prompt cache; a model that thinks first needs far more until some replies are recorded."
-        + " For the cost, give --icl-price-in and --icl-price-out."
-        * (not priced)
-    )
+    rows = [[spec.run.settings.name, *spec.entry.key, *row([spec])] for spec in plans]
+    rows.append(["total", "", "", *row(list(plans))])
+    if is_priced:
+        return f"{terminal_table([*headers, 'cost'], rows)}\n\n{_CAVEATS}"
+    return f"{terminal_table(headers, rows)}\n\n{_CAVEATS} For the cost, give --icl-price-in and --icl-price-out."
+
+
+def _figures(usages: Mapping[CellSpec, Usage], is_priced: bool) -> list[str]:
+    total = sum(usages.values(), Usage())
+    figures = [f"{count:,.0f}" for count in (total.calls, total.prompt_tokens, total.completion_tokens)]
+    if is_priced:
+        costs = (s.prices.cost(u.prompt_tokens, 0, u.completion_tokens) for s, u in usages.items() if s.prices)
+        figures.append(dollars(sum(costs)))
+    return figures

@@ -53,7 +53,14 @@ def beside_the_paper(cells: Cells, metrics: Sequence[str]) -> Rows:
 
 def by_demo_count(cells: Cells) -> Rows:
     return (*_CELL, "demos", "random_k", "prompt tokens", "reply tokens", "unreadable", "truncated"), [
-        (*_name(c), k, with_interval(estimate), *_tokens(c.table.tokens("random_k", k)), *tally[1:3])
+        (
+            *_name(c),
+            k,
+            with_interval(estimate),
+            *_tokens(c.table.tokens("random_k", k)),
+            tally.unreadable,
+            tally.truncated,
+        )
         for c in cells
         for k, estimate in c.series("random_k").items()
         for tally in [c.table.tally("random_k", k)]
@@ -89,18 +96,20 @@ def by_positive_count(cell: Summary) -> Rows:
 
 
 def curves(cell: Summary) -> Rows:
-    headers = ("curve", "demos", "queries", "accuracy", "by luck", "unreadable", "truncated")
-    retested = cell.table.has("retest_matrix")
+    headers = ["curve", "demos", "queries", "accuracy", "by luck", "unreadable", "truncated"]
+    if retested := cell.table.has("retest_matrix"):
+        headers += ["retest", "retest of single demos"]
     rows: list[Sequence[object]] = []
     for curve, start in (("add_positive", 1.0), ("add_negative", 0.0)):
         singles = cell.metric(curve.replace("add_", "retest_single_"))
         for k, estimate in cell.series(curve).items():
             luck = percent(start if k == 1 else getattr(cell.luck, curve)) if estimate.n else ""
-            retest = (with_interval(cell.metric(f"retest_{curve}", k)), with_interval(singles)) * retested
-            rows.append(
-                (curve, k, estimate.n, with_interval(estimate), luck, *cell.table.tally(curve, k)[1:3], *retest)
-            )
-    return headers + ("retest", "retest of single demos") * retested, rows
+            tally = cell.table.tally(curve, k)
+            row = [curve, k, estimate.n, with_interval(estimate), luck, tally.unreadable, tally.truncated]
+            if retested:
+                row += [with_interval(cell.metric(f"retest_{curve}", k)), with_interval(singles)]
+            rows.append(row)
+    return headers, rows
 
 
 def resampling(cell: Summary) -> Rows:
@@ -108,16 +117,14 @@ def resampling(cell: Summary) -> Rows:
 
 
 def verdicts(claims: Mapping[str, Verdict], paper: Mapping[str, str]) -> Rows:
-    return ("claim", "verdict", "estimate", "queries", *["the paper"] * bool(paper)), [
-        (
-            name,
-            verdict if recorded else "not recorded",
-            with_interval(estimate, signed=name != "easy_dominates") if recorded else "",
-            estimate.n if recorded else "",
-            *[paper.get(name, "")] * bool(paper),
-        )
-        for name, (verdict, estimate, recorded) in claims.items()
-    ]
+    def row(name: str, claim: Verdict) -> Sequence[object]:
+        figures: list[object] = ["not recorded", "", ""]
+        if claim.recorded:
+            figures = [claim.verdict, with_interval(claim.estimate, signed=name != "easy_dominates"), claim.estimate.n]
+        return [name, *figures, paper.get(name, "")] if paper else [name, *figures]
+
+    headers = ["claim", "verdict", "estimate", "queries"]
+    return [*headers, "the paper"] if paper else headers, [row(name, claim) for name, claim in claims.items()]
 
 
 def candidates(cell: Summary) -> Rows:

@@ -1,6 +1,7 @@
 """Closed-form intervals with the query as the unit. They stay sound for 20 queries and for shares of 0 or 1."""
 
-from math import nan, sqrt
+from collections.abc import Iterable
+from math import isclose, nan, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,13 @@ class Estimate(NamedTuple):
     low: float
     high: float
     n: int
+
+    def is_mean_of(self, values: Iterable[float]) -> bool:
+        """Whether it stands for exactly these values, one for each query, and its interval holds their mean."""
+        listed = list(values)
+        if not listed or len(listed) != self.n:
+            return len(listed) == self.n
+        return isclose(self.value, sum(listed) / self.n, abs_tol=1e-6) and self.low <= self.value <= self.high
 
 
 EMPTY = Estimate(nan, nan, nan, 0)
@@ -36,6 +44,12 @@ def share_of(value: float, n: int) -> Estimate:
 def mean(fractions: ArrayLike) -> Estimate:
     """The mean of values from 0 to 1."""
     return _of_values(fractions, 0.0, 1)
+
+
+def mean_score(scores: ArrayLike) -> Estimate:
+    """As a share where every score is 0 or 1, and otherwise as a mean."""
+    values = np.asarray(scores, dtype=float)
+    return share(values) if ((values == 0) | (values == 1)).all() else mean(values)
 
 
 def change(differences: ArrayLike, comparisons: int = 1) -> Estimate:

@@ -7,10 +7,8 @@ python -m tests.measure.grading_agreement 200          200 unlabelled replies, w
 import csv
 import sys
 
+from icl_bench.api import StudyFolder
 from icl_bench.core.seeding import stable_hash
-from icl_bench.study.cell import Cell
-from icl_bench.study.options import load_options
-from icl_bench.study.selection import Selection
 from tests.simulated.study import PROJECT
 
 with (PROJECT / "tests/grading/model_labels.csv").open(encoding="utf-8") as file:
@@ -20,9 +18,11 @@ with (PROJECT / "tests/grading/model_labels.csv").open(encoding="utf-8") as file
 def recorded_replies(*datasets):
     """Each reply of the reference study with its query, by the start of its digest."""
     replies = {}
-    for spec in Selection(load_options(PROJECT, {"dataset": list(datasets)}, PROJECT)).cells:
-        cell = Cell(spec)
-        for outcome in (outcome for part in spec.parts for outcome in cell.run(*part)):
+    study = StudyFolder.open(PROJECT, dataset=list(datasets))
+    for spec in study.selection.cells:
+        replay = study.replay(spec)
+        cell = replay.cell
+        for outcome in (outcome for arm in spec.arms for outcome in replay.run(*arm)):
             replies[cell.request(outcome.trial).digest()[:10]] = spec, cell.sample.queries[outcome.trial.query], outcome
     return replies
 

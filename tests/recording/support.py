@@ -5,12 +5,8 @@ import threading
 import time
 from collections import Counter
 
+from icl_bench.api import StudyFolder
 from icl_bench.core.errors import BenchError
-from icl_bench.study.cell import Cell
-from icl_bench.study.options import load_options
-from icl_bench.study.plan import plan
-from icl_bench.study.recording import Recording
-from icl_bench.study.selection import Selection
 from tests.simulated.models import following, mixed, write_planted_task
 from tests.simulated.server import Raw
 from tests.simulated.study import MODEL, Study
@@ -69,24 +65,24 @@ class Planted(Study):
         """The whole lines of the cassette."""
         return [json.loads(line) for line in self.cassette.read_bytes().split(b"\n")[:-1]]
 
-    def _select(self, **flags):
-        typed = {"queries": "planted.csv", "demos": "demos.csv", "model": [MODEL], **flags}
-        options = load_options(self.folder, typed, self.folder)
-        (spec,) = Selection(options).cells
-        return options, spec
+    def _open(self, experiments, **flags):
+        """The study, its one cell, and that cell's arms of the given experiments."""
+        study = StudyFolder.open(
+            self.folder, **{"queries": "planted.csv", "demos": "demos.csv", "model": [MODEL], **flags}
+        )
+        (spec,) = study.selection.cells
+        return study, spec, [arm for arm in spec.arms if not experiments or arm.experiment in experiments]
 
     def plan(self, experiments=None, **flags):
-        _, spec = self._select(plan=True, **flags)
-        return plan(Cell(spec), _parts(spec, experiments))
+        study, spec, arms = self._open(experiments, plan=True, **flags)
+        return study.plan({spec: arms})[spec]
 
     def run(self, server, experiments=None, **flags):
-        """Record and score in this process. Returns the outcomes by experiment and k."""
-        options, spec = self._select(**{"record": True, "base_url": server.url, **flags})
-        recording, parts = Recording(options, Cell), _parts(spec, experiments)
-        recording.record({spec: parts})
-        cell = Cell(spec)
-        cell.explain_missing = lambda trials: recording.explain_missing(cell, trials)
-        return {part: cell.run(*part) for part in parts}
+        """Record and score in this process, and write no reports. Returns the outcomes by experiment and k."""
+        study, spec, arms = self._open(experiments, **{"record": True, "base_url": server.url, **flags})
+        study.recording.record({spec: arms})
+        replay = study.replay(spec)
+        return {arm: replay.run(*arm) for arm in arms}
 
     def fault(self, server, experiments=None, **flags):
         """The message with which `run` fails."""
@@ -100,9 +96,5 @@ class Planted(Study):
         return message
 
 
-def _parts(spec, experiments):
-    return [part for part in spec.parts if not experiments or part.experiment in experiments]
-
-
 def verdicts(outcomes):
-    return {part: [(outcome.trial, outcome.score.status) for outcome in each] for part, each in outcomes.items()}
+    return {arm: [(outcome.trial, outcome.score.status) for outcome in each] for arm, each in outcomes.items()}

@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from icl_bench.study.health import dropped_demos
+from icl_bench.runner.health import dropped_demos
 from tests.recording.support import Planted, error, honest, verdicts
 from tests.simulated.models import read
 from tests.simulated.server import Raw, completion

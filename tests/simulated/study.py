@@ -1,15 +1,27 @@
-"""A study folder, driven as its users drive it: through real processes."""
+"""A study folder, driven through the runner in this process (quick) or through pytest in real ones."""
 
 import csv
 import os
 import subprocess
 import sys
+from argparse import SUPPRESS, ArgumentParser
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from io import StringIO
 from pathlib import Path
 
+from icl_bench.api import StudyFolder
 from icl_bench.cli import main
+from icl_bench.runner.options import DECLARED, flag_of, how_to_parse
 
 PROJECT = Path(__file__).parents[2]
 MODEL = "simulated"
+
+
+def parse_flags(flags):
+    parser = ArgumentParser()
+    for name in DECLARED:
+        parser.add_argument(flag_of(name), dest=name, default=SUPPRESS, **how_to_parse(name))
+    return vars(parser.parse_args(list(map(str, flags))))
 
 
 class Study:
@@ -44,8 +56,21 @@ class Study:
     def record(self, server, *flags, model=MODEL, ok=True):
         return self.finish(self.start(*self.record_command(server, *flags, model=model)), ok)
 
-    def cli(self, *arguments, ok=True, **options):
-        return self.finish(self.start("-m", "icl_bench.cli", *arguments, **options), ok)
+    def replay_here(self, *flags):
+        """Run without pytest. Returns the closing lines and the gates' faults; any other fault is raised."""
+        conclusion = StudyFolder.open(self.folder, **parse_flags(flags)).run()
+        assert conclusion.fault is None
+        return "\n".join([*conclusion.lines, *(fault for faults in conclusion.gates.values() for fault in faults)])
+
+    def record_here(self, server, *flags, model=MODEL):
+        return self.replay_here("--icl-record", "--icl-model", model, "--icl-base-url", server.url, *flags)
+
+    def cli(self, *arguments, ok=True, with_stderr=True):
+        output = StringIO()
+        with chdir(self.folder), redirect_stdout(output), redirect_stderr(output if with_stderr else StringIO()):
+            status = main(list(map(str, arguments)))
+        assert (status == 0) == ok, output.getvalue()
+        return output.getvalue()
 
     def report(self, name, model=MODEL):
         return (self.folder / "reports" / model / name).read_text("utf-8")

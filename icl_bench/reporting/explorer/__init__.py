@@ -8,8 +8,8 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined
 
 from icl_bench.reporting.explorer.data import cell_data
-from icl_bench.study.cell import Cell
-from icl_bench.study.results import CellResult
+from icl_bench.runner.cell import Cell
+from icl_bench.store.results import CellResult
 
 _SCRIPTS = ("cell.js", "elements.js", "detail.js", "grid.js", "main.js")  # one module: each uses those before it
 

@@ -1,14 +1,14 @@
 """One cell as the JSON that the explorer's script reads."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, Generic, TypeVar
 
 from icl_bench.core.task import Query
-from icl_bench.experiments import Part, easy_from, hard_up_to
-from icl_bench.study.cell import ALL_DEMOS, MATRIX, Cell
-from icl_bench.study.results import CellResult, StoredOutcome
-
-_NO_DEMOS = Part("random_k", 0)
+from icl_bench.experiments.experiment import Arm
+from icl_bench.experiments.matrix import easy_from, hard_up_to
+from icl_bench.runner.cell import Cell
+from icl_bench.store.outcomes import StoredOutcome
+from icl_bench.store.results import CellResult
 
 T = TypeVar("T", bound=Hashable)
 
@@ -33,15 +33,20 @@ def cell_data(result: CellResult, cell: Cell) -> dict[str, Any]:
         prompt = [messages(tuple(map(texts, [turn["role"], *turn["content"].split("\n\n")]))) for turn in turns]
         reply = cell.cassette.replies.get(request.digest())
         said = [texts(reply.text), texts(reply.finish)] if reply else []
-        return [texts(outcome.verdict), texts(outcome.answer), prompt, *said]
+        return [texts(outcome.status), texts(outcome.answer), prompt, *said]
 
-    shown = {part: result.parts[part] for part in (_NO_DEMOS, MATRIX, ALL_DEMOS) if part in result.parts}
-    trials: dict[str, list[object]] = {}
-    for outcome in CellResult(result.info, shown).outcomes():
-        trials.setdefault(outcome.trial.query, []).append(trial(outcome))
     n, queries = result.info.demos, cell.sample.queries
+    columns: dict[Arm, Sequence[object]] = {
+        Arm("random_k", 0): ["none"],
+        Arm("matrix"): range(1, n + 1),
+        Arm("all_demos"): ["all"],
+    }
+    shown = [arm for arm in columns if arm in result.rows]
+    trials: dict[str, list[object]] = {}
+    for outcome in result.outcomes(shown):
+        trials.setdefault(outcome.trial.query, []).append(trial(outcome))
     return {
-        "columns": ["none"] * (_NO_DEMOS in shown) + [*range(1, n + 1)] + ["all"] * (ALL_DEMOS in shown),
+        "columns": [column for arm in shown for column in columns[arm]],
         "easyFrom": easy_from(n),
         "hardUpTo": hard_up_to(n),
         "queries": [[name, _question(queries[name]), queries[name].answer, row] for name, row in trials.items()],

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from icl_bench.analysis.summary import Summary
-from icl_bench.experiments import easy_from, hard_up_to
+from icl_bench.experiments.matrix import easy_from, hard_up_to
 from icl_bench.reporting.figures.model import Chart, Panel, Point, Role, Series
 from icl_bench.reporting.formats import counted
 from icl_bench.stats.intervals import Estimate, share_of
@@ -139,7 +139,7 @@ def _pooled(shares: Sequence[Estimate]) -> Estimate | None:
 
 
 def _count_panel(cell: Summary, *series: Series) -> Panel:
-    axis = "positive demos" + ", pooled" * (cell.info.demos > _MOST_DEMOS_UNPOOLED)
+    axis = "positive demos, pooled" if cell.info.demos > _MOST_DEMOS_UNPOOLED else "positive demos"
     return Panel(*_headings(cell, cell.info.queries), axis, series, span=(0, cell.info.demos))
 
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from math import inf
 from pathlib import Path
@@ -64,7 +64,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class RecordedCell:
-    """A dataset and strategy that is recorded in full, and what its replay needs to know."""
+    """A recording of one dataset and strategy, and what its replay needs to know."""
 
     dataset: str
     strategy: str
@@ -73,6 +73,12 @@ class RecordedCell:
     task: dict[str, Any] | None = None  # the options of a user's task, with paths from the study folder
     margin: float | None = None
     prices: list[float] | None = None
+    experiments: list[str] | None = None  # None stands for those of format 1
+    unfinished: bool | None = None  # true on the line that is written with the first reply
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.dataset, self.strategy
 
 
 def folder_name(name: str) -> str:
@@ -96,7 +102,13 @@ def _parse_line(record: Record) -> Settings | RecordedCell:
 
 class Run:
     def __init__(self, folder: Path, settings: Settings, cells: list[RecordedCell], *, stored: bool) -> None:
-        self.folder, self.settings, self.cells, self._stored = folder, settings, cells, stored
+        self.folder, self.settings, self._stored = folder, settings, stored
+        self.begun = cells  # every recording, whether or not it was finished
+
+    @property
+    def cells(self) -> list[RecordedCell]:
+        """The recordings that were finished."""
+        return [cell for cell in self.begun if not cell.unfinished]
 
     @classmethod
     def read(cls, folder: Path) -> "Run | None":
@@ -126,21 +138,27 @@ class Run:
     def largest_cells(self) -> dict[tuple[str, str], RecordedCell]:
         """What a plain replay runs: the largest recording of each cell, and of equals the latest."""
         by_size = sorted(self.cells, key=lambda cell: (cell.limit or inf, cell.controls))
-        return dict(sorted({(cell.dataset, cell.strategy): cell for cell in by_size}.items()))
+        return dict(sorted({cell.key: cell for cell in by_size}.items()))
 
     def store_settings(self) -> None:
         if not self._stored:
             append_record(self.folder / SETTINGS_FILE, {"format": FORMAT, **asdict(self.settings)})
             self._stored = True
 
-    def mark_recorded(self, cell: RecordedCell) -> None:
+    def remember(self, cell: RecordedCell) -> None:
+        """Add a line to the settings file, unless it would say nothing new."""
         self.store_settings()
-        key = cell.dataset, cell.strategy, cell.limit, cell.controls
-        alike = [old for old in self.cells if (old.dataset, old.strategy, old.limit, old.controls) == key]
-        if alike[-1:] != [cell]:
+        same_size = [
+            old for old in self.begun if (old.key, old.limit, old.controls) == (cell.key, cell.limit, cell.controls)
+        ]
+        if cell.unfinished:
+            is_known = any(replace(old, unfinished=True) == cell for old in same_size[-1:])
+        else:
+            is_known = [old for old in same_size if not old.unfinished][-1:] == [cell]
+        if not is_known:
             line = {name: value for name, value in asdict(cell).items() if value is not None}
             append_record(self.folder / SETTINGS_FILE, line)
-            self.cells.append(cell)
+            self.begun.append(cell)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

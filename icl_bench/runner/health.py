@@ -1,9 +1,12 @@
 """Signs that a cell's replies would give a plausible wrong number."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from icl_bench.core.trial import Outcome
+from icl_bench.experiments.catalog import built_in_arms
+from icl_bench.runner.cell import Cell
+from icl_bench.runner.loop import play
 
 _CAUSES = {
     "empty": "An instruction-tuned model often says nothing in the `completion` layout: use --icl-layout chat.",
@@ -11,6 +14,25 @@ _CAUSES = {
     "filtered": "The endpoint's content filter stopped them: relax it.",
     "unreadable": "The model does not answer in the form that the demos show: check the template and --icl-kind.",
 }
+
+
+def diagnose(cell: Cell, tolerated: float = 0.5) -> str | None:
+    """What makes the replies that are recorded so far unfit to score, if anything."""
+    core = _recorded(cell, "matrix", "all_demos")
+    tokens: dict[str, dict[tuple[int, ...], int]] = defaultdict(dict)
+    for trial, reply, _ in core + _recorded(cell, "random_k"):
+        if reply.prompt_tokens:
+            tokens[trial.query][trial.demos] = reply.prompt_tokens
+    if dropped := next(filter(None, map(dropped_demos, tokens.values())), None):
+        return dropped
+    # A few replies of a recording that stopped early are no evidence.
+    is_enough = len(core) >= min(len(cell.sample.queries), 100)
+    return unusable_replies(core, tolerated) if is_enough else None
+
+
+def _recorded(cell: Cell, *experiments: str) -> list[Outcome]:
+    players = play(cell, built_in_arms(experiments, len(cell.sample.demos)))
+    return [outcome for player in players for outcome in player.result or cell.outcomes(player.trials)]
 
 
 def _trouble(outcome: Outcome) -> str:

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +11,11 @@ from typing import Any
 from icl_bench.core.errors import BenchError, unknown_name
 from icl_bench.core.prices import Prices
 from icl_bench.core.task import STRATEGIES
-from icl_bench.experiments import Part, parts_of
-from icl_bench.study.options import DEFAULT_MARGIN, RUN_OPTIONS, TASK_OPTIONS, Options, flag_of, parse_options
-from icl_bench.study.runs import RecordedCell, Run, Settings, folder_name
+from icl_bench.experiments.catalog import BUILT_IN_EXPERIMENTS
+from icl_bench.experiments.experiment import Arm, Experiment
+from icl_bench.runner.options import DEFAULT_MARGIN, RUN_OPTIONS, TASK_OPTIONS, Options, flag_of, parse_options
+from icl_bench.store import format_1
+from icl_bench.store.runs import RecordedCell, Run, Settings, folder_name
 from icl_bench.tasks.catalog import BUILT_IN, TaskSource
 from icl_bench.tasks.own import TaskFiles
 from icl_bench.tasks.published import PAPER_DATASETS
@@ -27,6 +29,8 @@ class CellSpec:
     source: TaskSource
     entry: RecordedCell  # its line in the settings file, once it is recorded
     groups: tuple[str, ...]
+    experiments: tuple[str, ...]  # the ones that it runs
+    catalog: Mapping[str, Experiment]  # all that the study knows
     record_command: str
 
     @property
@@ -34,8 +38,8 @@ class CellSpec:
         return f"{self.run.folder.name}-{self.entry.dataset}-{self.entry.strategy}"
 
     @cached_property
-    def parts(self) -> list[Part]:
-        return parts_of(self.source.demo_count, self.groups)
+    def arms(self) -> list[Arm]:
+        return [arm for name in self.experiments for arm in self.catalog[name].arms(self.source.demo_count)]
 
     @property
     def margin(self) -> float:
@@ -95,10 +99,10 @@ def _runs_to_replay(options: Options) -> list[Run]:
 
 
 class Selection:
-    def __init__(self, options: Options) -> None:
-        self._options = options
-        self.asks_anew = options.record or (options.plan and bool(options.model or options.run))
-        self.runs = [_run_to_record(options)] if self.asks_anew else _runs_to_replay(options)
+    def __init__(self, options: Options, catalog: Mapping[str, Experiment]) -> None:
+        self._options, self._catalog = options, catalog
+        self._is_for_recording = options.record or (options.plan and bool(options.model or options.run))
+        self.runs = [_run_to_record(options)] if self._is_for_recording else _runs_to_replay(options)
         self._sources: dict[tuple[str, int, str], TaskSource] = {}
         self.notes: list[str] = []
 
@@ -112,14 +116,14 @@ class Selection:
             raise BenchError(f"{flag_of(next(iter(task_flags)))} describes your own task, so it needs --icl-queries.")
         self._check_names()
         self.cells = [cell for run in self.runs for cell in self._cells_of(run)]
-        if self.asks_anew and not self.cells:
+        if self._is_for_recording and not self.cells:
             raise BenchError(" ".join(self.notes))
 
     def _check_names(self) -> None:
         for name in self._own:
             if folder_name(name) != name or name in (*BUILT_IN, "pooled"):
                 raise BenchError(f"Your task cannot be called {name!r}. Rename its file or its table.")
-        recorded = [cell.dataset for run in self.runs for cell in run.cells]
+        recorded = [cell.dataset for run in self.runs for cell in run.begun]
         valid = dict.fromkeys([*BUILT_IN, *self._own, *recorded])
         for name in self.named:
             if name not in valid:
@@ -128,7 +132,7 @@ class Selection:
     def _keys_of(self, run: Run) -> list[tuple[str, str]]:
         options = self._options
         strategies = options.strategy or STRATEGIES
-        if self.asks_anew:
+        if self._is_for_recording:
             return [(d, s) for d in self.named or self._own or PAPER_DATASETS for s in strategies]
         keys = [(d, s) for d, s in run.largest_cells() if s in strategies and (d in self.named or not self.named)]
         # What was asked for by name and is not recorded runs too, and fails with the command that records it.
@@ -144,7 +148,8 @@ class Selection:
     def _cells_of(self, run: Run) -> Iterator[CellSpec]:
         options, largest = self._options, run.largest_cells()
         for dataset, strategy in self._keys_of(run):
-            sibling = next((cell for cell in reversed(run.cells) if cell.dataset == dataset), None)
+            # The latest recording of the dataset, under either strategy, says how its task is read.
+            sibling = next((cell for cell in reversed(run.begun) if cell.dataset == dataset), None)
             stored = largest.get((dataset, strategy)) or RecordedCell(
                 dataset, strategy, sibling.limit if sibling else None
             )
@@ -155,20 +160,39 @@ class Selection:
             if strategy not in source.strategies:
                 self.notes.append(f"{dataset} has no rationales, so only `standard` runs.")
                 continue
-            limit = options.limit or (None if self.asks_anew else stored.limit)
+            limit = options.limit or (None if self._is_for_recording else stored.limit)
             same_size = [c for c in run.cells if (c.dataset, c.strategy, c.limit) == (dataset, strategy, limit)]
             entry = replace(
                 stored,
                 limit=limit,
-                controls=options.controls or (not self.asks_anew and any(c.controls for c in same_size)),
+                controls=options.controls or (not self._is_for_recording and any(c.controls for c in same_size)),
                 task=task and {name: self._portable(value) for name, value in task.items()},
                 margin=stored.margin if options.margin is None else options.margin,
                 prices=list(options.prices) if options.prices else stored.prices,
             )
             # The chosen set depends on the sample, so a smaller limit cannot replay a larger one's.
-            advice = entry.controls or (task and (self.asks_anew or same_size))
-            groups = ("study", *["advice"] * bool(advice), *["controls"] * entry.controls)
-            yield CellSpec(run, source, entry, groups, self._record_command(run, entry))
+            advice = entry.controls or (task and (self._is_for_recording or same_size))
+            runs_group = {"study": True, "advice": advice, "controls": entry.controls}
+            groups = tuple(group for group, runs in runs_group.items() if runs)
+            experiments = self._experiments_of(stored, groups)
+            entry = replace(entry, experiments=None if experiments == format_1.experiments_of(groups) else experiments)
+            yield CellSpec(
+                run=run,
+                source=source,
+                entry=entry,
+                groups=groups,
+                experiments=tuple(experiments),
+                catalog=self._catalog,
+                record_command=self._record_command(run, entry),
+            )
+
+    def _experiments_of(self, stored: RecordedCell, groups: tuple[str, ...]) -> list[str]:
+        """Replay leaves out the built-in experiments that a later release has added."""
+        names = [name for name, experiment in self._catalog.items() if experiment.group in groups]
+        if self._is_for_recording:
+            return names
+        recorded = {*format_1.experiments_of(groups), *(stored.experiments or ())}
+        return [name for name in names if name in recorded or name not in BUILT_IN_EXPERIMENTS]
 
     def _source(self, dataset: str, seed: int, task: dict[str, Any] | None) -> TaskSource:
         key = dataset, seed, repr(task)
@@ -192,9 +216,11 @@ class Selection:
             flags |= {name: options.typed.get(name) for name in TASK_OPTIONS}
         flags |= {"dataset": entry.dataset, "strategy": entry.strategy, "limit": entry.limit}
         flags |= {name: options.typed.get(name) for name in ("cassettes", "reports")}
-        words = ["pytest", "benchmarks", "--icl-record", *["--icl-controls"] * entry.controls]
+        words = ["pytest", "benchmarks", "--icl-record"]
+        if entry.controls:
+            words.append("--icl-controls")
         for name, value in flags.items():
-            for each in value if isinstance(value, list) else [value] * bool(value):
+            for each in filter(None, value if isinstance(value, list) else [value]):
                 # On its own, pytest would take such a value for a flag or a file of arguments.
                 words += [f"{flag_of(name)}={each}"] if str(each).startswith(("-", "@")) else [flag_of(name), str(each)]
         return shlex.join(words)

@@ -113,6 +113,7 @@ class Options:
     system: str | None = _option(str, "TEXT", "a system prompt")
     extra: dict[str, Any] | None = _option(_extra, "JSON", "more request fields; null removes one")
 
+    replay: str = _option(_one_of("index", "vcr"), "HOW", "index (default), or vcr: through openai and vcrpy", "index")
     record: bool = _flag("ask the endpoint for what is not recorded")
     plan: bool = _flag("send nothing; print what a recording would cost")
     base_url: str | None = _option(str, "URL", "the endpoint (default: OPENAI_BASE_URL, or OpenAI)")
@@ -157,6 +158,18 @@ DECLARED = {option.name: option.metadata for option in fields(Options) if option
 
 def flag_of(name: str) -> str:
     return str(DECLARED[name].get("flag", f"--icl-{name.replace('_', '-')}"))
+
+
+def how_to_parse(name: str) -> dict[str, Any]:
+    """An option as argparse takes it."""
+    option = DECLARED[name]
+    if not option["metavar"]:
+        return {"action": "store_true", "help": option["help"]}
+    return {
+        "action": "append" if option.get("repeat") else "store",
+        "metavar": option["metavar"],
+        "help": option["help"],
+    }
 
 
 def parse_options(values: Mapping[str, Any], folder: Path, where: Callable[[str], str] = flag_of) -> dict[str, Any]:

@@ -1,0 +1,41 @@
+"""The figures and the advice that close a run in the terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from icl_bench.analysis.summary import Summary
+from icl_bench.reporting import findings, tables
+from icl_bench.reporting.build import Reports
+from icl_bench.reporting.formats import terminal_table
+from icl_bench.store.results import CellResult, by_run
+
+_MOST_VERDICTS = 4  # beyond these, the terminal gives only those of the user's own tasks
+
+
+def closing_lines(results: Sequence[CellResult], reports: Reports) -> Iterator[str]:
+    reported = {cell.info.key: cell for cells in reports.runs.values() for cell in cells}
+
+    def summary_of(result: CellResult) -> Summary:
+        """Where this run did not give the whole of a reported cell, it shows its own figures alone."""
+        cell = reported[result.info.key]
+        return cell if cell.info.queries == result.info.queries and not result.missing_arms else Summary(result)
+
+    for name, cells in by_run(results).items():
+        summaries = list(map(summary_of, cells))
+        yield name
+        yield terminal_table(*tables.headline(summaries, ("all_demos", "one_expected", "one_positive"))) + "\n"
+        for cell in summaries:
+            label = f"{cell.info.dataset}, {cell.info.strategy}"
+            if cell.advice and (cell.info.notes or len(results) <= _MOST_VERDICTS):
+                yield f"{label}: {findings.on_advice(cell)}"
+            if (kept := reported[cell.info.key].info.queries) != cell.info.queries:
+                yield f"{label}: the reports keep their fuller results, on {kept} queries."
+        yield ""
+    yield from outdated_lines(reports)
+
+
+def outdated_lines(reports: Reports) -> Iterator[str]:
+    for cell in (cell for cells in reports.runs.values() for cell in cells if cell.info.outdated):
+        yield (
+            f"{', '.join(cell.info.key)}: the task or the grading has changed, so figures from before were taken out "
+            "of the reports. `pytest benchmarks` works them out anew."
+        )

@@ -1,0 +1,73 @@
+"""Records what the chosen arms lack, cell by cell."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from math import ceil
+
+from icl_bench.core.errors import BenchError
+from icl_bench.core.request import Request
+from icl_bench.core.trial import Trial
+from icl_bench.experiments.experiment import Arm
+from icl_bench.llm.budget import Budget
+from icl_bench.llm.endpoint import Endpoint
+from icl_bench.llm.faults import PromptError
+from icl_bench.llm.recorder import Recorder
+from icl_bench.runner import health
+from icl_bench.runner.cell import Cell
+from icl_bench.runner.loop import play
+from icl_bench.runner.options import Options
+from icl_bench.runner.plan import plan
+from icl_bench.runner.selection import CellSpec
+
+# A large cell starts with a pilot, so that a wrong setting shows before the rest is paid for.
+_PILOT_REPLIES, _LARGE_CELL, _TOLERATED_IN_PILOT = 128, 100, 0.9
+
+
+class Recording:
+    def __init__(self, options: Options, open_cell: Callable[[CellSpec], Cell]) -> None:
+        self._options, self._open_cell = options, open_cell
+        self._endpoint = Endpoint(options.base_url, options.timeout, options.concurrency)
+        self.failures: dict[str, PromptError] = {}  # by digest
+
+    def record(self, wanted: Mapping[CellSpec, Sequence[Arm]]) -> None:
+        options = self._options
+        budget = Budget(options.prices, options.max_calls, options.budget)
+        with next(iter(wanted)).run.locked():
+            to_come = {}
+            for spec, arms in wanted.items():
+                with suppress(BenchError):  # the cell's own tests report what keeps it from opening
+                    to_come[spec] = plan(self._open_cell(spec), arms).most.calls
+            with closing(Recorder(self._endpoint, budget, options.concurrency, options.retries)) as recorder:
+                for spec in list(to_come):
+                    recorder.progress.total = recorder.progress.done + sum(to_come.values())
+                    del to_come[spec]
+                    self._record_cell(recorder, self._open_cell(spec), wanted[spec])
+                recorder.progress.total = recorder.progress.done
+
+    def _record_cell(self, recorder: Recorder, cell: Cell, arms: Sequence[Arm]) -> None:
+        queries = list(cell.sample.queries)
+        if len(queries) > _LARGE_CELL:
+            pilot = set(queries[: ceil(_PILOT_REPLIES / len(cell.sample.demos))])
+            play(cell, arms, lambda trials: self._ask(recorder, cell, [t for t in trials if t.query in pilot]))
+            if health.diagnose(cell, _TOLERATED_IN_PILOT):
+                return
+        play(cell, arms, lambda trials: self._ask(recorder, cell, trials) and not health.diagnose(cell))
+        if not health.diagnose(cell) and all(player.result is not None for player in play(cell, cell.spec.arms)):
+            cell.spec.run.remember(cell.spec.entry)
+
+    def _ask(self, recorder: Recorder, cell: Cell, trials: Sequence[Trial]) -> bool:
+        """Whether any reply arrived."""
+        # Sorted by demos, prompts that share a prefix follow one another, and hit the server's cache.
+        ordered = sorted(trials, key=lambda trial: (trial.retest, trial.demos))
+
+        def distinct() -> Iterator[Request]:
+            asked = set(self.failures)
+            for request in cell.lacking_requests(ordered):
+                if (digest := request.digest()) not in asked:
+                    asked.add(digest)
+                    yield request
+
+        begun, before = replace(cell.spec.entry, unfinished=True), len(cell.cassette.replies)
+        self.failures |= recorder.record(cell.cassette, distinct(), lambda: cell.spec.run.remember(begun))
+        return len(cell.cassette.replies) > before

@@ -1,0 +1,1 @@
+"""Every stored format but the cassette's lines: runs, their settings and their outcomes."""

@@ -1,1 +1,0 @@
-"""Puts the pieces together without pytest: options and stored settings -> cells -> outcomes."""
