@@ -25,7 +25,8 @@ class Prompter:
     """Words the prompts of one task and strategy. The retest's wording changes the labels alone."""
 
     def __init__(self, task: Task, strategy: str, layout: str, system: str = "", *, retest: bool = False) -> None:
-        self._task, self._cot, self._layout, self._system = task, strategy == "cot", layout, system
+        self._task, self._cot, self._layout = task, strategy == "cot", layout
+        self._system = _paragraphs(system, task.system)
         first_labels = ("", "") if task.template else ("Q: ", "A: ")
         self._question_label, self._answer_label = ("Question: ", "Answer: ") if retest else first_labels
         self._demos = [(self._question(demo), self._answer(demo)) for demo in task.demos]

@@ -65,6 +65,7 @@ class Task:
     notes: tuple[str, ...] = ()  # what reading the task decided or left out, for the report
     pool: tuple[Demo, ...] = ()  # further demos for the search; a trial numbers `demos + pool` from 1
     unlabelled: tuple[Query, ...] = ()  # inputs whose answer is empty until the user has labelled them
+    system: str = ""  # a system message that is part of the task, sent after the run's own
     scorer: str = "exact"
     decimal: str | None = None  # the decimal mark of the user's numbers, where it is known
     yes_no: tuple[str, str] = ("yes", "no")  # how the user's file spells the answers that are kept as yes and no

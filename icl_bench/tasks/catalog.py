@@ -6,7 +6,7 @@ from functools import cached_property
 from icl_bench.core.task import STRATEGIES, Task
 from icl_bench.tasks.own import TaskFiles, load_own_task
 from icl_bench.tasks.published import PUBLISHED, load_published
-from icl_bench.tasks.synthetic import DEMO_COUNT, SYNTHETIC, load_synthetic
+from icl_bench.tasks.synthetic import DEMO_COUNT, SYNTHETIC, TICKET_DEMO_COUNT, TICKETS, load_synthetic
 
 BUILT_IN = (*PUBLISHED, *SYNTHETIC)
 
@@ -32,8 +32,14 @@ class TaskSource:
     def demo_count(self) -> int:
         if self.files:
             return len(self.task.demos)
-        return PUBLISHED[self.name].demo_count if self.name in PUBLISHED else DEMO_COUNT
+        if self.name in PUBLISHED:
+            return PUBLISHED[self.name].demo_count
+        return TICKET_DEMO_COUNT if self.name == TICKETS else DEMO_COUNT
 
     @property
     def strategies(self) -> tuple[str, ...]:
-        return self.task.strategies if self.files else STRATEGIES
+        if self.files:
+            return self.task.strategies
+        if self.name in PUBLISHED:
+            return PUBLISHED[self.name].strategies
+        return ("standard",) if self.name == TICKETS else STRATEGIES

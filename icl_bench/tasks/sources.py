@@ -141,3 +141,78 @@ COIN_FLIP_DEMOS = Source(
     "demos/coin_flip_manual",
     "c3176eba6f23fcac04c998878292ee6e0f8ea915734916fa089352e25f0a1e40",
 )
+TREC_TEST = Source(
+    "yaolu/Ordered-Prompt",
+    "975d1e2f70ecac895a7ae236ae1962ec748d51b2",
+    "data/trec/test.jsonl",
+    "1dcdbf856b9f0e561c6c75cac4587968f996ea0f83f82d00a0d893639bec389d",
+)
+TREC_TRAIN = Source(
+    "yaolu/Ordered-Prompt",
+    "975d1e2f70ecac895a7ae236ae1962ec748d51b2",
+    "data/trec/train.jsonl",
+    "a0aeddb43e902809a167a198b0731fe83eedb2f8177dccd7fa9113e083e7bd54",
+)
+BANKING77_TEST = Source(
+    "PolyAI-LDN/task-specific-datasets",
+    "57ec275d8078af65b7731c2a98be812d844a6d6b",
+    "banking_data/test.csv",
+    "d12d6e3bc4c3103966ae786dc435913c0c563dfa328f5a3646d0e62cfeeb474d",
+)
+BANKING77_TRAIN = Source(
+    "PolyAI-LDN/task-specific-datasets",
+    "57ec275d8078af65b7731c2a98be812d844a6d6b",
+    "banking_data/train.csv",
+    "b06e26ac675513959a63135f11b94ea7786ed02da65db93a5650d8838cbc664b",
+)
+SNIPS_TEST = Source(
+    "sonos/nlu-benchmark",
+    "b86ac7f1577868c42158d0dec77db50956046696",
+    "2017-06-custom-intent-engines/BookRestaurant/validate_BookRestaurant.json",
+    "4f7258ccc768b777b2eb8916532db9aa50dbd058ddf1ffb0dc59218963e7442a",
+)
+SNIPS_TRAIN = Source(
+    "sonos/nlu-benchmark",
+    "b86ac7f1577868c42158d0dec77db50956046696",
+    "2017-06-custom-intent-engines/BookRestaurant/train_BookRestaurant_full.json",
+    "7677e82cd6e9a8191f0a4502568c786278c984900b4796d3628e46f1abf73ef4",
+)
+MATH500 = Source(
+    "hkust-nlp/simpleRL-reason",
+    "cf1c7858bfc145a27aa733e75d930d34f0d318a6",
+    "examples/simplelr_math_eval/data/math500/test.jsonl",
+    "35dc41080a3680858b27fa7e0533d2d547825316fc5dafe5d316f4ccc5a06132",
+)
+# Each task of BIG-Bench Hard, with the checksums of its queries and of its demos.
+_BBH_CHECKSUMS = {
+    "date_understanding": (
+        "0148d4ac5fca05b2f82373e5fef7208e15363b9c6079493034d77b3dab496bf5",
+        "a0a13c392f689a1828f5f6ffb9dee3d44483794490da5d92f0e2a723787b1cfb",
+    ),
+    "logical_deduction_seven_objects": (
+        "2896c7e3482eea318dd37bcc370d24ec3cc91e8374c1784287b5dbd38a529e33",
+        "4ed65246c0c1c4b0b4053d784181892b842bce19cf4358c976f34b1a434ef034",
+    ),
+    "multistep_arithmetic_two": (
+        "c9d5a6433c9b78256422a15c78463949c8bec8d85607aa28b52d7234ad4a8595",
+        "a546e0b7cde09037bc144ae5c32c9cf78dafdfac929ae76e2051b2dd8f3671ce",
+    ),
+    "causal_judgement": (
+        "6e8bca44dd402008ed41c07a3d0a1d5e7b03db7001a7e002fcdf4c60985ea081",
+        "14377e36cccb084b7d0fe73988d08696f7675d712b02d3ae1f5f7f12c77028ea",
+    ),
+    "word_sorting": (
+        "2a6132d2c99f00d0d2eb1113ac6b4a918bd969d863c48749210d969713db8d43",
+        "a2cdbcfe23abaa97b9787f7c03dbf49b1cfd0ff9e63197b7884bb5cd5a096ca6",
+    ),
+}
+
+
+def big_bench_hard(task: str) -> tuple[Source, Source]:
+    """The task's queries and its demos."""
+    repository, commit = "suzgunmirac/BIG-Bench-Hard", "9ee07bd481feebf959a6b59d61ea57bdcf30964d"
+    queries_checksum, demos_checksum = _BBH_CHECKSUMS[task]
+    return (
+        Source(repository, commit, f"bbh/{task}.json", queries_checksum),
+        Source(repository, commit, f"cot-prompts/{task}.txt", demos_checksum),
+    )

@@ -1,14 +1,22 @@
-"""Two generated tasks that need no download. Recordings depend on every word and number here."""
+"""Generated tasks that need no download. Recordings depend on every word and number here."""
 
+import tomllib
 from collections.abc import Callable, Sequence
+from importlib.resources import files
 from itertools import count
 from typing import TypeVar
 
 from icl_bench.core.seeding import stable_hash
 from icl_bench.core.task import Demo, Kind, Query, Task
+from icl_bench.tasks.pools import BARE_ANSWERS, as_queries, covering_demos
 
 DEMO_COUNT = 8
 QUERY_COUNT = 500
+
+TICKETS = "synthetic_tickets"
+TICKET_DEMO_COUNT = 24
+_TICKET_POOL_SIZE = 300
+_TICKET_QUERY_COUNT = 1200
 
 _NAMES = ("Amara", "Bruno", "Chen", "Dalia", "Emil", "Farah", "Goran", "Hana", "Ivo", "Juno", "Kofi", "Lena")
 _GOODS = ("lanterns", "teapots", "kites", "candles", "baskets", "ribbons", "marbles", "postcards")
@@ -79,14 +87,39 @@ def _coin_flip(dice: _Dice, turn: int) -> Demo:
     return Demo(" ".join(story), "yes" if face == asked else "no", " ".join(working))
 
 
-SYNTHETIC: dict[str, tuple[Kind, Callable[[_Dice, int], Demo]]] = {
+def _tickets() -> Task:
+    """Support tickets to route. The pool and the queries are drawn alike, and share no request word for word."""
+    parts = tomllib.loads((files("icl_bench.tasks") / "tickets.toml").read_text(encoding="utf-8"))
+    labels = tuple(parts["requests"])
+    pool: dict[str, Demo] = {}  # by request
+    asked: dict[str, Demo] = {}  # by whole text
+    attempts = count()
+    while len(asked) < _TICKET_QUERY_COUNT:
+        dice = _Dice(TICKETS, next(attempts))
+        label = labels[(len(pool) + len(asked)) % len(labels)]
+        words = {slot: dice.pick(options) for slot, options in parts["words"].items()}
+        request = dice.pick(parts["requests"][label]).format(**words)
+        text = dice.pick(parts["openings"]) + request + dice.pick(parts["closings"])
+        if len(pool) < _TICKET_POOL_SIZE:
+            pool.setdefault(request, Demo(text, label, id=f"pool-{len(pool) + 1}"))
+        elif request not in pool:
+            asked.setdefault(text, Demo(text, label, id=str(len(asked) + 1)))
+    demos, rest = covering_demos(TICKETS, list(pool.values()), TICKET_DEMO_COUNT)
+    queries = as_queries(asked.values())
+    return Task(TICKETS, "label", queries, demos, labels, template=BARE_ANSWERS, pool=rest, system=parts["instruction"])
+
+
+_WORKED: dict[str, tuple[Kind, Callable[[_Dice, int], Demo]]] = {
     "synthetic_arithmetic": ("number", _arithmetic),
     "synthetic_coin_flip": ("yesno", _coin_flip),
 }
+SYNTHETIC = (*_WORKED, TICKETS)
 
 
 def load_synthetic(name: str) -> Task:
-    kind, generate = SYNTHETIC[name]
+    if name == TICKETS:
+        return _tickets()
+    kind, generate = _WORKED[name]
     examples: dict[str, Demo] = {}
     attempts = count()
     while len(examples) < DEMO_COUNT + QUERY_COUNT:

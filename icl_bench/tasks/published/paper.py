@@ -3,18 +3,12 @@
 import json
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
 
 from icl_bench.core.task import Demo, Kind, Query, Task
 from icl_bench.tasks import sources
+from icl_bench.tasks.published.dataset import Published, Read, json_lines
 from icl_bench.tasks.sources import Source
-
-
-def _json_lines(text: str) -> Iterator[tuple[str, Any]]:
-    """Each record with its line number, which serves as the id where the file has none."""
-    return ((str(number), json.loads(line)) for number, line in enumerate(text.strip().split("\n"), 1))
 
 
 def _plain_decimal(gold: object) -> str:
@@ -22,7 +16,7 @@ def _plain_decimal(gold: object) -> str:
 
 
 def _gsm8k(text: str) -> Iterator[Query]:
-    for number, row in _json_lines(text):
+    for number, row in json_lines(text):
         yield Query(number, row["question"].strip(), _plain_decimal(row["answer"].rpartition("####")[2]))
 
 
@@ -38,14 +32,14 @@ def _svamp(text: str) -> Iterator[Query]:
 
 
 def _aqua(text: str) -> Iterator[Query]:
-    for number, row in _json_lines(text):
+    for number, row in json_lines(text):
         # The letter is repeated in some options, as in "A)A)59".
         choices = {option[0]: re.sub(rf"^({option[0]}\)\s*)+", "", option).strip() for option in row["options"]}
         yield Query(number, row["question"].strip(), row["correct"], choices)
 
 
 def _csqa(text: str) -> Iterator[Query]:
-    for _, row in _json_lines(text):
+    for _, row in json_lines(text):
         choices = {choice["label"]: choice["text"] for choice in row["question"]["choices"]}
         yield Query(row["id"], row["question"]["stem"].strip(), row["answerKey"], choices)
 
@@ -65,31 +59,27 @@ def _demos(text: str) -> Iterator[Demo]:
         yield Demo(question.strip(), row["pred_ans"], rationale.strip(), choices or None)
 
 
-@dataclass(frozen=True)
-class Published:
-    kind: Kind
-    parse: Callable[[str], Iterator[Query]]
-    queries: Source
-    demos: Source = sources.ARITHMETIC_DEMOS
-    demo_count: int = 8  # known without the files, so that tests can be collected without them
+def _dataset(
+    kind: Kind,
+    parse: Callable[[str], Iterator[Query]],
+    queries: Source,
+    demos: Source = sources.ARITHMETIC_DEMOS,
+    demo_count: int = 8,
+) -> Published:
+    def load(name: str, read: Read) -> Task:
+        return Task(name, kind, tuple(parse(read(queries))), tuple(_demos(read(demos))))
+
+    return Published(load, demo_count)
 
 
-PUBLISHED = {
-    "gsm8k": Published("number", _gsm8k, sources.GSM8K),
-    "multiarith": Published("number", _mawps, sources.MULTIARITH),
-    "addsub": Published("number", _mawps, sources.ADDSUB),
-    "svamp": Published("number", _svamp, sources.SVAMP),
-    "aqua": Published("choice", _aqua, sources.AQUA, sources.AQUA_DEMOS, 4),
-    "singleeq": Published("number", _mawps, sources.SINGLEEQ),
-    "csqa": Published("choice", _csqa, sources.CSQA, sources.CSQA_DEMOS, 7),
-    "coin_flip": Published("yesno", _coin_flip, sources.COIN_FLIP, sources.COIN_FLIP_DEMOS),
-    "singleop": Published("number", _mawps, sources.SINGLEOP),
+DATASETS = {
+    "gsm8k": _dataset("number", _gsm8k, sources.GSM8K),
+    "multiarith": _dataset("number", _mawps, sources.MULTIARITH),
+    "addsub": _dataset("number", _mawps, sources.ADDSUB),
+    "svamp": _dataset("number", _svamp, sources.SVAMP),
+    "aqua": _dataset("choice", _aqua, sources.AQUA, sources.AQUA_DEMOS, 4),
+    "singleeq": _dataset("number", _mawps, sources.SINGLEEQ),
+    "csqa": _dataset("choice", _csqa, sources.CSQA, sources.CSQA_DEMOS, 7),
+    "coin_flip": _dataset("yesno", _coin_flip, sources.COIN_FLIP, sources.COIN_FLIP_DEMOS),
+    "singleop": _dataset("number", _mawps, sources.SINGLEOP),
 }
-PAPER_DATASETS = tuple(name for name in PUBLISHED if name != "singleop")
-
-
-def load_published(name: str, *, download: bool = False) -> Task:
-    dataset = PUBLISHED[name]
-    queries = dataset.parse(dataset.queries.read(name, download=download))
-    demos = _demos(dataset.demos.read(name, download=download))
-    return Task(name, dataset.kind, tuple(queries), tuple(demos))
