@@ -5,20 +5,24 @@ from pathlib import Path
 
 from icl_bench.core.request import Reply
 from icl_bench.llm.journal import Record, append_record, read_records, replace_records
+from icl_bench.llm.responses import usual_finish
 
 _COUNT_TYPES = {int, type(None)}
+_OPTIONAL_COUNTS = ("reasoning_tokens", "cache_write_tokens")
 
 
 def _parse(record: Record) -> tuple[str, Reply]:
     digest, text, finish = record["digest"], record["text"], record["finish"]
-    counts = record["prompt_tokens"], record["cached_tokens"], record["completion_tokens"]
+    counts = [record["prompt_tokens"], record["cached_tokens"], record["completion_tokens"]]
+    counts += map(record.get, _OPTIONAL_COUNTS)
     if not (type(digest) is type(text) is type(finish) is str and _COUNT_TYPES.issuperset(map(type, counts))):
         raise TypeError
-    return digest, Reply(text, finish, *counts)
+    return digest, Reply(text, usual_finish(finish), *counts)
 
 
 def _record(digest: str, reply: Reply) -> Record:
-    return {"digest": digest, **reply._asdict()}
+    fields = reply._asdict().items()
+    return {"digest": digest, **{name: v for name, v in fields if v is not None or name not in _OPTIONAL_COUNTS}}
 
 
 class Cassette:

@@ -1,7 +1,6 @@
 """One attempt at one call, through the openai SDK."""
 
 import json
-import os
 import re
 import time
 from contextlib import suppress
@@ -11,13 +10,14 @@ import httpx2
 import openai
 
 from icl_bench.core.errors import BenchError
-from icl_bench.core.request import Reply, Request
+from icl_bench.core.request import Reply, Request, Role
+from icl_bench.llm.addresses import Address, custom_headers, find_addresses
+from icl_bench.llm.embeddings import parse_embedded
 from icl_bench.llm.faults import StopError, TransientError, fault_for, quoted
 from icl_bench.llm.interception import DRAW_HEADER
-from icl_bench.llm.responses import error_in, parse_reply
+from icl_bench.llm.responses import error_in, parse_reply, reply_in_refusal
 
-_SHORTEST_SECRET = 8  # shorter keys are placeholders such as "EMPTY", and ordinary words in a reply
-_SECRET_PARAMETER = re.compile("key|token|secret|sig|code", re.IGNORECASE)
+_WAIT_IN_BODY = re.compile(r"(?:retry_?delay\W+|(?:retry|try again) in )(?:(\d+)m)?(\d+(?:\.\d+)?)s", re.IGNORECASE)
 
 
 class UnreachableError(TransientError):
@@ -28,45 +28,61 @@ class NoReplyError(TransientError):
     """The request went out, and may be billed, but no valid reply came back."""
 
 
-def _retry_after(headers: httpx2.Headers) -> float:
+def _retry_after(response: httpx2.Response) -> float:
+    """The seconds that the server asks us to wait."""
+    headers = response.headers
     for header, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
         if re.fullmatch(r"\d+(\.\d*)?", headers.get(header, "")):
             return float(headers[header]) * unit
     with suppress(ValueError, OverflowError):
         if date := parsedate_tz(headers.get("retry-after", "")):
             return mktime_tz(date) - time.time()
+    if response.status_code == 429 and (wait := _WAIT_IN_BODY.search(response.text)):
+        return 60 * float(wait[1] or 0) + float(wait[2])
     return 0
 
 
-def _parse_base_url(base_url: str) -> httpx2.URL:
-    with suppress(httpx2.InvalidURL):
-        url = httpx2.URL(base_url)
-        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16:
-            return url
-    raise BenchError("--icl-base-url must be a URL such as http://127.0.0.1:8000/v1.")
-
-
 class Endpoint:
-    def __init__(self, base_url: str | None, timeout: float, concurrency: int) -> None:
-        key = os.environ.get("OPENAI_API_KEY", "").strip()
-        base_url = base_url or os.environ.get("OPENAI_BASE_URL")
-        if not base_url and not key:
-            raise BenchError("Recording needs an endpoint: give --icl-base-url URL, or set OPENAI_API_KEY for OpenAI.")
-        if not re.fullmatch(r"[ -~]*", key):
-            raise BenchError("OPENAI_API_KEY holds characters that no key has. Copy it again.")
-        url = _parse_base_url(base_url or "https://api.openai.com/v1")
-        self.address = str(url.copy_with(username=None, password=None, query=None))
-        in_query = [value for name, value in url.params.items() if _SECRET_PARAMETER.search(name)]
-        self._secrets = [text for text in (key, url.password, *in_query) if len(text) >= _SHORTEST_SECRET]
-        limits = httpx2.Limits(max_connections=concurrency, max_keepalive_connections=concurrency)
-        self._client = openai.AsyncOpenAI(
-            api_key=key or "unused",
-            base_url=url.copy_with(query=None),
-            default_query=dict(url.params),
-            timeout=httpx2.Timeout(timeout, connect=min(timeout, 10)),
-            max_retries=0,  # the SDK's own retries miss malformed replies and long waits
-            http_client=openai.DefaultAsyncHttpxClient(limits=limits, follow_redirects=False),
-        )
+    """Sends each request to the server of its role. The judge and the embeddings default to the model's."""
+
+    def __init__(
+        self,
+        base_url: str | None,
+        timeout: float,
+        concurrency: int,
+        *,
+        judge_url: str | None = None,
+        embedding_url: str | None = None,
+    ) -> None:
+        self.addresses = find_addresses(base_url, judge_url, embedding_url)
+        secrets = {secret for address in self.addresses.values() for secret in address.secrets()}
+        self._secrets = sorted(secrets, key=len, reverse=True)  # one may be the start of another
+        self._timeout = httpx2.Timeout(timeout, connect=min(timeout, 10))
+        self._limits = httpx2.Limits(max_connections=concurrency, max_keepalive_connections=concurrency)
+        self._clients: dict[Role, openai.AsyncOpenAI] = {}
+
+    def _client(self, role: Role) -> openai.AsyncOpenAI:
+        if role not in self._clients:
+            address = self.addresses[role]
+            self._clients[role] = openai.AsyncOpenAI(
+                api_key=address.key or "unused",
+                base_url=address.url.copy_with(query=None),
+                default_query=dict(address.url.params),
+                timeout=self._timeout,
+                max_retries=0,  # the SDK's own retries miss malformed replies and long waits
+                http_client=openai.DefaultAsyncHttpxClient(limits=self._limits, follow_redirects=False),
+            )
+        return self._clients[role]
+
+    def _headers(self, request: Request) -> dict[str, str | openai.Omit]:
+        headers: dict[str, str | openai.Omit] = {}
+        address = self.addresses[request.role]
+        if address.origin != self.addresses["model"].origin:
+            # What the SDK takes from the environment is meant for the model's server.
+            headers = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *custom_headers()], openai.Omit())
+            headers = {name: value for name, value in headers.items() if name.lower() != "authorization"}
+            headers["Authorization"] = f"Bearer {address.key or 'unused'}"
+        return {**headers, DRAW_HEADER: str(request.draw), "Accept-Encoding": "gzip"}
 
     def mask(self, text: str) -> str:
         for secret in self._secrets:
@@ -74,43 +90,49 @@ class Endpoint:
         return text
 
     async def ask(self, request: Request) -> Reply:
-        headers = {DRAW_HEADER: str(request.draw), "Accept-Encoding": "gzip"}
+        """For embeddings the reply holds the usage alone: the vectors are stored as they pass through vcrpy."""
+        address = self.addresses[request.role]
         try:
-            response = await self._client.post(
-                request.path, cast_to=httpx2.Response, body=request.body, options={"headers": headers}
+            response = await self._client(request.role).post(
+                request.path, cast_to=httpx2.Response, body=request.body, options={"headers": self._headers(request)}
             )
         except openai.APIStatusError as error:
-            refusal = error.response
-            wait = _retry_after(refusal.headers)
-            raise fault_for(refusal.status_code, self.mask(refusal.text), request, wait) from None
+            status, refusal = error.status_code, error.response
+            if reply := reply_in_refusal(status, refusal.content):
+                return reply
+            raise fault_for(status, self.mask(refusal.text), request, address, _retry_after(refusal)) from None
         except openai.APIConnectionError as error:
-            raise self._connection_fault(error.__cause__) from None
+            raise self._connection_fault(error.__cause__, address) from None
         except (BenchError, httpx2.HTTPError, OSError, EOFError) as error:
-            raise self._connection_fault(error) from None
-        if reply := parse_reply(response.content, request):
+            raise self._connection_fault(error, address) from None
+        if request.role == "embedding":
+            if embedded := parse_embedded(response.content, request):
+                return embedded.reply
+        elif reply := parse_reply(response.content, request):
             return reply
         raise self._fault_in_success(response, request)
 
     def _fault_in_success(self, response: httpx2.Response, request: Request) -> BenchError:
         """Only an error object is read for its meaning: a cut reply may well speak of credit or of keys."""
-        wait = _retry_after(response.headers)
+        wait = _retry_after(response)
         if not (error := error_in(response.content)):
             return NoReplyError(f"the endpoint sent no reply {quoted(200, self.mask(response.text))}", retry_after=wait)
         code = error.get("code") if isinstance(error, dict) else None
         status = code if isinstance(code, int) and 400 <= code < 600 else 200
-        fault = fault_for(status, self.mask(json.dumps(error)), request, wait)
+        fault = fault_for(status, self.mask(json.dumps(error)), request, self.addresses[request.role], wait)
         if isinstance(fault, TransientError) and not fault.rate_limit:
             return NoReplyError(str(fault), retry_after=wait)
         return fault
 
-    def _connection_fault(self, cause: BaseException | None) -> BenchError:
+    def _connection_fault(self, cause: BaseException | None, address: Address) -> BenchError:
         if isinstance(cause, BenchError):  # raised while storing the reply
             return StopError(str(cause))
         if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout):
-            return UnreachableError(f"cannot connect to {self.address} ({self.mask(str(cause)) or 'timed out'})")
+            return UnreachableError(f"cannot connect to {address} ({self.mask(str(cause)) or 'timed out'})")
         if isinstance(cause, httpx2.TimeoutException):
             return NoReplyError("the reply timed out (raise --icl-timeout, or lower --icl-concurrency)")
         return NoReplyError(f"the connection dropped ({type(cause).__name__})")
 
     async def close(self) -> None:
-        await self._client.close()
+        for client in self._clients.values():
+            await client.close()

@@ -1,9 +1,14 @@
 """What an endpoint's failure means: try again, give up on this prompt, or stop the run."""
 
 import re
+from typing import TYPE_CHECKING
 
 from icl_bench.core.errors import BenchError
 from icl_bench.core.request import Request
+from icl_bench.llm.roles import SETTINGS
+
+if TYPE_CHECKING:  # it imports the HTTP library, which replay does without
+    from icl_bench.llm.addresses import Address
 
 
 class TransientError(BenchError):
@@ -26,6 +31,10 @@ class StopError(BenchError):
     """No further call will succeed, or may be made."""
 
 
+class CapReachedError(StopError):
+    """The next call could break --icl-max-calls or --icl-budget. Nothing is wrong, and every reply is kept."""
+
+
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window)|maximum model length|max_model_len|(prompt|input) is too long"
     r"|input token count",
@@ -34,12 +43,12 @@ _OVERFLOW = re.compile(
 _NO_CREDIT = re.compile(r"insufficient[ _](quota|balance|credit|funds)|credit balance", re.IGNORECASE)
 _FILTERED = re.compile(r"content[ _](filter|policy|management)|moderation|invalid_prompt", re.IGNORECASE)
 _BAD_KEY = re.compile(r"(invalid|incorrect)[ _]api[ _]key|api key not valid", re.IGNORECASE)
+_PASSING_CREDIT_LIMIT = re.compile(r"in[ _-]flight", re.IGNORECASE)
+_LIMIT_PER_MINUTE = re.compile(r"tokens per min|\bTPM\b|rate[ _]limit", re.IGNORECASE)
+_REQUEST_TOO_LARGE = re.compile(r"request too large", re.IGNORECASE)
+_DAILY_QUOTA = re.compile(r"quotaId\W+\w*PerDay")
+_TEXT_TOO_LONG = re.compile(r"too (large|long)|batch size|(less|fewer) than \d+ tokens", re.IGNORECASE)
 
-_KEY_FIX = "Set OPENAI_API_KEY to a key that is valid for this endpoint."
-_MODEL_FIX = (
-    "Check --icl-model, and that --icl-base-url is the API's root (it usually ends in /v1). "
-    "--icl-layout completion needs a server that has /v1/completions."
-)
 _FIELD_FIXES = {
     "max_tokens": "Add --icl-token-field max_completion_tokens, or lower --icl-max-tokens.",
     "max_completion_tokens": "Use --icl-token-field max_tokens, or lower --icl-max-tokens.",
@@ -48,14 +57,30 @@ _FIELD_FIXES = {
 }
 
 
-def _fix_for_rejection(said: str, request: Request) -> str:
+def _fix_for_unknown_model(request: Request, address: "Address") -> str:
+    names = SETTINGS[request.role]
+    fix = f"Check {names.model_flag}, and that {address.url_flag} is the API's root (it usually ends in /v1)."
+    if request.role == "embedding":
+        fix += " llama.cpp needs a server of its own, started with --embeddings."
+    if address.url_flag != names.url_flag:
+        fix += f" If another server has this model, give {names.url_flag}."
+    if request.path == "/completions":
+        fix += " --icl-layout completion needs a server that has /v1/completions."
+    return fix
+
+
+def _fix_for_rejection(said: str, request: Request, address: "Address") -> str:
+    if request.role != "model":  # the flags below shape the model's requests alone
+        return _fix_for_unknown_model(request, address)
     words = set(re.findall(r"\w+", said.lower()))
     for field in request.body:
         if field in words and field not in ("model", "messages", "prompt"):
             return _FIELD_FIXES.get(field, f"Change or remove {field!r} in --icl-extra.")
     if "system" in words:
         return "Leave out --icl-system."
-    return _MODEL_FIX if "model" in words else "Check --icl-extra, --icl-layout and --icl-max-tokens."
+    if "model" in words:
+        return _fix_for_unknown_model(request, address)
+    return "Check --icl-extra, --icl-layout and --icl-max-tokens."
 
 
 def quoted(status: int, said: str) -> str:
@@ -64,19 +89,47 @@ def quoted(status: int, said: str) -> str:
     return f"(HTTP {status}: {words})"
 
 
-def fault_for(status: int, said: str, request: Request, retry_after: float = 0) -> BenchError:
-    """The meaning of an HTTP status and the server's words, which must already be free of the key."""
+def _account_limit(status: int, said: str, retry_after: float) -> BenchError | None:
+    """The fault, if the account has run into a limit on its rate or its credit."""
     quote = quoted(status, said)
+    passing = TransientError(f"the endpoint failed {quote}", retry_after=retry_after, rate_limit=True)
+    if status == 402 and (retry_after > 0 or _PASSING_CREDIT_LIMIT.search(said)):
+        return passing
     if status == 402 or _NO_CREDIT.search(said):
         return StopError(f"The account's quota is exhausted {quote}. Add credit, then run the same command.")
-    if status == 413 or (status != 429 and _OVERFLOW.search(said)):
+    if status == 429 and _DAILY_QUOTA.search(said):
+        return StopError(f"The account's quota for today is exhausted {quote}. Run the same command tomorrow.")
+    per_minute = status in (413, 429) and _LIMIT_PER_MINUTE.search(said)
+    if per_minute and _REQUEST_TOO_LARGE.search(said):
+        return StopError(
+            f"One request is larger than the account's limit on tokens a minute {quote}. Have the limit raised, "
+            "lower --icl-max-tokens, which counts towards it, or use fewer demos."
+        )
+    return passing if per_minute or status == 429 else None
+
+
+def fault_for(status: int, said: str, request: Request, address: "Address", retry_after: float = 0) -> BenchError:
+    """The meaning of an HTTP status and the server's words, which must already be free of the key."""
+    quote = quoted(status, said)
+    if limit := _account_limit(status, said, retry_after):
+        return limit
+    overflows = status == 413 or _OVERFLOW.search(said)
+    if request.role == "embedding" and (overflows or _TEXT_TOO_LONG.search(said)):
+        return StopError(
+            f"A text or a batch is too long for the embedding model {quote}. Raise the server's limit "
+            "(llama.cpp: --ubatch-size), or choose an --icl-embedding-model that takes longer texts."
+        )
+    if overflows:
         return ContextOverflowError(quote)
     if status in (400, 403) and _FILTERED.search(said):
         return PromptError(f"the content filter refused the prompt {quote}; relax the deployment's filter")
     if status in (401, 403) or _BAD_KEY.search(said):
-        return StopError(f"The endpoint refused the key {quote}. {_KEY_FIX}")
+        return StopError(
+            f"The endpoint refused the key {quote}. Set {address.key_variable} to a key that is valid for {address}."
+        )
     if status in (404, 405, 501) or 300 <= status < 400 or "model_not_found" in said:
-        return StopError(f"The endpoint does not know this model or path {quote}. {_MODEL_FIX}")
-    if status in (200, 408, 409, 429) or status >= 500:
-        return TransientError(f"the endpoint failed {quote}", retry_after=retry_after, rate_limit=status == 429)
-    return StopError(f"The endpoint rejected the request {quote}. {_fix_for_rejection(said, request)}")
+        fix = _fix_for_unknown_model(request, address)
+        return StopError(f"The endpoint does not know this model or path {quote}. {fix}")
+    if status in (200, 408, 409) or status >= 500:
+        return TransientError(f"the endpoint failed {quote}", retry_after=retry_after)
+    return StopError(f"The endpoint rejected the request {quote}. {_fix_for_rejection(said, request, address)}")

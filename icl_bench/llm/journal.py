@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
 from icl_bench.core.errors import BenchError
@@ -42,7 +43,28 @@ def _encode(record: Record) -> bytes:
     return json.dumps(record, separators=(",", ":")).encode() + b"\n"
 
 
+def _cannot_write(path: Path, error: OSError) -> BenchError:
+    return BenchError(
+        f"Could not write {path}: {error.strerror}. Make room or mend the permissions; the same command then resumes."
+    )
+
+
+def check_writable(path: Path) -> None:
+    """Fail now, before anything is paid for, if the file cannot be added to. Nothing is left behind."""
+    try:
+        if path.exists():
+            path.open("a+b").close()
+        else:
+            TemporaryFile(dir=next(folder for folder in path.absolute().parents if folder.exists())).close()
+    except OSError as error:
+        raise _cannot_write(path, error) from error
+
+
 def append_record(path: Path, record: Record) -> None:
+    append_records(path, [record])
+
+
+def append_records(path: Path, records: Iterable[Record]) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("a+b") as file:
@@ -55,12 +77,9 @@ def append_record(path: Path, record: Record) -> None:
                     file.truncate(size - len(last_line))
                 else:
                     file.write(b"\n")
-            file.write(_encode(record))
+            file.writelines(map(_encode, records))
     except OSError as error:
-        raise BenchError(
-            f"Could not write {path}: {error.strerror}. Make room or mend the permissions; "
-            "the same command then resumes."
-        ) from error
+        raise _cannot_write(path, error) from error
 
 
 def replace_records(path: Path, records: Iterable[Record]) -> None:

@@ -5,18 +5,21 @@ import random
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 
 from icl_bench.core.errors import BenchError
-from icl_bench.core.request import Reply, Request
+from icl_bench.core.request import Reply, Request, Role
 from icl_bench.llm.budget import Budget
 from icl_bench.llm.cassette import Cassette
+from icl_bench.llm.embeddings import Embeddings
 from icl_bench.llm.endpoint import Endpoint, NoReplyError, UnreachableError
-from icl_bench.llm.faults import PromptError, StopError, TransientError
+from icl_bench.llm.faults import CapReachedError, PromptError, StopError, TransientError
 from icl_bench.llm.interception import intercept
+from icl_bench.llm.journal import check_writable
 from icl_bench.llm.progress import Progress
-from icl_bench.llm.responses import token_cap
 
 FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 30.0
+_LONGEST_BACKOFF_AT_RATE_LIMIT = 90.0  # quotas are counted by the minute, so the waits must outlast one
 _RETRIES_ON_FIRST_CONTACT = 2  # a server that was never reached is more likely mistyped than busy
 
 
@@ -30,14 +33,25 @@ class Recorder:
         self._runner = asyncio.Runner()
         self._paused_until = 0.0
         self._failures_in_a_row = 0
+        self._answered: set[Role] = set()
 
     def record(
-        self, cassette: Cassette, requests: Iterable[Request], on_reply: Callable[[], None]
+        self, cassette: Cassette | Embeddings, requests: Iterable[Request], on_reply: Callable[[], None]
     ) -> dict[str, PromptError]:
-        """Send the requests in order, and return the failures by digest."""
+        """Send the requests in order, and return the failures by digest.
+
+        At a cap this raises CapReachedError, and may be called again, with cheaper requests or a higher cap.
+        """
+        queue = iter(requests)
+        if (first := next(queue, None)) is None:
+            return {}
+        check_writable(cassette.path)
+        if isinstance(self._stop, CapReachedError):
+            self._stop = None
+            self._stopping.clear()
         failures: dict[str, PromptError] = {}
         with intercept(cassette, self._endpoint.mask):
-            self._runner.run(self._work_through(iter(requests), failures, on_reply))
+            self._runner.run(self._work_through(chain([first], queue), failures, on_reply))
         if self._stop:
             raise self._stop
         return failures
@@ -60,9 +74,7 @@ class Recorder:
                 except PromptError as error:
                     failures[request.digest()] = error
                 except BenchError as error:
-                    # The other workers finish their calls in flight, which are paid for.
-                    self._stop = self._stop or StopError(str(error))
-                    self._stopping.set()
+                    self._stop_with(error)
                     return
 
         workers = {asyncio.create_task(work()) for _ in range(self._concurrency)}
@@ -75,6 +87,12 @@ class Recorder:
         for worker in workers:
             worker.result()
 
+    def _stop_with(self, error: BenchError) -> None:
+        """Start no more calls. Those in flight are paid for, so their workers finish them."""
+        if self._stop is None or isinstance(self._stop, CapReachedError):  # a cap must not hide a real fault
+            self._stop = error if isinstance(error, StopError) else StopError(str(error))
+        self._stopping.set()
+
     async def _ask_until_answered(self, request: Request) -> Reply:
         failed = 0
         while True:
@@ -83,11 +101,12 @@ class Recorder:
                 return await self._ask_once(request)
             except TransientError as error:
                 self._pause_everyone(error.retry_after)
-                self._give_up_if_hopeless(error, failed)
+                self._give_up_if_hopeless(error, failed, request.role)
                 self.progress.retries += 1
-                await self._sleep(min(FIRST_BACKOFF * 2**failed, LONGEST_BACKOFF) * random.uniform(0.75, 1))
+                await self._sleep(_backoff(error, failed))
                 # A rate limit that lets other calls through is a queue, not a fault.
-                failed += not (error.rate_limit and self.progress.done > answered_before)
+                if not (error.rate_limit and self.progress.done > answered_before):
+                    failed += 1
 
     async def _ask_once(self, request: Request) -> Reply:
         while not self._stop and (time.monotonic() < self._paused_until or not self._budget.reserve(request)):
@@ -101,20 +120,21 @@ class Recorder:
             raise
         self._budget.settle(request, reply, billed=True)
         self.progress.done += 1
+        self._answered.add(request.role)
         self._failures_in_a_row = 0
         return reply
 
-    def _give_up_if_hopeless(self, error: TransientError, failed: int) -> None:
+    def _give_up_if_hopeless(self, error: TransientError, failed: int, role: Role) -> None:
         unreachable = isinstance(error, UnreachableError)
-        never_reached = unreachable and not self.progress.done
+        never_reached = unreachable and role not in self._answered
         if failed < (min(self._retries, _RETRIES_ON_FIRST_CONTACT) if never_reached else self._retries):
             return
         self._failures_in_a_row += 1
         # A few prompts that always fail end up in flight together. That is no outage, and must not block the rest.
         if unreachable or self._failures_in_a_row > self._concurrency + 1:
             raise StopError(
-                f"Gave up after {failed + 1} tries: {error}. Check the server and --icl-base-url; "
-                "the same command then resumes."
+                f"Gave up after {failed + 1} tries: {error}. "
+                f"Check the server and {self._endpoint.addresses[role].url_flag}; the same command then resumes."
             )
         raise PromptError(f"after {failed + 1} tries, {error}")
 
@@ -129,8 +149,19 @@ class Recorder:
             await asyncio.wait_for(self._stopping.wait(), seconds)
 
 
+def _backoff(error: TransientError, failed: int) -> float:
+    """The seconds to wait before the next try."""
+    if error.rate_limit and error.retry_after <= 0:
+        seconds = min(FIRST_BACKOFF * 3.0**failed, _LONGEST_BACKOFF_AT_RATE_LIMIT)
+    else:
+        seconds = min(FIRST_BACKOFF * 2.0**failed, LONGEST_BACKOFF)
+    return seconds * random.uniform(0.75, 1)
+
+
 def _check_cap_was_obeyed(request: Request, reply: Reply) -> None:
-    if "max_completion_tokens" in request.body and (reply.completion_tokens or 0) > token_cap(request):
+    """Some servers do not count thinking against the cap, whichever field sets it. The budget allows for that."""
+    visible = (reply.completion_tokens or 0) - (reply.reasoning_tokens or 0)
+    if request.role == "model" and "max_completion_tokens" in request.body and visible > request.token_cap:
         raise StopError(
             "The endpoint ignores max_completion_tokens, so replies have no cap. "
             "Record with --icl-token-field max_tokens under a new --icl-run name."

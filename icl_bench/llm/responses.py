@@ -1,79 +1,88 @@
-"""The JSON of a successful response <-> a reply."""
+"""The JSON of a response <-> a reply."""
 
 import json
+import re
 from typing import Any
 
 from icl_bench.core.request import Reply, Request
+from icl_bench.llm.usage import usage_of, with_usage
+
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 _SERVER_GAVE_UP = {"error", "abort", "aborted", "insufficient_system_resource"}
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_OUT_OF_TOKENS = {
+    *("length", "max_tokens", "max_output_tokens", "max_completion_tokens", "token_limit"),
+    *("model_length", "model_context_window_exceeded"),
+}
+_FILTERED = ("content_filter", "safety", "recitation", "blocklist", "prohibited_content", "guardrail_intervened")
+_CAP_USED_UP = re.compile(rb"output limit was reached", re.IGNORECASE)
 
 
-def token_cap(request: Request) -> int:
-    return int(request.body.get("max_tokens") or request.body["max_completion_tokens"])
-
-
-def _count(value: Any) -> int | None:
-    return value if type(value) is int and value >= 0 else None
+def usual_finish(finish: str) -> str:
+    """A finish reason as OpenAI spells it, where it means that the reply was cut off."""
+    if finish.lower() in _OUT_OF_TOKENS:
+        return "length"
+    return "content_filter" if finish.lower().startswith(_FILTERED) else finish
 
 
 def _text(choice: dict[str, Any], finish: str) -> str:
     """The visible reply. Thinking in a field of its own is no part of it."""
-    if "text" in choice:
-        content = choice["text"]
-    else:
-        message = (choice.get("message") or {}) if finish == "content_filter" else choice["message"]
-        content = message.get("content") or message.get("refusal")
+    if "text" not in choice and choice.get("message") is None and finish not in ("content_filter", "length"):
+        raise KeyError("message")
+    message = choice.get("message") or {}
+    content = message.get("content") or message.get("refusal") or choice.get("text")
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part["type"] == "text")
     # Half of a character pair can end a reply that was cut, and no file can hold that.
     return str((content or "").encode(errors="replace").decode())
 
 
-def _loads(content: bytes) -> Any:
+def _unstated_finish(reply: Reply, usage: dict[str, Any], request: Request) -> str:
+    if usage.get("prompt_tokens") == 0:  # how Ollama ends a reply that it caught in a loop
+        return "repetition"
+    return "length" if (reply.completion_tokens or 0) >= request.token_cap else "stop"
+
+
+def load_body(content: bytes) -> Any:
     return json.loads(content.decode("utf-8-sig", "replace"))  # the cap can cut a reply inside a character
 
 
 def error_in(content: bytes) -> Any:
     """The error object in a 200 response, if there is one."""
     try:
-        body = _loads(content)
+        body = load_body(content)
         return body.get("error") or body["choices"][0]["error"]
-    except _MALFORMED:
+    except MALFORMED:
         return None
 
 
 def parse_reply(content: bytes, request: Request) -> Reply | None:
     """The reply in a 200 response, or None where the body holds no valid one."""
     try:
-        body = _loads(content)
+        body = load_body(content)
         choice, usage = body["choices"][0], body.get("usage") or {}
-        finish = choice.get("finish_reason") or ""
-        if body.get("error") or choice.get("error") or finish in _SERVER_GAVE_UP:
+        finish = usual_finish(choice.get("finish_reason") or "")
+        if body.get("error") or choice.get("error") or finish.lower() in _SERVER_GAVE_UP:
             return None
-        cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
-        prompt_tokens = _count(usage.get("prompt_tokens")) or None  # some servers send zeros for "unknown"
-        completion_tokens = _count(usage.get("completion_tokens")) if prompt_tokens else None
-        if finish.startswith("content_filter"):
-            finish = "content_filter"
-        text = _text(choice, finish)
-        if not (finish or text or completion_tokens):  # no sign that the model ran
+        reply = with_usage(Reply(_text(choice, finish), finish), usage)
+        if not (finish or reply.text or reply.completion_tokens):  # no sign that the model ran
             return None
-        if not finish:
-            finish = "length" if (completion_tokens or 0) >= token_cap(request) else "stop"
-        cached_tokens = _count(usage.get("prompt_cache_hit_tokens", cached))
-        return Reply(text, finish, prompt_tokens, cached_tokens, completion_tokens)
-    except _MALFORMED:
+        return reply if finish else reply._replace(finish=_unstated_finish(reply, usage, request))
+    except MALFORMED:
         return None
+
+
+def reply_in_refusal(status: int, content: bytes) -> Reply | None:
+    """OpenAI and Azure can answer with a 400 where thinking used up the token cap. That is a reply that was cut off."""
+    return Reply("", "length") if status == 400 and _CAP_USED_UP.search(content) else None
 
 
 def response_for(reply: Reply, request: Request) -> bytes:
     """A response body from which the SDK reads this reply."""
-    said = {"message": {"role": "assistant", "content": reply.text}}
-    choice = said if "messages" in request.body else {"text": reply.text}
-    usage = {
-        "prompt_tokens": reply.prompt_tokens,
-        "completion_tokens": reply.completion_tokens,
-        "prompt_tokens_details": {"cached_tokens": reply.cached_tokens},
-    }
-    return json.dumps({"choices": [{"index": 0, "finish_reason": reply.finish, **choice}], "usage": usage}).encode()
+    said = (
+        {"message": {"role": "assistant", "content": reply.text}}
+        if "messages" in request.body
+        else {"text": reply.text}
+    )
+    choice = {"index": 0, "finish_reason": reply.finish, **said}
+    return json.dumps({"choices": [choice], "usage": usage_of(reply)}).encode()

@@ -276,5 +276,7 @@ def test_each_servers_way_of_replying_is_read(study, serve, response, expected):
 
     (outcomes,) = study.run(server, FEW).values()
 
-    assert [(*outcome.reply, outcome.score.status) for outcome in outcomes if outcome.trial.query == "q1"] == [expected]
+    assert [(*outcome.reply[:5], outcome.score.status) for outcome in outcomes if outcome.trial.query == "q1"] == [
+        expected
+    ]
     assert len(server.calls) == 6

@@ -1,8 +1,11 @@
 """A simulated OpenAI-compatible endpoint that speaks real HTTP on loopback."""
 
 import json
+import struct
 import threading
 import time
+import zlib
+from base64 import b64encode
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -16,6 +19,8 @@ class Call:
 
     @property
     def texts(self):
+        if "input" in self.body:
+            return self.body["input"]
         return [message["content"] for message in self.body.get("messages", [])] or [self.body["prompt"]]
 
     @property
@@ -39,6 +44,25 @@ def completion(call, text, finish="stop"):
     return {"choices": [{"index": 0, "finish_reason": finish, **choice}], "usage": usage}
 
 
+def word_counts(text, width=64):
+    """A simulated embedding: texts that share words lie close together."""
+    vector = [0.0] * width
+    for word in text.lower().split():
+        vector[zlib.crc32(word.encode()) % width] += 1
+    return vector
+
+
+def embeddings(call, embed=word_counts):
+    """The response of /v1/embeddings, with OpenAI's limits. The vectors come last first: only `index` places them."""
+    if not all(call.texts) or not 0 < len(call.texts) <= 2048:
+        return Raw(400, {"error": {"message": "'$.input' is invalid."}})
+    vectors = list(map(embed, call.texts))
+    if call.body.get("encoding_format") == "base64":
+        vectors = [b64encode(struct.pack(f"<{len(vector)}f", *vector)).decode() for vector in vectors]
+    data = [{"index": index, "embedding": vector} for index, vector in enumerate(vectors)]
+    return {"data": data[::-1], "usage": dict.fromkeys(["prompt_tokens", "total_tokens"], len(call.text.split()))}
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -52,7 +76,7 @@ class _Handler(BaseHTTPRequestHandler):
             server.in_flight += 1
             server.most_in_flight = max(server.most_in_flight, server.in_flight)
         time.sleep(server.latency)
-        answer = server.model(call)
+        answer = server.embedder(call) if "/embeddings" in self.path else server.model(call)
         with server.lock:
             server.in_flight -= 1
         if not isinstance(answer, Raw):
@@ -76,13 +100,16 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class SimulatedServer(ThreadingHTTPServer):
-    """`model` maps a Call to a reply's text, a response body or a Raw. It may be swapped at any time."""
+    """`model` maps a Call to a reply's text, a response body or a Raw. It may be swapped at any time.
+
+    `embedder` does the same for /v1/embeddings.
+    """
 
     request_queue_size = 256
 
     def __init__(self, model, latency=0.0):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.model, self.latency = model, latency
+        self.model, self.embedder, self.latency = model, embeddings, latency
         self.calls, self.connections, self.in_flight, self.most_in_flight = [], 0, 0, 0
         self.lock = threading.Lock()
         self.url = f"http://127.0.0.1:{self.server_port}/v1"

@@ -1,0 +1,23 @@
+"""The recorder by itself, with no study around it."""
+
+from contextlib import closing
+
+from icl_bench.core.request import Request
+from icl_bench.llm.budget import Budget
+from icl_bench.llm.endpoint import Endpoint
+from icl_bench.llm.recorder import Recorder
+
+
+def questions(count, role="model", cap=512):
+    bodies = ({"model": role, "messages": [{"role": "user", "content": f"Question {n}?"}]} for n in range(count))
+    return [Request({**body, "max_tokens": cap}, role=role) for body in bodies]
+
+
+def recorder_for(server, budget=None, concurrency=1, retries=7, **urls):
+    return closing(Recorder(Endpoint(server.url, 60, concurrency, **urls), budget or Budget(), concurrency, retries))
+
+
+def record(server, cassette, requests, budget=None, **options):
+    """The failures, by digest."""
+    with recorder_for(server, budget, **options) as recorder:
+        return recorder.record(cassette, requests, lambda: None)
