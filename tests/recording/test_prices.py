@@ -52,9 +52,9 @@ def test_each_providers_cache_is_allowed_for():
 
 
 def test_a_price_that_is_higher_for_very_long_prompts_is_taken_for_short_ones():
-    listed = calc_price(Usage(input_tokens=1000, output_tokens=10), "gemini-2.5-pro").total_price
+    listed = calc_price(Usage(input_tokens=1000, output_tokens=10), "gemini-3.1-pro-preview").total_price
 
-    assert listed_prices("gemini-2.5-pro", AT_HOME).cost(1000, 0, 10) == pytest.approx(float(listed))
+    assert listed_prices("gemini-3.1-pro-preview", AT_HOME).cost(1000, 0, 10) == pytest.approx(float(listed))
 
 
 def test_embeddings_have_a_price_for_the_prompt_alone():
