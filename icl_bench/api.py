@@ -20,7 +20,7 @@ from icl_bench.runner.selection import CellSpec, Selection
 from icl_bench.runner.updating import updated_results
 from icl_bench.store import result_files
 from icl_bench.store.results import CellInfo, CellKey, CellResult
-from icl_bench.store.runs import Run, folder_name
+from icl_bench.store.runs import Run
 
 # Modules that load pandas, openai or vcrpy are imported where they are used, so that a plain replay starts quickly.
 if TYPE_CHECKING:
@@ -153,7 +153,11 @@ class StudyFolder:
         reports = self.options.reports
         if not (paths := result_files.stored_paths(reports)):
             raise BenchError(f"{reports} holds no outcomes. Run `pytest benchmarks` first, or give --reports DIR.")
-        levels = {"model": (run and folder_name(run), -4), "dataset": (dataset, -2), "strategy": (strategy, -1)}
+        levels = {
+            "model": (run and result_files.report_folder_name(reports, run), -4),
+            "dataset": (dataset, -2),
+            "strategy": (strategy, -1),
+        }
         for what, (wanted, level) in levels.items():
             names = {path: path.with_suffix("").parts[level] for path in paths}
             if wanted and wanted not in names.values():
@@ -172,7 +176,8 @@ class StudyFolder:
 
     def prune(self, run: Run) -> Iterator[str]:
         """Delete the replies that nothing can ask for, and say what became of each cassette."""
-        reported = {result.info.key: result for result in result_files.read_run(self.options.reports / run.folder.name)}
+        folder = self.options.reports / result_files.report_folder_name(self.options.reports, run.settings.name)
+        reported = {result.info.key: result for result in result_files.read_run(folder)}
         with run.locked():
             for key in (CellKey(run.settings.name, *names) for names in run.cassettes()):
                 try:

@@ -65,7 +65,7 @@ def test_it_recommends_the_count_that_is_truly_enough(study, serve, enough, word
 
 
 def test_the_one_good_demo_is_chosen_confirmed_and_priced(study, serve):
-    prices = "--icl-price-in", "100", "--icl-price-cached", "10", "--icl-price-out", "400"
+    prices = "--icl-price-in", "100", "--icl-price-cached", "10", "--icl-price-out", "400", "--icl-cache-minimum", "0"
     verdict = advice(study, serve, following(lambda asked: 3 in asked.demos), 120, 3, *prices)
 
     assert verdict.startswith("Use 1 of the 3 demos (demo 3)")

@@ -68,8 +68,9 @@ def _saving(table: OutcomeTable, short: Tokens | None) -> Saving | None:
         costs = []
         for tokens in (full, short):
             # A fixed set of demos is a prefix that every query shares: all that a bare prompt lacks.
-            cached_tokens = max(0, tokens.prompt - bare.prompt) if cache else 0
-            costs.append(prices.cost(tokens.prompt, cached_tokens, tokens.completion))
+            prefix = tokens.prompt - bare.prompt
+            with_cache = prices.cost_with_cache(tokens.prompt, prefix, tokens.completion)
+            costs.append(with_cache if cache else prices.cost(tokens.prompt, 0, tokens.completion))
         return 1000 * (costs[0] - costs[1])
 
     tokens = 1000 * (full.prompt - short.prompt), 1000 * (full.completion - short.completion)

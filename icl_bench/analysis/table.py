@@ -120,6 +120,12 @@ class OutcomeTable:
     def tally(self, experiment: str, k: int | None = None) -> Tally:
         return _tally(self.rows(experiment, k))
 
+    def mean_tokens(self, column: str) -> float:
+        """Per call, where a reply with no count has none. The columns for thinking and cache writes may be absent."""
+        if column not in self.frame:
+            return 0
+        return float(self.frame.drop_duplicates(["query", "demos", "retest", "draw"])[column].fillna(0).mean())
+
     @cached_property
     def total(self) -> Tally:
         """Over the distinct trials of all experiments."""

@@ -1,9 +1,10 @@
 """What tokens cost."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from icl_bench.core.request import Reply
 
+PRICE_LIST = "genai-prices"
 USUAL_CACHE_MINIMUM = 1024
 _USUAL_CACHE_WRITE_FACTOR = 1.25
 
@@ -16,7 +17,21 @@ class Prices(NamedTuple):
     completion: float
     cache_write: float | None = None  # None where it is not known
     cache_minimum: int = USUAL_CACHE_MINIMUM  # a prefix of fewer tokens is never cached
-    source: str = ""  # where the prices came from, in words that can follow "from"
+    source: str = ""  # where they came from, unless the user gave them all
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether they are the price list's own, with no change by the user."""
+        return self.source.startswith(PRICE_LIST)
+
+    def to_json(self) -> list[float] | dict[str, Any]:
+        """A list of three, as in format 1, where that says it all."""
+        three = [self.prompt, self.cached, self.completion]
+        return three if self == Prices.from_json(three) else self._asdict()
+
+    @classmethod
+    def from_json(cls, stored: list[Any] | dict[str, Any]) -> "Prices":
+        return cls(**stored) if isinstance(stored, dict) else cls(*stored)
 
     @property
     def _write_price(self) -> float:
@@ -50,7 +65,7 @@ class Prices(NamedTuple):
         return self.cost(prompt, cached, completion, written)
 
     def describe(self) -> str:
-        """Such as "$2 prompt, $0.2 cached and $8 reply per million tokens, from the command line"."""
+        """Such as "$2 prompt, $0.2 cached and $8 reply per million tokens, from the options"."""
         written = f", ${self.cache_write:g} cache write" if self.cache_write not in (None, self.prompt) else ""
         figures = f"${self.prompt:g} prompt, ${self.cached:g} cached{written} and ${self.completion:g} reply"
-        return f"{figures} per million tokens" + (f", from {self.source}" if self.source else "")
+        return f"{figures} per million tokens, from {self.source or 'the options'}"

@@ -26,9 +26,9 @@ def _unreplayed(reports: Reports, replayed: Sequence[CellResult], cassettes: Pat
     recorded = {(run.settings.name, *cell.key) for run in Run.read_all(cassettes) for cell in run.begun}
     for info in (cell.info for cells in reports.runs.values() for cell in cells):
         if info.key not in infos and info.key not in recorded:
-            yield f"{description_path(info.key)} has no recording: delete it, and the .csv beside it"
+            yield f"{description_path(reports.folder, info.key)} has no recording: delete it, and the .csv beside it"
         elif infos.get(info.key, info) != info:
-            yield f"{description_path(info.key)} holds other queries or experiments than this replay"
+            yield f"{description_path(reports.folder, info.key)} holds other queries or experiments than this replay"
 
 
 def coverage_faults(results: Sequence[CellResult], asserted: Collection[str]) -> list[str]:

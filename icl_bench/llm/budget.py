@@ -1,6 +1,6 @@
 """The caps on one recording, which the model, the judge and the embeddings share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from icl_bench.core.prices import Prices
@@ -14,12 +14,12 @@ _ROOM_FOR_UNCAPPED_REPLY = 2
 _GO_ON = "Every reply is kept. To go on, run the same command again, or with a higher cap."
 
 
-def most_prompt_tokens(request: Request) -> int:
+def _most_prompt_tokens(request: Request) -> int:
     size, messages = request.prompt_size()  # no token is shorter than a byte
     return size + messages * _TOKENS_PER_MESSAGE + _TEMPLATE_TOKENS
 
 
-def most_reply_tokens(token_cap: int, longest_so_far: int) -> int:
+def _most_reply_tokens(token_cap: int, longest_so_far: int) -> int:
     return token_cap if longest_so_far <= token_cap else longest_so_far * _ROOM_FOR_UNCAPPED_REPLY
 
 
@@ -40,13 +40,18 @@ class Budget:
     def prices_of(self, role: Role) -> Prices | None:
         return self.prices_by_role.get(role, self.prices)
 
+    def learn_from(self, replies: Iterable[Reply], role: Role = "model") -> None:
+        """Note how long replies get, since a server may let thinking run past the token cap."""
+        if lengths := [reply.completion_tokens or 0 for reply in replies]:
+            self._longest_reply[role] = max(self._longest_reply.get(role, 0), *lengths)
+
     def highest_cost(self, request: Request) -> float:
         """The dollars that are set aside while this call is in flight."""
         prices = self.prices_of(request.role)
         if not prices:
             return 0
-        reply_tokens = most_reply_tokens(request.token_cap, self._longest_reply.get(request.role, 0))
-        return prices.highest_cost(most_prompt_tokens(request), reply_tokens)
+        reply_tokens = _most_reply_tokens(request.token_cap, self._longest_reply.get(request.role, 0))
+        return prices.highest_cost(_most_prompt_tokens(request), reply_tokens)
 
     def reserve(self, request: Request) -> bool:
         """Admit a call. False means that it must wait until others have settled."""
@@ -74,9 +79,8 @@ class Budget:
         self._in_flight.remove(request)
         prices, cost = self.prices_of(request.role), None
         if reply:
-            reply_tokens = reply.completion_tokens or 0
-            self._longest_reply[request.role] = max(self._longest_reply.get(request.role, 0), reply_tokens)
-            self.tokens += (reply.prompt_tokens or 0) + reply_tokens
+            self.learn_from([reply], request.role)
+            self.tokens += (reply.prompt_tokens or 0) + (reply.completion_tokens or 0)
             cost = prices.cost_of(reply) if prices else None
         if cost is not None:
             self.dollars += cost

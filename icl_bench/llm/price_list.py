@@ -1,10 +1,13 @@
 """The prices of known models, from the list that is installed with genai-prices. Nothing is downloaded."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, time
+from functools import cache
+from importlib.metadata import version
 from typing import Any
 
-from icl_bench.core.prices import USUAL_CACHE_MINIMUM, Prices
+from icl_bench.core.prices import PRICE_LIST, USUAL_CACHE_MINIMUM, Prices
 
 # These models cannot be run at home, so an unknown host that serves one is a gateway to its maker.
 _MAKERS = {
@@ -16,18 +19,17 @@ _MAKERS = {
 
 
 def _look_up(model: str, url: str) -> Any:
-    """The list's entry for this model at this URL or, where the list does not know the URL, at the model's maker."""
+    """The list's entry for this model at this URL or, failing that, at the model's maker."""
+    maker = next((maker for maker, names in _MAKERS.items() if re.match(names, model.lower())), None)
+    if not (maker or url.startswith("https:")):
+        return None  # a local server, for which it is not worth loading the list
     from genai_prices import Usage, calc_price
-    from genai_prices.data_snapshot import get_snapshot
 
-    try:
-        provider = get_snapshot().find_provider(None, None, url).id
-    except LookupError:
-        provider = next((maker for maker, names in _MAKERS.items() if re.match(names, model.lower())), "")
-    try:
-        return calc_price(Usage(), model.removeprefix("models/"), provider_id=provider) if provider else None
-    except LookupError:
-        return None
+    with suppress(LookupError):
+        return calc_price(Usage(), model.removeprefix("models/"), provider_api_url=url)
+    with suppress(LookupError):
+        return calc_price(Usage(), model, provider_id=maker) if maker else None
+    return None
 
 
 def _dearest_today(entry: Any, name: str) -> float | None:
@@ -37,17 +39,16 @@ def _dearest_today(entry: Any, name: str) -> float | None:
     return max((float(getattr(price, "base", price)) for price in prices if price is not None), default=None)
 
 
-def _cache_minimum(model: str) -> int:
-    """The list does not hold this. It is from the providers' own pages on caching."""
+def cache_minimum(model: str) -> int:
+    """The shortest prefix that is cached. The list lacks it, so it is from the providers' own pages on caching."""
     if "gemini" in model:
         return 2048 if "gemini-2" in model else 4096
     return USUAL_CACHE_MINIMUM
 
 
+@cache
 def listed_prices(model: str, url: str) -> Prices | None:
     """None where the list has no price by the token for this model."""
-    from genai_prices import __version__
-
     entry = _look_up(model, url)
     if not entry or _dearest_today(entry, "requests_kcount"):
         return None
@@ -63,6 +64,6 @@ def listed_prices(model: str, url: str) -> Prices | None:
         cached=prompt if cached is None else cached,
         completion=completion or 0,
         cache_write=cache_write,
-        cache_minimum=_cache_minimum(entry.model.id),
-        source=f"genai-prices {__version__} ({entry.provider.name}, {entry.model.id})",
+        cache_minimum=cache_minimum(entry.model.id),
+        source=f"{PRICE_LIST} {version(PRICE_LIST)} ({entry.provider.name}, {entry.model.id})",
     )

@@ -11,9 +11,8 @@ from icl_bench.analysis.summary import Summary
 from icl_bench.core.errors import BenchError
 from icl_bench.reporting import pages
 from icl_bench.reporting.figures import Figure, figures_of
-from icl_bench.store.result_files import files_of
+from icl_bench.store.result_files import files_of, report_folder_name
 from icl_bench.store.results import CellResult, by_run
-from icl_bench.store.runs import folder_name
 
 _DIFF_LINES = 20
 
@@ -33,24 +32,24 @@ class Reports:
         self.texts: dict[Path, str] = {}
         self._figures: dict[Path, Figure] = {}
         self.runs: dict[str, list[Summary]] = {}
+        self._run_folders: dict[str, str] = {}
         for name, cells in by_run(results).items():
+            run_folder = self._run_folders[name] = report_folder_name(folder, name)
             if any(cell.info.settings != cells[0].info.settings for cell in cells):
-                raise BenchError(
-                    f"{folder / folder_name(name)} holds outcomes from other settings. Delete it, and replay."
-                )
+                raise BenchError(f"{folder / run_folder} holds outcomes from other settings. Delete it, and replay.")
             summaries = self.runs[name] = [Summary(cell) for cell in cells]
             figures = figures_of(summaries)
-            self._figures |= {Path(folder_name(name), "figures", file): one for file, one in figures.items()}
+            self._figures |= {Path(run_folder, "figures", file): one for file, one in figures.items()}
             for cell in cells:
-                self.texts |= files_of(cell)
-            self.texts |= pages.run_pages(summaries, figures)
-        self.texts |= pages.index_page(self.runs)
+                self.texts |= files_of(folder, cell)
+            self.texts |= pages.run_pages(run_folder, summaries, figures)
+        self.texts |= pages.index_page(self.runs, self._run_folders)
 
     def _stale_figures(self) -> dict[Path, Figure]:
         return {path: one for path, one in self._figures.items() if one.digest not in _on_disk(self.folder / path)}
 
     def _figures_without_data(self) -> list[Path]:
-        drawn = (path for name in self.runs for path in (self.folder / folder_name(name)).glob("figures/*.svg"))
+        drawn = (path for name in self._run_folders.values() for path in (self.folder / name).glob("figures/*.svg"))
         return sorted({path.relative_to(self.folder) for path in drawn} - self._figures.keys())
 
     def write(self) -> None:

@@ -29,6 +29,18 @@ def on_accuracy(cell: Summary) -> str:
     )
 
 
+def on_unseen_tokens(cell: Summary) -> str:
+    """What was billed beyond the text of the prompts and the replies, if anything."""
+    thinking, written = map(cell.table.mean_tokens, ("reasoning_tokens", "cache_write_tokens"))
+    clauses = []
+    if thinking:
+        whole = cell.table.mean_tokens("completion_tokens")
+        clauses.append(f"{thinking:,.0f} of the {whole:,.0f} reply tokens were reasoning tokens")
+    if written:
+        clauses.append(f"{written:,.0f} prompt tokens were written to the server's cache")
+    return f"in an average call, {' and '.join(clauses)}." if clauses else ""
+
+
 def on_difficulty(cell: Summary) -> str:
     table = cell.table
     if not table.has("matrix"):

@@ -14,7 +14,6 @@ from icl_bench.reporting.formats import markdown_table, markdown_text
 from icl_bench.stats.intervals import Estimate
 from icl_bench.store.csv_files import csv_lines, safe_field
 from icl_bench.store.results import CellKey
-from icl_bench.store.runs import folder_name
 
 _PAGES = ("accuracy.md", "easy_hard.md", "claims.md", "recommendation.md")
 
@@ -30,7 +29,6 @@ _templates.filters.update(
     text=markdown_text,
     table=lambda rows: markdown_table(*rows),
     json=lambda value: json.dumps(value, sort_keys=True, ensure_ascii=False),
-    folder=lambda name: quote(folder_name(name)),
 )
 
 
@@ -48,7 +46,7 @@ def _pooled_claims(cells: Sequence[Summary]) -> dict[str, dict[str, Verdict]]:
     return {strategy: judge(group) for strategy, group in groups.items() if len(group) > 1}
 
 
-def run_pages(cells: Sequence[Summary], figures: Iterable[str]) -> dict[Path, str]:
+def run_pages(folder: str, cells: Sequence[Summary], figures: Iterable[str]) -> dict[Path, str]:
     settings, pooled = cells[0].info.settings, _pooled_claims(cells)
     context = {"cells": cells, "settings": settings, "pooled": pooled, "figures": list(figures)}
     pages = {page: _templates.get_template(f"{page}.jinja").render(context) for page in _PAGES}
@@ -66,8 +64,9 @@ def run_pages(cells: Sequence[Summary], figures: Iterable[str]) -> dict[Path, st
         "model,dataset,strategy,claim,verdict,estimate,low,high,n",
         (((*key, name, one.verdict), one.estimate) for key, verdicts in claims for name, one in verdicts.items()),
     )
-    return {Path(folder_name(settings.name), name): text for name, text in pages.items()}
+    return {Path(folder, name): text for name, text in pages.items()}
 
 
-def index_page(runs: Mapping[str, Sequence[Summary]]) -> dict[Path, str]:
-    return {Path("README.md"): _templates.get_template("README.md.jinja").render(runs=runs)}
+def index_page(runs: Mapping[str, Sequence[Summary]], folders: Mapping[str, str]) -> dict[Path, str]:
+    links = {run: quote(folder) for run, folder in folders.items()}
+    return {Path("README.md"): _templates.get_template("README.md.jinja").render(runs=runs, links=links)}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from icl_bench.reporting.formats import dollars, terminal_table
+from icl_bench.reporting.formats import dollars, terminal_table, terminal_text
 from icl_bench.runner.plan import Plan, Usage
 from icl_bench.runner.selection import CellSpec
 
@@ -25,8 +25,15 @@ def plan_text(plans: Mapping[CellSpec, Plan]) -> str:
     rows = [[spec.run.settings.name, *spec.entry.key, *row([spec])] for spec in plans]
     rows.append(["total", "", "", *row(list(plans))])
     if is_priced:
-        return f"{terminal_table([*headers, 'cost'], rows)}\n\n{_CAVEATS}"
+        return f"{terminal_table([*headers, 'cost'], rows)}\n\n{_on_cost(plans)}\n{_CAVEATS}"
     return f"{terminal_table(headers, rows)}\n\n{_CAVEATS} For the cost, give --icl-price-in and --icl-price-out."
+
+
+def _on_cost(plans: Mapping[CellSpec, Plan]) -> str:
+    highest = dollars(sum(plan.most.highest_cost for plan in plans.values()))
+    lines = [f"The most that it can cost is {highest}, if every reply is as long as it can be."]
+    lines += dict.fromkeys(f"Prices: {terminal_text(spec.prices.describe())}." for spec in plans if spec.prices)
+    return "\n".join(lines)
 
 
 def _figures(usages: Mapping[CellSpec, Usage], is_priced: bool) -> list[str]:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from icl_bench.core.request import Reply
 from icl_bench.core.trial import Outcome
 from icl_bench.experiments.catalog import built_in_arms
 from icl_bench.runner.cell import Cell
@@ -25,6 +26,8 @@ def diagnose(cell: Cell, tolerated: float = 0.5) -> str | None:
             tokens[trial.query][trial.demos] = reply.prompt_tokens
     if dropped := next(filter(None, map(dropped_demos, tokens.values())), None):
         return dropped
+    if full := full_context([outcome.reply for outcome in cell.outcomes_so_far()], cell.spec.run.settings.max_tokens):
+        return full
     # A few replies of a recording that stopped early are no evidence.
     is_enough = len(core) >= min(len(cell.sample.queries), 100)
     return unusable_replies(core, tolerated) if is_enough else None
@@ -53,6 +56,29 @@ def unusable_replies(outcomes: Sequence[Outcome], tolerated: float = 0.5) -> str
         f"{len(unusable)} of {len(outcomes)} replies hold no answer "
         f"({', '.join(f'{count} {trouble}' for trouble, count in troubles)}), such as {example[:120]!r}. "
         f"{_CAUSES[commonest]} Other settings need a new --icl-run name."
+    )
+
+
+def full_context(replies: Sequence[Reply], token_cap: int) -> str | None:
+    """What is wrong, if the server cut replies because its context was full, which it reports as if at the cap.
+
+    Such replies end below the cap, and all at one total of prompt and reply tokens, which no other exceeds.
+    """
+
+    def total(reply: Reply) -> int:
+        return (reply.prompt_tokens or 0) + (reply.completion_tokens or 0)
+
+    counted = [reply for reply in replies if reply.prompt_tokens]
+    short = [reply for reply in counted if reply.finish == "length" and (reply.completion_tokens or 0) < token_cap]
+    if not short:
+        return None
+    context = max(map(total, counted))
+    if any(total(reply) < context - 1 for reply in short) or len(short) < 2:
+        return None
+    return (
+        f"the server's context is full at {context:,} tokens: it cut off {len(short)} replies there, below "
+        "--icl-max-tokens. Enlarge it (llama.cpp: -c, which its slots share), then record again under a new "
+        "--icl-run name."
     )
 
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from icl_bench.core.errors import BenchError, unknown_name
-from icl_bench.core.prices import Prices
 from icl_bench.core.task import KINDS, STRATEGIES
+from icl_bench.llm.roles import SETTINGS
 from icl_bench.prompts import LAYOUTS
 
 DEFAULT_MARGIN = 5.0
@@ -125,6 +125,8 @@ class Options:
     price_in: float | None = _option(_number(float, 0), "USD", "per million prompt tokens")
     price_cached: float | None = _option(_number(float, 0), "USD", "per million cached prompt tokens")
     price_out: float | None = _option(_number(float, 0), "USD", "per million reply tokens")
+    price_cache_write: float | None = _option(_number(float, 0), "USD", "per million tokens written to the cache")
+    cache_minimum: int | None = _option(_number(int, 0), "TOKENS", "the shortest prefix that is cached (default: 1024)")
 
     margin: float | None = _option(_number(float, 0, 100), "POINTS", "the loss that you accept (default: 5)")
     check: bool = _flag("write nothing; fail if the reports on disk are not what replay gives")
@@ -145,12 +147,6 @@ class Options:
 
     tasks: Mapping[str, dict[str, Any]] = field(default_factory=dict)  # declared in pyproject.toml
     typed: Mapping[str, Any] = field(default_factory=dict)  # what was given on the command line
-
-    @property
-    def prices(self) -> Prices | None:
-        if self.price_in is None or self.price_out is None:
-            return None
-        return Prices(self.price_in, self.price_in if self.price_cached is None else self.price_cached, self.price_out)
 
 
 DECLARED = {option.name: option.metadata for option in fields(Options) if option.metadata}
@@ -215,16 +211,12 @@ def load_options(root: Path, typed: Mapping[str, Any], working_folder: Path) -> 
     """The command line's values over those of pyproject.toml over the defaults."""
     folders = {"cassettes": root / "cassettes", "reports": root / "reports"}
     options = Options(root, **{**folders, **_read_pyproject(root), **parse_options(typed, working_folder)}, typed=typed)
-    if (
-        not options.prices
-        and (options.price_in, options.price_cached, options.price_out, options.budget) != (None,) * 4
-    ):
-        raise BenchError("Costs and --icl-budget need both --icl-price-in and --icl-price-out.")
     if options.check and options.record:
         raise BenchError("--icl-check writes nothing, so it cannot go with --icl-record.")
-    key = os.environ.get("OPENAI_API_KEY", "").strip()
-    if len(key) >= 8 and key in json.dumps([options.extra, options.system, options.instruction]):
-        raise BenchError("An option holds your key, and options are stored. Keep it in OPENAI_API_KEY alone.")
+    for variable in (names.key_variable for names in SETTINGS.values()):
+        key = os.environ.get(variable, "").strip()
+        if len(key) >= 8 and key in json.dumps([options.extra, options.system, options.instruction]):
+            raise BenchError(f"An option holds your key, and options are stored. Keep it in {variable} alone.")
     for folder in (options.cassettes, options.reports):
         if folder.is_file():
             raise BenchError(f"{folder} is a file, but --icl-cassettes and --icl-reports name folders.")

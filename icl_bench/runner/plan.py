@@ -9,6 +9,7 @@ from statistics import fmean
 from icl_bench.core.request import Request
 from icl_bench.core.trial import Trial
 from icl_bench.experiments.experiment import Arm
+from icl_bench.llm.budget import Budget
 from icl_bench.runner.cell import Cell
 from icl_bench.runner.loop import Player, awaited, play
 
@@ -21,12 +22,14 @@ class Usage:
     calls: int = 0
     prompt_tokens: float = 0
     completion_tokens: float = 0
+    highest_cost: float = 0  # the dollars that a budget would set aside for these calls
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             self.calls + other.calls,
             self.prompt_tokens + other.prompt_tokens,
             self.completion_tokens + other.completion_tokens,
+            self.highest_cost + other.highest_cost,
         )
 
 
@@ -41,7 +44,8 @@ class Estimator:
     """Tokens from a prompt's length. Recorded replies calibrate it; before that, a reply is as long as a demo's."""
 
     def __init__(self, cell: Cell) -> None:
-        self._cell = cell
+        self._cell, self._budget = cell, Budget(cell.spec.prices)
+        self._budget.learn_from(cell.cassette.replies.values())
         if counted := [outcome for outcome in cell.outcomes_so_far() if outcome.reply.prompt_tokens]:
             self._scale = fmean(
                 (one.reply.prompt_tokens or 0) / _rough_tokens(cell.request(one.trial)) for one in counted
@@ -56,18 +60,21 @@ class Estimator:
             self._scale, self._reply_tokens = 1.0, fmean(map(len, replies or [""])) / _BYTES_PER_TOKEN
 
     def of_requests(self, requests: Iterable[Request]) -> Usage:
-        sizes = {request.digest(): _rough_tokens(request) for request in requests}
-        return self._usage(len(sizes), sum(sizes.values()))
+        calls = {request.digest(): (_rough_tokens(request), self._budget.highest_cost(request)) for request in requests}
+        sizes, costs = (size for size, _ in calls.values()), (cost for _, cost in calls.values())
+        return self._usage(len(calls), sum(sizes), sum(costs))
 
     def of_unknown_calls(self, calls: int, demo_count: int) -> Usage:
         """Calls whose queries and demos are not known yet."""
         sample = self._cell.sample
         demos = cycle(sample.demos)
         trials = [Trial(query, tuple(islice(demos, demo_count))) for query in islice(sample.queries, _QUERIES_TO_SIZE)]
-        return self._usage(calls, calls * fmean(_rough_tokens(self._cell.request(trial)) for trial in trials))
+        requests = list(map(self._cell.request, trials))
+        dearest = max(map(self._budget.highest_cost, requests))
+        return self._usage(calls, calls * fmean(map(_rough_tokens, requests)), calls * dearest)
 
-    def _usage(self, calls: int, rough_tokens: float) -> Usage:
-        return Usage(calls, self._scale * rough_tokens, self._reply_tokens * calls)
+    def _usage(self, calls: int, rough_tokens: float, highest_cost: float) -> Usage:
+        return Usage(calls, self._scale * rough_tokens, self._reply_tokens * calls, highest_cost)
 
 
 def _rough_tokens(request: Request) -> float:

@@ -12,6 +12,7 @@ from icl_bench.experiments.experiment import Arm
 from icl_bench.llm.budget import Budget
 from icl_bench.llm.endpoint import Endpoint
 from icl_bench.llm.faults import PromptError
+from icl_bench.llm.journal import check_writable
 from icl_bench.llm.recorder import Recorder
 from icl_bench.runner import health
 from icl_bench.runner.cell import Cell
@@ -19,6 +20,7 @@ from icl_bench.runner.loop import play
 from icl_bench.runner.options import Options
 from icl_bench.runner.plan import plan
 from icl_bench.runner.selection import CellSpec
+from icl_bench.store.runs import SETTINGS_FILE
 
 # A large cell starts with a pilot, so that a wrong setting shows before the rest is paid for.
 _PILOT_REPLIES, _LARGE_CELL, _TOLERATED_IN_PILOT = 128, 100, 0.9
@@ -32,7 +34,7 @@ class Recording:
 
     def record(self, wanted: Mapping[CellSpec, Sequence[Arm]]) -> None:
         options = self._options
-        budget = Budget(options.prices, options.max_calls, options.budget)
+        budget = Budget(max_calls=options.max_calls, max_dollars=options.budget)
         with next(iter(wanted)).run.locked():
             to_come = {}
             for spec, arms in wanted.items():
@@ -42,7 +44,10 @@ class Recording:
                 for spec in list(to_come):
                     recorder.progress.total = recorder.progress.done + sum(to_come.values())
                     del to_come[spec]
-                    self._record_cell(recorder, self._open_cell(spec), wanted[spec])
+                    cell = self._open_cell(spec)
+                    budget.prices = spec.prices
+                    budget.learn_from(cell.cassette.replies.values())
+                    self._record_cell(recorder, cell, wanted[spec])
                 recorder.progress.total = recorder.progress.done
 
     def _record_cell(self, recorder: Recorder, cell: Cell, arms: Sequence[Arm]) -> None:
@@ -68,6 +73,7 @@ class Recording:
                     asked.add(digest)
                     yield request
 
+        check_writable(cell.spec.run.folder / SETTINGS_FILE)
         begun, before = replace(cell.spec.entry, unfinished=True), len(cell.cassette.replies)
         self.failures |= recorder.record(cell.cassette, distinct(), lambda: cell.spec.run.remember(begun))
         return len(cell.cassette.replies) > before

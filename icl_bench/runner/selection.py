@@ -14,8 +14,9 @@ from icl_bench.core.task import STRATEGIES
 from icl_bench.experiments.catalog import BUILT_IN_EXPERIMENTS
 from icl_bench.experiments.experiment import Arm, Experiment
 from icl_bench.runner.options import DEFAULT_MARGIN, RUN_OPTIONS, TASK_OPTIONS, Options, flag_of, parse_options
+from icl_bench.runner.pricing import model_prices
 from icl_bench.store import format_1
-from icl_bench.store.runs import RecordedCell, Run, Settings, folder_name
+from icl_bench.store.runs import RecordedCell, Run, Settings, folder_name, run_folder
 from icl_bench.tasks.catalog import BUILT_IN, TaskSource
 from icl_bench.tasks.own import TaskFiles
 from icl_bench.tasks.published import PAPER_DATASETS
@@ -47,7 +48,7 @@ class CellSpec:
 
     @property
     def prices(self) -> Prices | None:
-        return Prices(*self.entry.prices) if self.entry.prices else None
+        return Prices.from_json(self.entry.prices) if self.entry.prices else None
 
 
 def _given(options: Options, names: tuple[str, ...]) -> dict[str, Any]:
@@ -67,7 +68,7 @@ def _run_to_record(options: Options) -> Run:
     if len(options.model) > 1 or len(options.run) > 1 or not (options.model or options.run):
         raise BenchError("A recording is of one model: give --icl-model NAME, once.")
     name = (options.run or options.model)[0]
-    folder = options.cassettes / folder_name(name)
+    folder = run_folder(options.cassettes, name)
     wanted: dict[str, Any] = _given(options, RUN_OPTIONS) | ({"model": options.model[0]} if options.model else {})
     if run := Run.read(folder):
         _refuse_other_settings(run, wanted)
@@ -168,7 +169,7 @@ class Selection:
                 controls=options.controls or (not self._is_for_recording and any(c.controls for c in same_size)),
                 task=task and {name: self._portable(value) for name, value in task.items()},
                 margin=stored.margin if options.margin is None else options.margin,
-                prices=list(options.prices) if options.prices else stored.prices,
+                prices=self._prices(run, stored),
             )
             # The chosen set depends on the sample, so a smaller limit cannot replay a larger one's.
             advice = entry.controls or (task and (self._is_for_recording or same_size))
@@ -185,6 +186,11 @@ class Selection:
                 catalog=self._catalog,
                 record_command=self._record_command(run, entry),
             )
+
+    def _prices(self, run: Run, stored: RecordedCell) -> list[float] | dict[str, Any] | None:
+        recorded = Prices.from_json(stored.prices) if stored.prices else None
+        prices = model_prices(self._options, run.settings.model, recorded, for_recording=self._is_for_recording)
+        return prices.to_json() if prices else None
 
     def _experiments_of(self, stored: RecordedCell, groups: tuple[str, ...]) -> list[str]:
         """Replay leaves out the built-in experiments that a later release has added."""

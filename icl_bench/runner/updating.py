@@ -17,7 +17,7 @@ Reopen = Callable[[CellInfo], Replay]
 
 def updated_results(reports: Path, fresh: Iterable[CellResult], reopen: Reopen) -> list[CellResult]:
     """All that the reports should hold after a run."""
-    results = {reports / description_path(result.info.key): result for result in fresh}
+    results = {reports / description_path(reports, result.info.key): result for result in fresh}
     for path in stored_paths(reports):
         new = results.get(path)
         try:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from icl_bench.core.errors import BenchError
 from icl_bench.llm.cassette import Cassette
-from icl_bench.store.runs import Run
+from icl_bench.store.runs import Run, run_folder
 
 
 class Merged(NamedTuple):
@@ -15,7 +15,7 @@ class Merged(NamedTuple):
 
 def merge_run(other: Run, cassettes: Path) -> Merged:
     """Add another folder's replies to the run of the same name."""
-    folder = cassettes / other.folder.name
+    folder = run_folder(cassettes, other.settings.name)
     run = Run.read(folder) or Run(folder, other.settings, [], stored=False)
     if run.settings != other.settings:
         raise BenchError(f"{other.folder} and {folder} were recorded with other settings, so they are not one run.")

@@ -13,6 +13,9 @@ _COLUMNS = (
     *("experiment", "k", "query", "demos", "retest", "draw", "outcome", "answer", "finish"),
     *("prompt_tokens", "cached_tokens", "completion_tokens"),
 )
+# These come last, and a file has them only if a reply had such tokens.
+_RARE_COLUMNS = ("reasoning_tokens", "cache_write_tokens")
+_NO_RARE_COUNTS = "," * len(_RARE_COLUMNS) + "\n"
 _LONGEST_ANSWER = 200  # the cassette has the rest
 
 
@@ -26,10 +29,11 @@ class StoredOutcome(NamedTuple):
 
 def columns_for(grading: str) -> tuple[str, ...]:
     """Where a reply is either right or not, its outcome says what it scored."""
-    return _COLUMNS if grading == format_1.GRADING else (*_COLUMNS, "score")
+    return (*_COLUMNS, *_RARE_COLUMNS) if grading == format_1.GRADING else (*_COLUMNS, "score", *_RARE_COLUMNS)
 
 
 def write_rows(arm: Arm, outcomes: Iterable[Outcome], columns: Sequence[str]) -> str:
+    has_score = "score" in columns
     return csv_lines(
         (
             arm.experiment,
@@ -44,8 +48,10 @@ def write_rows(arm: Arm, outcomes: Iterable[Outcome], columns: Sequence[str]) ->
             reply.prompt_tokens or None,
             reply.cached_tokens,
             reply.completion_tokens,
-            round(score.value, 6),
-        )[: len(columns)]
+            *([round(score.value, 6)] if has_score else []),
+            reply.reasoning_tokens or None,
+            reply.cache_write_tokens or None,
+        )
         for trial, reply, score in outcomes
     )
 
@@ -58,9 +64,20 @@ def read_rows(arm: Arm, rows: str, columns: Sequence[str]) -> Iterator[StoredOut
         yield StoredOutcome(arm, trial, row["outcome"], plain_text(row["answer"]), score)
 
 
-def rows_by_arm(lines: Iterable[str]) -> dict[Arm, str]:
+def table_of(columns: Sequence[str], rows: str) -> str:
+    """The text of a file."""
+    if rows.count(_NO_RARE_COUNTS) == rows.count("\n"):
+        columns, rows = columns[: -len(_RARE_COLUMNS)], rows.replace(_NO_RARE_COUNTS, "\n")
+    return ",".join(columns) + "\n" + rows
+
+
+def rows_by_arm(table: str) -> dict[Arm, str]:
+    """The rows in the text of a file."""
+    header, _, body = table.partition("\n")
+    if not header.endswith(_RARE_COLUMNS[-1]):
+        body = body.replace("\n", _NO_RARE_COUNTS)
     grouped: dict[tuple[str, str], list[str]] = {}
-    for line in lines:
+    for line in body.splitlines(keepends=True):
         experiment, k, _ = line.split(",", 2)  # neither is ever quoted
         grouped.setdefault((experiment, k), []).append(line)
     return {Arm(experiment, int(k) if k else None): "".join(rows) for (experiment, k), rows in grouped.items()}

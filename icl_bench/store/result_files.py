@@ -8,22 +8,32 @@ from icl_bench.core.errors import BenchError
 from icl_bench.experiments.experiment import Arm
 from icl_bench.store.outcomes import rows_by_arm
 from icl_bench.store.results import CellInfo, CellKey, CellResult
-from icl_bench.store.runs import folder_name
+from icl_bench.store.runs import folder_name, folder_names
 
 FORMAT = 2
 _FIELDS_OF_FORMAT_2 = {"arms", "grading", "outdated"}
 
 
-def description_path(key: CellKey) -> Path:
+def report_folder_name(reports: Path, run: str) -> str:
+    """The folder of a run's reports, on whichever system they were first written."""
+    here, other = folder_name(run), folder_names(run)[1]
+    if other != here and not (reports / here).exists():
+        stored = min((reports / other).glob("outcomes/*/*.json"), default=None)
+        if stored and read_result(stored).info.key.run == run:
+            return other
+    return here
+
+
+def description_path(reports: Path, key: CellKey) -> Path:
     """From the reports folder."""
-    return Path(folder_name(key.run), "outcomes", key.dataset, f"{key.strategy}.json")
+    return Path(report_folder_name(reports, key.run), "outcomes", key.dataset, f"{key.strategy}.json")
 
 
 def _digest(table: str) -> str:
     return sha256(table.encode()).hexdigest()[:16]
 
 
-def files_of(result: CellResult) -> dict[Path, str]:
+def files_of(reports: Path, result: CellResult) -> dict[Path, str]:
     table, cell = result.csv(), result.info.to_json()
     description = {
         "format": FORMAT if _FIELDS_OF_FORMAT_2 & cell.keys() else 1,
@@ -31,7 +41,7 @@ def files_of(result: CellResult) -> dict[Path, str]:
         "rows": {str(arm): rows.count("\n") for arm, rows in result.rows.items()},
         "digest": _digest(table),
     }
-    path = description_path(result.info.key)
+    path = description_path(reports, result.info.key)
     return {path.with_suffix(".csv"): table, path: json.dumps(description, indent=1, sort_keys=True) + "\n"}
 
 
@@ -43,7 +53,7 @@ def read_result(path: Path) -> CellResult:
         table = path.with_suffix(".csv").read_text("utf-8")
         if _digest(table) != description["digest"]:
             raise ValueError
-        rows = rows_by_arm(table.splitlines(keepends=True)[1:])
+        rows = rows_by_arm(table)
         # An arm can be complete with no rows, as a curve is when no query is easy.
         complete = map(Arm.parse, description["rows"])
         return CellResult(CellInfo.from_json(description["cell"]), {arm: rows.get(arm, "") for arm in complete})

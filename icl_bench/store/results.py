@@ -11,7 +11,7 @@ from icl_bench.core.task import Task
 from icl_bench.experiments.catalog import built_in_arms
 from icl_bench.experiments.experiment import Arm
 from icl_bench.store import format_1
-from icl_bench.store.outcomes import StoredOutcome, columns_for, read_rows
+from icl_bench.store.outcomes import StoredOutcome, columns_for, read_rows, table_of
 from icl_bench.store.runs import Settings
 
 
@@ -47,7 +47,7 @@ class CellInfo:
 
     def to_json(self) -> dict[str, Any]:
         """Without the fields that format 1 implies, so that its files stay as they are."""
-        stored = asdict(self) | {"arms": list(map(str, self.arms))}
+        stored = asdict(self) | {"arms": list(map(str, self.arms)), "prices": self.prices and self.prices.to_json()}
         implied = _implied_by_format_1(stored)
         return {name: value for name, value in stored.items() if name not in implied or value != implied[name]}
 
@@ -57,7 +57,7 @@ class CellInfo:
         fields.update({name: tuple(fields[name]) for name in ("groups", "notes")})
         fields["settings"] = Settings(**fields["settings"])
         fields["arms"] = tuple(map(Arm.parse, fields["arms"]))
-        fields["prices"] = Prices(*fields["prices"]) if fields["prices"] else None
+        fields["prices"] = Prices.from_json(fields["prices"]) if fields["prices"] else None
         return cls(**fields)
 
 
@@ -88,7 +88,7 @@ class CellResult:
         return [arm for arm in self.info.arms if arm not in self.rows]
 
     def csv(self) -> str:
-        return ",".join(self.columns) + "\n" + "".join(self.rows.get(arm, "") for arm in self.info.arms)
+        return table_of(self.columns, "".join(self.rows.get(arm, "") for arm in self.info.arms))
 
     def outcomes(self, arms: Iterable[Arm] | None = None) -> Iterator[StoredOutcome]:
         for arm in self.info.arms if arms is None else arms:

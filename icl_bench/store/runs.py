@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from icl_bench.core.errors import BenchError
+from icl_bench.core.prices import Prices
 from icl_bench.core.request import Request
 from icl_bench.llm.journal import Record, append_record, read_records
 from icl_bench.prompts import Prompt
@@ -72,7 +73,7 @@ class RecordedCell:
     controls: bool = False
     task: dict[str, Any] | None = None  # the options of a user's task, with paths from the study folder
     margin: float | None = None
-    prices: list[float] | None = None
+    prices: list[float] | dict[str, Any] | None = None  # as Prices.to_json gives them
     experiments: list[str] | None = None  # None stands for those of format 1
     unfinished: bool | None = None  # true on the line that is written with the first reply
 
@@ -81,12 +82,26 @@ class RecordedCell:
         return self.dataset, self.strategy
 
 
+def folder_names(name: str) -> list[str]:
+    """The folder that a run gets on this system, and the one that it gets on the other kind."""
+    on_windows, elsewhere = re.sub(r'[/\\:*?"<>|]', "--", name), re.sub(r"[/\\]", "--", name)
+    return [on_windows, elsewhere] if os.name == "nt" else [elsewhere, on_windows]
+
+
 def folder_name(name: str) -> str:
-    """The folder of a run or a task."""
-    folder = re.sub(r'[/\\:*?"<>|]' if os.name == "nt" else r"[/\\]", "--", name)
+    """The folder of a task, or of a run that has none yet."""
+    folder = folder_names(name)[0]
     if not folder.strip() or folder.startswith(".") or not folder.isprintable() or len(folder.encode()) > 200:
         raise BenchError(f"{name!r} cannot name a folder. Choose a plain name (for a model, with --icl-run).")
     return folder
+
+
+def run_folder(cassettes: Path, name: str) -> Path:
+    """Where a run is recorded, on whichever system it was begun."""
+    here, other = cassettes / folder_name(name), cassettes / folder_names(name)[1]
+    if other != here and not Run.read(here) and (run := Run.read(other)) and run.settings.name == name:
+        return other
+    return here
 
 
 def _parse_line(record: Record) -> Settings | RecordedCell:
@@ -94,6 +109,8 @@ def _parse_line(record: Record) -> Settings | RecordedCell:
         cell = RecordedCell(**record)
         if not isinstance(cell.limit, int | None) or cell.strategy not in ("standard", "cot"):
             raise ValueError
+        if cell.prices:
+            Prices.from_json(cell.prices).highest_cost(1, 1)  # fails unless they are numbers
         return cell
     if record.pop("format") > FORMAT:
         raise BenchError(f"The run {record.get('name')!r} was recorded by a later icl-bench. Upgrade to read it.")

@@ -1,4 +1,5 @@
 import asyncio
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -28,6 +29,20 @@ def clock(monkeypatch):
     monkeypatch.setattr(recorder, "time", clock)
     monkeypatch.setattr(recorder.Recorder, "_sleep", sleep)
     return clock
+
+
+@pytest.fixture
+def make_read_only(monkeypatch):
+    """Permissions do not bind root, so the refusal is made here."""
+    locked, real_open = set(), Path.open
+
+    def guarded_open(path, mode="r", *arguments, **options):
+        if path in locked and set(mode) & set("wa+"):
+            raise PermissionError(13, "Permission denied")
+        return real_open(path, mode, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", guarded_open)
+    return locked.add
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """What particular providers are reported to do, simulated: none of it may break a budget or change a grade."""
 
 import json
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -160,31 +159,6 @@ def test_a_limit_that_no_wait_cures_stops_at_once(serve, cassette, response, adv
     with pytest.raises(StopError, match=advice):
         record(server, cassette, questions(20))
     assert len(server.calls) == 1
-
-
-@pytest.fixture
-def make_read_only(monkeypatch):
-    """Permissions do not bind root, so the refusal is made here."""
-    locked, real_open = set(), Path.open
-
-    def guarded_open(path, mode="r", *arguments, **options):
-        if path in locked and set(mode) & set("wa+"):
-            raise PermissionError(13, "Permission denied")
-        return real_open(path, mode, *arguments, **options)
-
-    monkeypatch.setattr(Path, "open", guarded_open)
-    return locked.add
-
-
-def test_no_call_goes_out_when_the_cassette_is_read_only(serve, cassette, make_read_only):
-    server = serve(lambda call: "1")
-    cassette.path.touch()
-    make_read_only(cassette.path)
-
-    assert not record(server, cassette, [])
-    with pytest.raises(BenchError, match=r"Could not write .*standard\.jsonl: Permission denied"):
-        record(server, cassette, [REQUEST])
-    assert not server.calls
 
 
 def test_no_call_goes_out_when_the_cassette_cannot_be_made(serve, tmp_path):
