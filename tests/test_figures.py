@@ -50,7 +50,7 @@ def result(counts=COUNTS, demos=4, *, dataset="task", strategy="cot", tokens=Tru
         arm: "".join(
             f"{arm.experiment},{'' if arm.k is None else arm.k},q{q},{place % demos + 1},0,0,"
             + f"{'right' if right else 'wrong'},1,stop,"
-            + (f"{20 + 30 * k},,5\n" if tokens else ",,\n")
+            + (f"{20 + 30 * k},,5,,\n" if tokens else ",,,,\n")
             for place, (q, k, right) in enumerate(trials)
         )
         for arm, trials in arms.items()
