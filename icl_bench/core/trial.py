@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from icl_bench.core.request import Reply
 
-Status = Literal["right", "wrong", "unreadable", "truncated"]
+Status = Literal["right", "wrong", "unreadable", "truncated", "overflow"]
 
 
 class Trial(NamedTuple):

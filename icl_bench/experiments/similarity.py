@@ -13,13 +13,13 @@ K1, B = 1.5, 0.75
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 
 
-def _words(text: str) -> list[str]:
+def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
 def _weights(pool: Sequence[str]) -> dict[str, dict[int, float]]:
     """What each word adds to the score of each text that holds it, with Lucene's inverse document frequency."""
-    texts = [Counter(_words(text)) for text in pool]
+    texts = [Counter(words(text)) for text in pool]
     mean_length = sum(text.total() for text in texts) / len(texts) or 1
     holders = Counter(word for text in texts for word in text)
     rarity = {word: log(1 + (len(texts) - n + 0.5) / (n + 0.5)) for word, n in holders.items()}
@@ -43,10 +43,13 @@ def most_similar(
     index = {word: (np.array(list(by)), np.array(list(by.values()))) for word, by in _weights(pool).items()}
     pool_groups = np.array(groups[: len(pool)] if groups else [])
     for position, text in enumerate(texts):
-        if not (shared := [index[word] for word in _words(text) if word in index]):
+        # A word that stands many times is looked up once, or long texts would cost the square of their length.
+        shared = [(*index[word], count) for word, count in Counter(words(text)).items() if word in index]
+        if not shared:
             yield []
             continue
-        holders, weights = map(np.concatenate, zip(*shared, strict=True))
+        holders = np.concatenate([holders for holders, _, _ in shared])
+        weights = np.concatenate([weights * count for _, weights, count in shared])
         scores = np.bincount(holders, weights, len(pool)).round(6)  # rounded, so that a tie stays a tie
         if groups:
             scores[pool_groups == groups[position]] = 0

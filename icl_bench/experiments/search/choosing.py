@@ -1,0 +1,136 @@
+"""The race on the choosing queries: who is asked in each round, and which prompts are picked at its end."""
+
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from icl_bench.experiments.search import candidates
+from icl_bench.experiments.search.evidence import Evidence
+from icl_bench.experiments.search.path import TODAY, Candidate, Heat, Role, SearchPath
+from icl_bench.experiments.search.problem import Problem
+from icl_bench.experiments.search.ranking import Ranking
+from icl_bench.experiments.search.schedule import OPENING_HEATS
+
+DRAWS = 1000
+TOLD_APART = 1.0  # standard deviations by which a candidate must trail the leader to count as less accurate
+WORTH_A_LONGER_PROMPT = 0.01  # in the race, a smaller lead than this counts as a tie
+
+
+def with_opening_round(problem: Problem, path: SearchPath) -> SearchPath:
+    """Many candidates on a few queries each. The heats take different queries, so that more of them are seen."""
+    entrants, size = candidates.opening(problem, path), path.schedule[0].queries
+    entrants.sort(key=lambda candidate: (candidate.selector, candidate.k))  # each heat gets its share of every size
+    positions = range(1, len(entrants) + 1)
+    heats = tuple(
+        Heat((TODAY, *positions[heat::OPENING_HEATS]), heat * size, min(size, len(path.choosing)))
+        for heat in range(OPENING_HEATS)
+    )
+    return replace(path, candidates=(problem.today, *entrants), rounds=(heats,))
+
+
+def with_next_round(problem: Problem, evidence: Evidence) -> SearchPath:
+    """The likeliest winners so far and some new candidates, on further queries."""
+    path, ranking = evidence.path, Ranking(evidence)
+    stage = path.schedule[len(path.rounds)]
+    leaders = [path.candidates[index] for index in _likeliest_winners(evidence, ranking)]
+    newcomers = [
+        new for new in dict.fromkeys(_newcomers(problem, evidence, ranking, leaders)) if new not in path.candidates
+    ]
+    newcomers = newcomers[: stage.candidates * 2 // 5]
+    everyone = (*path.candidates, *newcomers)
+    entrants = [everyone.index(entrant) for entrant in (*leaders[: stage.candidates - len(newcomers)], *newcomers)]
+    previous = path.rounds[-1][-1]
+    heat = Heat((TODAY, *entrants), previous.start + previous.queries, min(stage.queries, len(path.choosing)))
+    return replace(path, candidates=everyone, rounds=(*path.rounds, (heat,)), overflowed=evidence.overflowing)
+
+
+def _cheapest_first(evidence: Evidence) -> list[int]:
+    """The candidates that are still in the running."""
+    running = [index for index, row in enumerate(evidence.choosing) if row and index not in evidence.overflowing]
+    return sorted((index for index in running if index != TODAY), key=lambda index: evidence.extra_tokens[index])
+
+
+def _is_shorter_set(evidence: Evidence, index: int) -> bool:
+    """The empty set counts even where the request for a format makes its prompt the longer one."""
+    candidate, today = evidence.path.candidates[index], evidence.path.candidates[TODAY]
+    if candidate.selector != "fixed" or not today.k:
+        return False
+    return not candidate.k or bool(evidence.extra_tokens[index] < 0 and set(candidate.rows) != set(today.rows))
+
+
+def _likeliest_winners(evidence: Evidence, ranking: Ranking) -> list[int]:
+    """The candidates, by how often each would be a pick if the truth were drawn from what is known."""
+    running = _cheapest_first(evidence)
+    if not running:
+        return []
+    gains = ranking.possible_gains(DRAWS, seed=len(evidence.path.rounds))[:, running]
+    near_the_top = gains >= gains.max(axis=1, keepdims=True) - WORTH_A_LONGER_PROMPT
+    # Where today's prompt cannot be beaten, `best` matters little, and the calls go to `shortest`.
+    beats_today = gains.max(axis=1) > evidence.path.margin / 2
+    wins = np.bincount(near_the_top.argmax(axis=1), np.where(beats_today, 1.0, 0.25), len(running))
+    shorter = np.array([_is_shorter_set(evidence, index) for index in running])
+    if shorter.any():
+        closest = gains[:, shorter].max(axis=1, keepdims=True)
+        will_do = shorter & (gains >= np.minimum(-evidence.path.margin / 2, closest))
+        wins = wins + np.bincount(will_do.argmax(axis=1), minlength=len(running))
+    order = sorted(range(len(running)), key=lambda place: (-wins[place], -ranking.gains[running[place]]))
+    return [running[place] for place in order]
+
+
+def _newcomers(problem: Problem, evidence: Evidence, ranking: Ranking, leaders: list[Candidate]) -> list[Candidate]:
+    """After the first round, sets of the demos that did well. After the second, other orders too."""
+    path = evidence.path
+    sets = [leader for leader in leaders if leader.rows]
+    if not sets or len(path.rounds) > 2:
+        return []
+    seen = list(evidence.facts.rows.keys() & chain.from_iterable(candidate.rows for candidate in path.candidates))
+    seen.sort(key=problem.numbers.__getitem__)
+    labels = [label for label, _ in candidates.label_counts(problem, path).most_common()]
+
+    def built(k: int, labels: list[str]) -> Candidate:
+        return candidates.built(problem, seen, k, lambda row: ranking.merit(row, k), labels)
+
+    sizes = list(dict.fromkeys(leader.k for leader in sets))
+    if len(path.rounds) == 2:
+        ordered = next((leader for leader in sets if leader.k > 1), problem.today)
+        return [*_other_orders(ordered, ranking)[:1], *(built(k, labels) for k in sizes[:2])]
+    newcomers = [built(k, labels) for k in sizes[:2]]
+    if problem.today.k > 1:
+        worst = min(problem.today.rows, key=lambda row: ranking.merit(row, problem.today.k))
+        newcomers += [candidates.reversed_order(problem.today), candidates.without(problem.today, worst)]
+    return [*newcomers, built(sizes[0], labels=[])]
+
+
+def _other_orders(candidate: Candidate, ranking: Ranking) -> list[Candidate]:
+    if candidate.k < 2:
+        return []
+    best_last = candidates.ending_with(candidate, max(candidate.rows, key=ranking.merit_as_last))
+    return [other for other in (best_last, candidates.reversed_order(candidate)) if other != candidate]
+
+
+def picks(evidence: Evidence) -> dict[Role, int]:
+    """Today's prompt stands in for a pick that no candidate can be."""
+    path, ranking, running = evidence.path, Ranking(evidence), _cheapest_first(evidence)
+    finalists = {index for heats in path.rounds[-2:] for heat in heats for index in heat.candidates}
+    # A candidate that was asked little is judged by less than its mean.
+    cautious = ranking.gains - ranking.spreads
+    shorter = [index for index in running if _is_shorter_set(evidence, index)]
+
+    def first_within_margin(sets: list[int]) -> int:
+        for index in sets:
+            room = min(ranking.spreads[index], path.margin / 2)  # one that only just passes could not be confirmed
+            if cautious[index] >= -path.margin or (index in finalists and ranking.gains[index] - room >= -path.margin):
+                return index
+        return max(sets, key=lambda index: cautious[index], default=TODAY)
+
+    shortest = first_within_margin(shorter)
+    chosen: dict[Role, int] = {"shortest": shortest, "best": TODAY}
+    if contenders := [index for index in running if index in finalists or index == shortest] or running:
+        leader = max(contenders, key=lambda index: cautious[index])
+        trailing = (ranking.gains[leader] - ranking.gains) - TOLD_APART * ranking.model.spread_against(leader)
+        chosen["best"] = next(index for index in contenders if index == leader or trailing[index] <= 0)
+    clearly_longer = [index for index in shorter if path.candidates[index].k > 1.3 * path.candidates[shortest].k]
+    if clearly_longer and not path.unlabelled:
+        chosen["fallback"] = first_within_margin(clearly_longer)
+    return chosen

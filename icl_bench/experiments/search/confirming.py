@@ -1,0 +1,176 @@
+"""The test of the picks against today's prompt: its looks, its verdicts and when it stops."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.special import ndtri
+
+from icl_bench.core.trial import Outcome
+from icl_bench.experiments.search.evidence import Evidence, overflowed
+from icl_bench.experiments.search.path import TODAY, Contender, Look, Role, SearchPath
+from icl_bench.stats.intervals import Estimate
+from icl_bench.stats.sequential import chance_to_pass, critical_values, paired_interval
+
+Verdict = Literal["better", "enough", "worse", "undecided"]
+
+# One lower bound gives both `enough` and `better`, so the chance of a false verdict is shared among prompts only.
+ALPHA_OF_TWO_PROMPTS = 0.025
+ALPHA_OF_THREE_PROMPTS: dict[Role, float] = {"shortest": 0.02, "best": 0.02, "fallback": 0.01}
+KEPT_FOR_MORE_QUERIES = 0.1  # the share of a prompt's alpha that waits for queries that are added later
+LOOK_RATIO = 1.35
+FIRST_LOOK = 30
+HOPELESS: dict[Role, float] = {"shortest": 0.03, "fallback": 0.03, "best": 0.1}  # chances at which a pick gives up
+FEWEST_TO_GIVE_UP = 150  # so that an `undecided` still rules something out
+
+
+def most_to_confirm(margin: float) -> int:
+    """Enough for prompts that differ on 40% of the queries. Planning for more would only make each look stricter."""
+    return max(1000, round(5 / max(margin, 0.005) ** 2))
+
+
+def look_sizes(queries: int, ratio: float = LOOK_RATIO) -> tuple[int, ...]:
+    sizes = [queries]
+    while sizes[0] / ratio >= FIRST_LOOK:
+        sizes.insert(0, round(sizes[0] / ratio))
+    return tuple(sizes)
+
+
+def planned_looks(queries: int, alpha: float) -> tuple[Look, ...]:
+    """Each look spends alpha in proportion to the queries that it adds."""
+    sizes = look_sizes(queries)
+    spent = tuple(alpha * (1 - KEPT_FOR_MORE_QUERIES) * size / queries for size in sizes)
+    return tuple(map(Look, sizes, critical_values(sizes, spent)))
+
+
+def further_z(path: SearchPath, contender: Contender) -> float:
+    """The z of a look past the planned ones. Each spends half of what is left, so there is always some for another."""
+    return round(-float(ndtri(contender.alpha * KEPT_FOR_MORE_QUERIES / 2 ** (path.extensions + 1))), 3)
+
+
+def with_picks(path: SearchPath, picks: Mapping[Role, int]) -> SearchPath:
+    three = len(set(picks.values())) == 3
+    contenders = []
+    for role, candidate in picks.items():
+        alpha = ALPHA_OF_THREE_PROMPTS[role] if three else ALPHA_OF_TWO_PROMPTS
+        contenders.append(Contender(role, candidate, alpha, planned_looks(len(path.confirming), alpha)))
+    return replace(path, contenders=tuple(contenders))
+
+
+def with_more_queries(path: SearchPath, queries: list[str]) -> SearchPath:
+    """The same picks, with one more look that takes in queries which were not there when the looks were planned."""
+    confirming = (*path.confirming, *queries)
+    contenders = tuple(
+        contender._replace(looks=(*contender.looks, Look(len(confirming), further_z(path, contender))))
+        for contender in path.contenders
+    )
+    return replace(path, confirming=confirming, contenders=contenders, extensions=path.extensions + 1)
+
+
+class Pair(NamedTuple):
+    """A pick's outcome and today's on one query."""
+
+    pick: Outcome
+    today: Outcome
+
+    @property
+    def differs(self) -> bool:
+        return self.pick.score.answer != self.today.score.answer
+
+
+class Standing(NamedTuple):
+    """Where a contender stands at one look."""
+
+    look: Look
+    pairs: list[Pair]  # without the queries that overflow today's prompt
+    differences: list[float]  # 0 where a label is awaited
+    awaited: list[str]  # the queries on which the answers differ and that have no label yet
+    change: Estimate
+    verdict: Verdict
+
+
+class Confirmation:
+    """One contender against today's prompt, at each look whose outcomes are all there."""
+
+    def __init__(self, evidence: Evidence, contender: Contender) -> None:
+        self.contender, self._path, self._facts = contender, evidence.path, evidence.facts
+        self._unlabelled, self._awaiting = set(self._facts.unlabelled), set(self._facts.awaiting_label)
+        # Where two roles fell to one prompt, each has the outcomes that the other asked for.
+        asked = max(other.asked for other in self._path.contenders if other.candidate == contender.candidate)
+        queries = self._path.confirming[:asked]
+        pick, today = evidence.outcomes(contender.candidate, queries), evidence.outcomes(TODAY, queries)
+        answered = next((n for n, query in enumerate(queries) if query not in pick or query not in today), asked)
+        self._pairs = [Pair(pick[query], today[query]) for query in queries[:answered]]
+        self.looks = [look for look in contender.looks if look.n <= answered]
+        self.overflowed = any(overflowed(pair.pick) and not overflowed(pair.today) for pair in self._pairs)
+
+    @property
+    def goal(self) -> float:
+        """What the lower bound must lie above."""
+        return 0.0 if self.contender.role == "best" and self.contender.candidate != TODAY else -self._path.margin
+
+    def at(self, look: Look) -> Standing:
+        pairs = [pair for pair in self._pairs[: look.n] if not overflowed(pair.today)]
+        unknown = np.array([pair.differs and pair.pick.trial.query in self._awaiting for pair in pairs], dtype=bool)
+        differences = [self._difference(pair) for pair in pairs]
+        change = paired_interval(differences, look.z)
+        if self.contender.candidate == TODAY and pairs:
+            change = Estimate(0.0, 0.0, 0.0, len(pairs))
+        elif unknown.any():
+            low = paired_interval(np.where(unknown, -1, differences), look.z).low
+            change = change._replace(low=low, high=paired_interval(np.where(unknown, 1, differences), look.z).high)
+        awaited = [pairs[position].pick.trial.query for position in np.flatnonzero(unknown)]
+        return Standing(look, pairs, differences, awaited, change, verdict_of(change, self._path.margin))
+
+    def standing(self) -> Standing | None:
+        """The last look that reached the goal, or else the last of all. The error bound holds at all looks at once."""
+        if self.overflowed or not self.looks:
+            return None
+        standings = (self.at(look) for look in reversed(self.looks))
+        last = next(standings)
+        if self.reached_goal(last) or last.verdict == "worse" or self._path.unlabelled:
+            return last
+        return next(filter(self.reached_goal, standings), last)
+
+    def reached_goal(self, standing: Standing | None) -> bool:
+        return standing is not None and standing.change.low > self.goal
+
+    def next_look(self) -> Look | None:
+        """None once the contender has reached its goal or plainly will not."""
+        remaining = self.contender.looks[len(self.looks) :]
+        if self.overflowed or not remaining:
+            return None
+        # Labels come after the calls, so unlabelled rows give no reason to stop early.
+        if self._path.unlabelled or (standing := self.standing()) is None:
+            return remaining[0]
+        if self.reached_goal(standing) or standing.verdict == "worse":
+            return None
+        if len(standing.pairs) >= FEWEST_TO_GIVE_UP:
+            chance = chance_to_pass(standing.differences, self.goal, remaining[-1].n, remaining[-1].z)
+            if chance < HOPELESS[self.contender.role]:
+                return None
+        return remaining[0]
+
+    def _difference(self, pair: Pair) -> float:
+        query = pair.pick.trial.query
+        if query in self._awaiting or (query in self._unlabelled and not pair.differs):
+            return 0.0
+        return pair.pick.score.value - pair.today.score.value
+
+
+def verdict_of(change: Estimate, margin: float) -> Verdict:
+    if change.low > 0:
+        return "better"
+    if change.low > -margin:
+        return "enough"
+    return "worse" if change.high < -margin else "undecided"
+
+
+def wanted_looks(evidence: Evidence) -> dict[Role, Look]:
+    """The next look of each contender that goes on. The fallback starts once `shortest` has failed."""
+    tests = {contender.role: Confirmation(evidence, contender) for contender in evidence.path.contenders}
+    wanted = {role: test.next_look() for role, test in tests.items()}
+    if wanted["shortest"] or tests["shortest"].reached_goal(tests["shortest"].standing()):
+        wanted.pop("fallback", None)
+    return {role: look for role, look in wanted.items() if look}

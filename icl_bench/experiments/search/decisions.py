@@ -1,0 +1,111 @@
+"""The two verdicts of a search, from its path and its outcomes alone."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import nan
+from statistics import fmean
+from typing import Literal
+
+from icl_bench.core.trial import Outcome
+from icl_bench.experiments.search.confirming import Confirmation, Pair, Verdict, further_z, wanted_looks
+from icl_bench.experiments.search.evidence import Evidence
+from icl_bench.experiments.search.facts import Facts
+from icl_bench.experiments.search.path import Candidate, SearchPath
+from icl_bench.stats.intervals import EMPTY, Estimate
+from icl_bench.stats.sequential import size_to_pass
+
+Pick = Literal["shortest", "best"]
+PICKS: tuple[Pick, ...] = ("shortest", "best")
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A figure that the data do not give is NaN."""
+
+    pick: Pick
+    calls: int  # of the whole search
+    candidate: Candidate | None = None  # None if the search was stopped before it had chosen
+    verdict: Verdict = "undecided"
+    change: Estimate = EMPTY  # the pick's score less today's, on the confirming queries
+    accuracy: float = nan  # on the same queries; unlabelled rows give none
+    today_accuracy: float = nan
+    prompt_tokens: float = nan  # a mean, as the server counted them
+    today_prompt_tokens: float = nan
+    pairs: Sequence[Pair] = ()  # the outcomes that all this rests on
+    awaited: Sequence[str] = ()  # the queries whose labels would narrow the interval
+    overflowed: bool = False  # the pick did not fit the context on a confirming query
+    cut_short: bool = False  # a cap or a kill ended it, and more calls would go on
+    queries_to_decide: int | None = None  # confirming queries in all, if the rates stayed
+    replaces: Candidate | None = None  # the shorter set that failed, where this is the fallback
+
+    @property
+    def confirmed(self) -> bool:
+        return self.verdict in ("enough", "better")
+
+
+def decide(path: SearchPath, facts: Facts, outcomes: Iterable[Outcome]) -> tuple[Decision, Decision]:
+    """`shortest` and `best`. Of a reply it reads only the token counts."""
+    by_trial = {outcome.trial: outcome for outcome in outcomes}
+    calls = len(by_trial)
+    if not path.contenders:
+        return Decision("shortest", calls, cut_short=True), Decision("best", calls, cut_short=True)
+    evidence = Evidence(path, facts, by_trial)
+    tests = {contender.role: Confirmation(evidence, contender) for contender in path.contenders}
+    wanted = wanted_looks(evidence)
+    test, replaces = tests["shortest"], None
+    if "fallback" in tests and "shortest" not in wanted and _fallback_says_more(test, tests["fallback"]):
+        test, replaces = tests["fallback"], path.candidates[test.contender.candidate]
+    return (
+        _decision("shortest", evidence, test, calls, bool(wanted.keys() - {"best"}), replaces),
+        _decision("best", evidence, tests["best"], calls, "best" in wanted, None),
+    )
+
+
+def rows_to_label(decisions: Iterable[Decision]) -> list[str]:
+    """The unlabelled rows on which a pick and today's prompt differ, in an order that does not tell which pick."""
+    return sorted({query for decision in decisions for query in decision.awaited})
+
+
+def _fallback_says_more(first: Confirmation, fallback: Confirmation) -> bool:
+    own, other = first.standing(), fallback.standing()
+    if first.reached_goal(own) or other is None:
+        return False
+    return fallback.reached_goal(other) or own is None or own.verdict == "worse"
+
+
+def _decision(
+    pick: Pick, evidence: Evidence, test: Confirmation, calls: int, cut_short: bool, replaces: Candidate | None
+) -> Decision:
+    path, standing = evidence.path, test.standing()
+    candidate = path.candidates[test.contender.candidate]
+    if standing is None or not standing.pairs:
+        return Decision(pick, calls, candidate, overflowed=test.overflowed, cut_short=cut_short)
+    picked, today = [pair.pick for pair in standing.pairs], [pair.today for pair in standing.pairs]
+    labelled = set(evidence.facts.unlabelled).isdisjoint(outcome.trial.query for outcome in picked)
+    to_decide = None
+    if standing.verdict == "undecided" and not standing.awaited:
+        last = test.contender.looks[-1]
+        to_decide = size_to_pass(standing.differences, -path.margin, last.z)
+        if to_decide and (to_decide > last.n or standing.look == last):
+            to_decide = size_to_pass(standing.differences, -path.margin, further_z(path, test.contender))
+    return Decision(
+        pick,
+        calls,
+        candidate,
+        standing.verdict,
+        standing.change,
+        accuracy=fmean(outcome.score.value for outcome in picked) if labelled else nan,
+        today_accuracy=fmean(outcome.score.value for outcome in today) if labelled else nan,
+        prompt_tokens=_mean_tokens(picked),
+        today_prompt_tokens=_mean_tokens(today),
+        pairs=standing.pairs,
+        awaited=standing.awaited,
+        cut_short=cut_short,
+        queries_to_decide=to_decide,
+        replaces=replaces,
+    )
+
+
+def _mean_tokens(outcomes: list[Outcome]) -> float:
+    counts = [outcome.reply.prompt_tokens for outcome in outcomes if outcome.reply.prompt_tokens]
+    return fmean(counts) if counts else nan

@@ -1,0 +1,98 @@
+"""What a search is given."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from random import Random
+
+from icl_bench.core.seeding import stable_hash
+from icl_bench.core.task import Demo, Query, Task, content_id
+from icl_bench.experiments.search.path import Candidate, Selector
+
+CLASS_KINDS = ("label", "yesno")
+
+
+def text_of(row: Query | Demo) -> str:
+    """What retrieval compares, and what tells two questions apart."""
+    return " ".join([row.question, *(row.choices or {}).values()])
+
+
+def row_ids(task: Task) -> list[str]:
+    """A distinct id for each of `task.demos + task.pool`. A repeated id gets a count, as in `7#2`."""
+    seen: Counter[str] = Counter()
+    ids = []
+    for row in task.demos + task.pool:
+        seen[row.id] += 1
+        ids.append(row.id if seen[row.id] == 1 else f"{row.id}#{seen[row.id]}")
+    return ids
+
+
+@dataclass(frozen=True)
+class Problem:
+    task: Task
+    queries: Sequence[Query]  # in their seeded order
+    margin: float = 0.05  # a fraction
+    seed: int = 0
+    max_calls: int | None = None  # for the whole search, calls that are already recorded included
+    selectors: tuple[Selector, ...] = ("bm25",)  # the kinds of retrieval to try
+
+    @cached_property
+    def rows(self) -> dict[str, Demo]:
+        """Today's demos and then the pool, by id."""
+        return dict(zip(row_ids(self.task), self.task.demos + self.task.pool, strict=True))
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """The number by which a trial names each row."""
+        return {row: number for number, row in enumerate(self.rows, 1)}
+
+    @cached_property
+    def today(self) -> Candidate:
+        return Candidate.fixed(list(self.rows)[: len(self.task.demos)])
+
+    @cached_property
+    def by_id(self) -> dict[str, Query]:
+        return {query.id: query for query in (*self.task.queries, *self.queries, *self.task.unlabelled)}
+
+    @cached_property
+    def labelled(self) -> list[str]:
+        """The queries' ids. A question that stands twice is one piece of evidence, so only its first row counts."""
+        return self._distinct(self.queries)
+
+    @cached_property
+    def unlabelled(self) -> list[str]:
+        """The unlabelled rows' ids in a seeded order, less those that repeat a question."""
+        if not self.task.unlabelled:
+            return []
+        shuffled = sorted(self.task.unlabelled, key=lambda row: stable_hash(self.seed, self.task.name, row.id))
+        return self._distinct([*self.queries, *shuffled])[len(self.labelled) :]
+
+    def unused(self, used: Sequence[str]) -> list[str]:
+        """The queries and unlabelled rows whose questions are not those of the given ones."""
+        distinct = self._distinct(self.by_id[query] for query in (*used, *self.labelled, *self.unlabelled))
+        taken = set(used)
+        return [query for query in distinct if query not in taken]
+
+    @property
+    def offered(self) -> int:
+        return len(self.labelled) + len(self.unlabelled)
+
+    @cached_property
+    def inputs(self) -> str:
+        return content_id(str(self.seed), *self.selectors, *self.today.rows, "", *sorted(self.rows))
+
+    def label_of(self, row: Query | Demo) -> str:
+        """The class that a row belongs to. Where answers are not classes, all rows are of one."""
+        return row.answer if self.task.kind in CLASS_KINDS else ""
+
+    def random(self, purpose: str) -> Random:
+        return Random(stable_hash(self.seed, self.task.name, "search", purpose))
+
+    @staticmethod
+    def _distinct(queries: Iterable[Query]) -> list[str]:
+        first: dict[str, str] = {}
+        for query in queries:
+            text = " ".join([text_of(query), *(query.columns or {}).values()])
+            first.setdefault(" ".join(text.casefold().split()), query.id)
+        return list(first.values())

@@ -1,0 +1,190 @@
+"""The generators that ask: a live search, and the replay of a stored one.
+
+Each yields a round of distinct trials and is sent their outcomes. If it is sent fewer, it ends.
+"""
+
+from collections.abc import Callable, Generator, Iterable, Mapping
+from dataclasses import replace
+
+from icl_bench.core.errors import BenchError
+from icl_bench.core.trial import Outcome, Trial
+from icl_bench.experiments.search import choosing, confirming
+from icl_bench.experiments.search.evidence import Evidence, overflowed, trials_of
+from icl_bench.experiments.search.facts import facts_of
+from icl_bench.experiments.search.path import TODAY, Look, Role, SearchPath, Selector
+from icl_bench.experiments.search.problem import Problem
+from icl_bench.experiments.search.retrieval import Embed, Retriever
+from icl_bench.experiments.search.schedule import first_path
+
+Rounds = Generator[list[Trial], list[Outcome], list[Outcome]]
+
+
+def search(
+    problem: Problem,
+    stored: SearchPath | None = None,
+    on_path: Callable[[SearchPath], None] = lambda path: None,
+    embed: Embed | None = None,
+) -> Rounds:
+    """Runs a search, or goes on with a stored one unless `misfit` objects. Returns what its replay would return.
+
+    `on_path` gets the path whenever it changes, before the calls that it describes are asked for.
+    """
+    live = _Live(problem, embed)
+    path = stored if stored and not misfit(problem, stored) else None
+    while True:
+        if path:
+            wanted = live.unanswered(path)
+            if wanted:
+                live.outcomes |= {outcome.trial: outcome for outcome in (yield wanted)}
+            if any(trial not in live.outcomes for trial in wanted):
+                break
+        longer = live.next_path(path)
+        if longer == path:
+            break
+        on_path(path := longer)
+    assert path
+    return _in_order(problem, path, live.outcomes)
+
+
+def replay(problem: Problem, path: SearchPath) -> Rounds:
+    """Asks all that a stored search asked, in one round. The last calls of a search that was stopped may be missing."""
+    if reason := missing_rows(problem, path):
+        raise BenchError(f"The recorded search of {problem.task.name} cannot be replayed: {reason}. Record it again.")
+    outcomes = yield _trials(problem, path)
+    return _in_order(problem, path, {outcome.trial: outcome for outcome in outcomes})
+
+
+def missing_rows(problem: Problem, path: SearchPath) -> str | None:
+    """Why the path cannot be followed on this task, if it cannot."""
+    if path.candidates[TODAY] != problem.today:
+        return "today's demos have changed"
+    retrieved = (rows for nearest in path.retrieved.values() for rows in nearest.values())
+    for rows in (*(candidate.rows for candidate in path.candidates), *retrieved):
+        if any(row not in problem.rows for row in rows):
+            return "a pool row that it used is gone"
+    if any(query not in problem.by_id for query in (*path.choosing, *path.confirming)):
+        return "a query that it planned to use is gone"
+    return None
+
+
+def misfit(problem: Problem, path: SearchPath) -> str | None:
+    """Why a live search would start anew rather than go on with this path, if it would."""
+    if reason := missing_rows(problem, path):
+        return reason
+    if path.inputs != problem.inputs:
+        return "the pool, the seed or the kinds of retrieval have changed"
+    return None if path.margin == problem.margin else "the margin has changed"
+
+
+def departure(problem: Problem, path: SearchPath, outcomes: Iterable[Outcome]) -> str | None:
+    """A sentence if a new search, seeing these scores, would leave the stored path."""
+    by_trial, facts = {outcome.trial: outcome for outcome in outcomes}, facts_of(problem, path)
+    opening = "With today's grading and settings a new search would"
+    for done in range(1, len(path.rounds)):
+        known = 1 + max(index for heats in path.rounds[:done] for heat in heats for index in heat.candidates)
+        earlier = replace(path, rounds=path.rounds[:done], candidates=path.candidates[:known])
+        anew = choosing.with_next_round(problem, Evidence(earlier, facts, by_trial))
+        (heat,), (stored_heat,) = anew.rounds[done], path.rounds[done]
+        if {anew.candidates[i] for i in heat.candidates} != {path.candidates[i] for i in stored_heat.candidates}:
+            return f"{opening} try other candidates. The recorded picks are still tested fairly."
+    if path.contenders:
+        evidence = Evidence(path, facts, by_trial)
+        if choosing.picks(evidence) != {contender.role: contender.candidate for contender in path.contenders}:
+            return f"{opening} pick other prompts. The recorded picks are still tested fairly."
+        if path.finished and confirming.wanted_looks(evidence):
+            return f"{opening} go on confirming. Record again to let it."
+    return None
+
+
+def _trials(problem: Problem, path: SearchPath) -> list[Trial]:
+    """One candidate's trials stand together, so that a server can keep their shared prefix."""
+    groups = (trials_of(path, problem.numbers, candidate, queries) for candidate, queries in path.asked())
+    return list(dict.fromkeys(trial for group in groups for trial in group))
+
+
+def _in_order(problem: Problem, path: SearchPath, outcomes: Mapping[Trial, Outcome]) -> list[Outcome]:
+    return [outcomes[trial] for trial in _trials(problem, path) if trial in outcomes]
+
+
+class _Live:
+    """Lengthens a path by one step at a time."""
+
+    def __init__(self, problem: Problem, embed: Embed | None) -> None:
+        self._problem, self._embed = problem, embed
+        self._retrievers: dict[Selector, Retriever] = {}
+        self._asked: dict[int, set[str]] = {}  # candidate -> queries
+        self.outcomes: dict[Trial, Outcome] = {}
+
+    def unanswered(self, path: SearchPath) -> list[Trial]:
+        """The trials that the path has gained since the last time."""
+        trials = []
+        for candidate, queries in path.asked():
+            asked = self._asked.setdefault(candidate, set())
+            if new := [query for query in queries if query not in asked]:
+                trials += trials_of(path, self._problem.numbers, candidate, new)
+                asked.update(new)
+        return [trial for trial in dict.fromkeys(trials) if trial not in self.outcomes]
+
+    def next_path(self, path: SearchPath | None) -> SearchPath:
+        """The same path if there is nothing more to ask, or no calls to ask it with."""
+        problem = self._problem
+        if path is None:
+            return self._with_retrieved(choosing.with_opening_round(problem, first_path(problem)))
+        evidence = Evidence(path, facts_of(problem, path), self.outcomes)
+        if not path.contenders:
+            self._check_that_today_fits(evidence)
+            if len(path.rounds) < len(path.schedule):
+                return self._if_affordable(choosing.with_next_round(problem, evidence)) or path
+            return confirming.with_picks(replace(path, overflowed=evidence.overflowing), choosing.picks(evidence))
+        if problem.offered > path.offered:
+            return self._with_new_queries(path)
+        if wanted := confirming.wanted_looks(evidence):
+            return self._with_looks(replace(path, finished=False), wanted)
+        return replace(path, finished=True)
+
+    def _with_looks(self, path: SearchPath, wanted: Mapping[Role, Look]) -> SearchPath:
+        """All the wanted looks, or under a cap as many as it allows."""
+        for role, look in wanted.items():
+            contenders = tuple(each._replace(asked=look.n) if each.role == role else each for each in path.contenders)
+            path = self._if_affordable(replace(path, contenders=contenders)) or path
+        return path
+
+    def _with_new_queries(self, path: SearchPath) -> SearchPath:
+        problem = self._problem
+        new = problem.unused([*path.choosing, *path.confirming])[: 3 * confirming.most_to_confirm(path.margin)]
+        unlabelled = path.unlabelled or not set(problem.unlabelled).isdisjoint(new)
+        path = replace(path, offered=problem.offered, unlabelled=unlabelled)
+        return confirming.with_more_queries(path, new) if new else path
+
+    def _if_affordable(self, path: SearchPath) -> SearchPath | None:
+        path, cap = self._with_retrieved(path), self._problem.max_calls
+        return path if cap is None or path.calls <= cap else None
+
+    def _with_retrieved(self, path: SearchPath) -> SearchPath:
+        """The path with the nearest rows for each query that a retrieving candidate is asked on."""
+        retrieved = dict(path.retrieved)
+        for selector in self._problem.selectors:
+            known, depths = retrieved.get(selector, {}), dict[str, int]()
+            for index, queries in path.asked():
+                if (candidate := path.candidates[index]).selector == selector:
+                    for query in queries:
+                        if len(known.get(query, ())) < candidate.k:
+                            depths[query] = max(depths.get(query, 0), candidate.k)
+            if depths:
+                if selector not in self._retrievers:
+                    self._retrievers[selector] = Retriever(self._problem.task, selector, self._embed)
+                asking = [self._problem.by_id[query] for query in depths]
+                found = self._retrievers[selector].nearest(asking, max(depths.values()))
+                nearest = retrieved[selector] = dict(known)
+                for (query, depth), rows in zip(depths.items(), found, strict=True):
+                    # Rows that were already shown keep their places, whatever the library now says.
+                    nearest[query] = tuple(dict.fromkeys((*known.get(query, ()), *rows)))[:depth]
+        return replace(path, retrieved=retrieved)
+
+    def _check_that_today_fits(self, evidence: Evidence) -> None:
+        outcomes = evidence.outcomes(TODAY, evidence.path.choosing).values()
+        if (too_long := sum(map(overflowed, outcomes))) > len(outcomes) / 2:
+            raise BenchError(
+                f"Today's prompt for {self._problem.task.name} overflows the model's context on {too_long} of "
+                f"{len(outcomes)} queries, so there is nothing to compare with. Give it fewer demos or more context."
+            )

@@ -1,0 +1,217 @@
+"""Simulated models for the search, whose true accuracy under any prompt is known exactly.
+
+A world gives the chance that a prompt gets a query right. Most queries keep one draw of luck for all prompts. The
+others draw anew for each, and their share sets how often two equally good prompts differ.
+"""
+
+from math import log2
+from random import Random
+from statistics import fmean
+
+from icl_bench.core.request import Reply
+from icl_bench.core.task import Demo, Query, Task
+from icl_bench.core.trial import Outcome, Score
+from icl_bench.experiments.search import Problem, decide, facts_of, search
+from icl_bench.experiments.search.retrieval import Retriever
+
+LABELS = ("billing", "close_account", "delivery", "login", "refund", "upgrade")
+FILLER = [f"word{n}" for n in range(200)]
+
+
+class World:
+    """All prompts are equal. Demo n and query topic t have the label LABELS[n % 6] and LABELS[t % 6]."""
+
+    pool = 0
+    topics = 6
+
+    def __init__(self, seed=0, disagreement=0.12, queries=1200, demos=24):
+        self.seed, self.random = seed, Random(f"{type(self).__name__} {seed}")
+        self.demo_topic = {n: n % self.topics for n in range(1, demos + self.pool + 1)}
+        self.topic = {f"q{n}": self.random.randrange(self.topics) for n in range(queries)}
+        self.today = tuple(range(1, demos + 1))
+        self.prepare()
+        rows = tuple(
+            Demo(self.text(f"d{n}", topic), self.label_shown(n), id=f"d{n}") for n, topic in self.demo_topic.items()
+        )
+        asked = tuple(Query(name, self.text(name, topic), LABELS[topic % 6]) for name, topic in self.topic.items())
+        self.task = Task("simulated", "label", asked, rows[:demos], LABELS, pool=rows[demos:])
+        chances = [self.chance(self.today, topic) for topic in range(self.topics)]
+        wavering = disagreement / fmean(2 * chance * (1 - chance) for chance in chances)
+        self._luck = {name: None if self.random.random() < wavering else self.random.random() for name in self.topic}
+        self._tokens = {n: 8 + len(row.question.split()) for n, row in enumerate(rows, 1)}
+        self.recorded = {}
+
+    def prepare(self):
+        pass
+
+    def chance(self, demos, topic):
+        return 0.75
+
+    def text(self, name, topic):
+        return " ".join([name, *self.random.choices(FILLER, k=self.random.randint(10, 16))])
+
+    def label_shown(self, demo):
+        return LABELS[self.demo_topic[demo] % 6]
+
+    def wrong_answer(self, demos, topic):
+        return LABELS[(topic + 1) % 6]
+
+    def accuracy(self, demos):
+        return fmean(self.chance(demos, topic) for topic in range(self.topics))
+
+    def true_gain(self, candidate):
+        """Over today's prompt. For retrieval it is the mean over all of the task's queries."""
+        if candidate.selector == "fixed":
+            return self.accuracy(_numbers(candidate.rows)) - self.accuracy(self.today)
+        found = Retriever(self.task, candidate.selector).nearest(self.task.queries, candidate.k)
+        pairs = list(zip(found, self.topic.values(), strict=True))
+        return fmean(self.chance(_numbers(rows[::-1]), topic) - self.chance(self.today, topic) for rows, topic in pairs)
+
+    def answer(self, trial):
+        if trial not in self.recorded:
+            topic, luck = self.topic[trial.query], self._luck[trial.query]
+            if luck is None:
+                luck = Random(hash((self.seed, int(trial.query[1:]), trial.demos))).random()
+            if luck < self.chance(trial.demos, topic):
+                score = Score(1.0, LABELS[topic % 6], "right")
+            else:
+                score = Score(0.0, self.wrong_answer(trial.demos, topic), "wrong")
+            tokens = 40 + sum(map(self._tokens.__getitem__, trial.demos))
+            self.recorded[trial] = Outcome(trial, Reply(score.answer, "stop", tokens, 0, 2), score)
+        return self.recorded[trial]
+
+    def problem(self, **settings):
+        return Problem(self.task, self.task.queries, seed=self.seed, **settings)
+
+
+def _numbers(rows):
+    return tuple(int(row[1:]) for row in rows)
+
+
+class AnyTwo(World):
+    def chance(self, demos, topic):
+        return (0.45, 0.62, 0.75)[min(len(demos), 2)]
+
+
+class OneForEachLabel(World):
+    def chance(self, demos, topic):
+        return 0.8 if any(self.demo_topic[demo] == topic for demo in demos) else 0.35
+
+
+class Mislabelled(OneForEachLabel):
+    """One demo bears the wrong label, and its true label's queries lose 60 points: 10 points of the whole."""
+
+    def prepare(self):
+        self.culprit = self.random.choice(self.today)
+
+    def label_shown(self, demo):
+        return LABELS[(self.demo_topic[demo] + 3 * (demo == self.culprit)) % 6]
+
+    def misleads(self, demos, topic):
+        return self.culprit in demos and topic == self.demo_topic[self.culprit]
+
+    def chance(self, demos, topic):
+        return 0.2 if self.misleads(demos, topic) else super().chance(demos, topic)
+
+    def wrong_answer(self, demos, topic):
+        return self.label_shown(self.culprit) if self.misleads(demos, topic) else super().wrong_answer(demos, topic)
+
+
+class Harmful(AnyTwo):
+    """One demo costs 10 points on every label alike, which is harder to trace."""
+
+    def prepare(self):
+        self.culprit = self.random.choice(self.today)
+
+    def chance(self, demos, topic):
+        return super().chance(demos, topic) - (0.1 if self.culprit in demos else 0)
+
+
+class VariedPool(World):
+    """Each row has a hidden quality, with a standard deviation of 10 points. A prompt gets the mean of its demos'."""
+
+    pool = 300
+
+    def prepare(self):
+        self.quality = {demo: self.random.gauss(0, 0.1) for demo in self.demo_topic}
+
+    def chance(self, demos, topic):
+        quality = fmean(self.quality[demo] for demo in demos) if demos else 0
+        return min(0.98, max(0.02, (0.4, 0.55, 0.68)[min(len(demos), 2)] + quality))
+
+
+class SimilarHelps(World):
+    """Only a demo of the query's topic helps. Two words mark a topic, among words that mean nothing."""
+
+    pool, topics = 1000, 100
+
+    def text(self, name, topic):
+        return f"{super().text(name, topic)} subject{topic} matter{topic}"
+
+    def chance(self, demos, topic):
+        return 0.85 if any(self.demo_topic[demo] == topic for demo in demos) else 0.5
+
+
+class ShorterLoses(World):
+    def chance(self, demos, topic):
+        return 0.75 if len(demos) >= len(self.today) else 0.699
+
+
+class BadTogether(World):
+    """Four demos each do well alone. Any two of them together do badly, and today's prompt holds all four."""
+
+    def prepare(self):
+        self.stars = set(self.random.sample(self.today, 4))
+
+    def chance(self, demos, topic):
+        stars = len(self.stars.intersection(demos))
+        if stars:
+            return 0.8 if stars == 1 else 0.68
+        return 0.7 if len(demos) >= 4 else 0.55
+
+
+class Recency(AnyTwo):
+    """The last demo moves accuracy, with a standard deviation of 6 points."""
+
+    def prepare(self):
+        self.as_last = {demo: max(-0.2, min(0.2, self.random.gauss(0, 0.06))) for demo in self.demo_topic}
+
+    def chance(self, demos, topic):
+        return super().chance(demos, topic) + (self.as_last[demos[-1]] if demos else 0)
+
+
+class MoreIsBetter(World):
+    """Each halving costs 3 points, so that many prompts sit near the margin."""
+
+    def chance(self, demos, topic):
+        return 0.75 - 0.03 * log2(len(self.today) / len(demos)) if demos else 0.45
+
+
+class Fickle(AnyTwo):
+    """Each ordered set has a level of its own, with a standard deviation of 4 points. No demo is to blame."""
+
+    def chance(self, demos, topic):
+        return super().chance(demos, topic) + max(-0.2, min(0.2, Random(hash((self.seed, demos))).gauss(0, 0.04)))
+
+
+def drive(rounds, answer, most_calls=None):
+    """Answers a generator's rounds, up to a number of calls, and gives what it returns."""
+    outcomes, calls = None, 0
+    try:
+        while True:
+            trials = rounds.send(outcomes)
+            outcomes = [answer(trial) for trial in trials[: None if most_calls is None else most_calls - calls]]
+            calls += len(outcomes)
+    except StopIteration as end:
+        return end.value
+
+
+class Run:
+    """One search of a world, with all that it left."""
+
+    def __init__(self, world, problem=None, stored=None, most_calls=None, **settings):
+        self.problem, paths = problem or world.problem(**settings), [stored]
+        self.outcomes = drive(search(self.problem, stored, paths.append), world.answer, most_calls)
+        self.path = paths[-1]
+        self.facts = facts_of(self.problem, self.path, with_text=True)
+        self.shortest, self.best = self.decisions = decide(self.path, self.facts, self.outcomes)
