@@ -1,33 +1,47 @@
-"""Which texts are most like which, by BM25.
+"""Which texts are most like which, by BM25, for the study's selectors.
 
-The formula is written out because picks are stored in reports, and must not move with a library's version.
+The formula is written out because these picks are made anew in every replay: they must not move with a library's
+version, nor wait for its import. The search stores what it retrieved, and so it can use `bm25s`.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from math import log
+from typing import Any
 
 K1, B = 1.5, 0.75
 # Chinese and Japanese are written without spaces, so each of their characters counts as a word.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+_TEXTS_AT_ONCE = 256
 
 
 def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
-def _weights(pool: Sequence[str]) -> dict[str, dict[int, float]]:
-    """What each word adds to the score of each text that holds it, with Lucene's inverse document frequency."""
-    texts = [Counter(words(text)) for text in pool]
-    mean_length = sum(text.total() for text in texts) / len(texts) or 1
-    holders = Counter(word for text in texts for word in text)
-    rarity = {word: log(1 + (len(texts) - n + 0.5) / (n + 0.5)) for word, n in holders.items()}
-    weights: dict[str, dict[int, float]] = defaultdict(dict)
-    for position, text in enumerate(texts):
-        damping = K1 * (1 - B + B * text.total() / mean_length)
-        for word, count in text.items():
-            weights[word][position] = rarity[word] * count / (count + damping)
+def _counts(texts: Sequence[str], vocabulary: dict[str, int], *, learn: bool) -> Any:
+    """A sparse matrix of how often each text holds each word. With `learn`, new words join the vocabulary."""
+    from scipy.sparse import csr_array  # here, to keep it out of start-up
+
+    counts, columns, starts = [], [], [0]
+    for text in texts:
+        for word, count in Counter(words(text)).items():
+            if learn or word in vocabulary:
+                columns.append(vocabulary.setdefault(word, len(vocabulary)))
+                counts.append(count)
+        starts.append(len(columns))
+    return csr_array((counts, columns, starts), shape=(len(texts), len(vocabulary) + 1), dtype=float)
+
+
+def _weights(counts: Any) -> Any:
+    """Words x texts: what each word adds to each text's score, with Lucene's inverse document frequency."""
+    import numpy as np
+
+    lengths, weights = counts.sum(axis=1), counts.T.tocsr()
+    holders = np.diff(weights.indptr)
+    rarity = np.log(1 + (len(lengths) - holders + 0.5) / (holders + 0.5))
+    damping = K1 * (1 - B + B * lengths / (lengths.mean() or 1))
+    weights.data = np.repeat(rarity, holders) * weights.data / (weights.data + damping[weights.indices])
     return weights
 
 
@@ -38,20 +52,16 @@ def most_similar(
 
     With `groups`, the pool is the start of `texts`, and a text never matches one of its own group.
     """
-    import numpy as np  # here, to keep it out of start-up
+    import numpy as np
 
-    index = {word: (np.array(list(by)), np.array(list(by.values()))) for word, by in _weights(pool).items()}
+    vocabulary: dict[str, int] = {}
+    weights = _weights(_counts(pool, vocabulary, learn=True))
     pool_groups = np.array(groups[: len(pool)] if groups else [])
-    for position, text in enumerate(texts):
-        # A word that stands many times is looked up once, or long texts would cost the square of their length.
-        shared = [(*index[word], count) for word, count in Counter(words(text)).items() if word in index]
-        if not shared:
-            yield []
-            continue
-        holders = np.concatenate([holders for holders, _, _ in shared])
-        weights = np.concatenate([weights * count for _, weights, count in shared])
-        scores = np.bincount(holders, weights, len(pool)).round(6)  # rounded, so that a tie stays a tie
-        if groups:
-            scores[pool_groups == groups[position]] = 0
-        leaders = np.flatnonzero((scores > 0) & (scores >= np.sort(scores)[-top:][0]))
-        yield leaders[np.argsort(-scores[leaders], kind="stable")[:top]].tolist()
+    for start in range(0, len(texts), _TEXTS_AT_ONCE):
+        counts = _counts(texts[start : start + _TEXTS_AT_ONCE], vocabulary, learn=False)
+        # Rounded, so that a tie stays a tie.
+        for position, scores in enumerate((counts @ weights).toarray().round(6), start):
+            if groups:
+                scores[pool_groups == groups[position]] = 0
+            leaders = np.flatnonzero((scores > 0) & (scores >= np.sort(scores)[-top:][0]))
+            yield leaders[np.argsort(-scores[leaders], kind="stable")[:top]].tolist()

@@ -31,6 +31,8 @@ class Shrinkage:
         self.effects: Floats = features.T @ self._surprise  # in prior standard deviations
         self.means: Floats = prior @ self._surprise  # only their differences mean anything
         self.covariance: Floats = prior @ damping
+        # Up to a constant, for comparing priors on the same scores.
+        self.log_likelihood = float(centred.sum(axis=1) @ self.means / self.noise + np.linalg.slogdet(damping)[1]) / 2
 
     def spread_against(self, prompt: int) -> Floats:
         """The standard deviation of each prompt's difference from the given one."""

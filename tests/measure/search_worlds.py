@@ -8,14 +8,13 @@ from collections.abc import Callable
 from statistics import fmean, median
 from typing import NamedTuple
 
-from tabulate import tabulate
-
 from icl_bench.experiments.search.audit import suspects
 from icl_bench.experiments.search.evidence import Evidence
 from tests.simulated import search_worlds as worlds
 from tests.simulated.search_worlds import Run
 
 MARGIN = 0.05
+MOST_RUNS = {0.12: 1000, 0.3: 300}  # by the share of queries on which equally good prompts differ
 
 
 def is_false(world, decision):
@@ -142,16 +141,16 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="only the worlds whose names hold one of these")
     parser.add_argument("--share", type=float, default=1.0, help="make this share of the runs")
-    parser.add_argument("--disagreement", type=float, nargs="+", default=[0.12, 0.3])
-    arguments, rows = parser.parse_args(), []
+    arguments = parser.parse_args()
+    print("| World | Runs | Result | Any false verdict | Median calls |\n|---|---|---|---|---|")
     for case in CASES:
         if not arguments.names or any(name in case.name for name in arguments.names):
-            runs = max(1, round(case.runs * arguments.share))
-            met, false, calls = zip(*(measure(case, each, runs) for each in arguments.disagreement), strict=True)
+            runs = [max(1, round(min(case.runs, most) * arguments.share)) for most in MOST_RUNS.values()]
+            met, false, calls = zip(*map(measure, [case] * len(runs), MOST_RUNS, runs), strict=True)
             results = [f"{name}: {' / '.join(shares)}" for name, *shares in zip(case.measures, *met, strict=True)]
-            rows.append([case.name, f"{runs:,}", "; ".join(results), " / ".join(false), " / ".join(calls)])
-    headers = ["World", "Runs", "Result", "Any false verdict", "Median calls"]
-    print(tabulate(rows, headers, "github", disable_numparse=True))
+            counts = " / ".join(f"{count:,}" for count in dict.fromkeys(runs))
+            cells = [case.name, counts, "; ".join(results), " / ".join(false), " / ".join(calls)]
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

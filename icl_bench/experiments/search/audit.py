@@ -1,4 +1,8 @@
-"""Demos that do harm within a set, judged from the choosing queries. It is exploratory."""
+"""Demos that do harm within a set, judged from the choosing queries. It is exploratory.
+
+Sets with and without a demo are compared on the same queries, allowing for their size, for the labels that they
+cover, and for how much sets differ through no one demo's fault.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,15 +12,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from icl_bench.core.trial import Outcome
+from icl_bench.core.trial import Score
 from icl_bench.experiments.search.evidence import Evidence
 from icl_bench.experiments.search.path import TODAY
 from icl_bench.experiments.search.ranking import COVERAGE, as_matrix, coverage, size_features
 from icl_bench.stats.shrinkage import Shrinkage
 
 FALSE_ALARMS = 0.05  # the chance of naming any innocent demo, as far as the model holds
-# How much sets are expected to differ for no one demo's fault: overall, and on one label.
-PECULIAR, PECULIAR_ON_A_LABEL = 0.04, 0.1
+PECULIARITIES = (0.015, 0.03, 0.06, 0.12, 0.24)  # standard deviations between sets, of which the data choose one
 FEWEST_SETS = 2  # with the demo and without it
 
 
@@ -30,61 +33,81 @@ class Suspect(NamedTuple):
 
 
 def suspects(evidence: Evidence) -> list[Suspect]:
-    """Today's demos that lower the score of the sets that hold them, the clearest first.
+    """Today's demos that are shown to do harm, the clearest first.
 
-    Sets are compared on the same queries, allowing for their size and the labels that they cover. A demo that is
-    named is allowed for too, so that those that happened to stand beside it are not blamed.
+    A demo that is named is then allowed for, so that those that happened to stand beside it are not blamed.
     """
-    rows, facts = evidence.path.candidates[TODAY].rows, evidence.facts
-    labels = sorted({facts.labels[query] for query in evidence.path.choosing if query in facts.labels})
+    path, gold = evidence.path, evidence.facts.labels
+    labels = sorted({gold[query] for query in path.choosing if query in gold})
     found: list[Suspect] = []
-    while len(found) < len(rows):
-        named = [suspect.row for suspect in found]
-        overall = _harms(evidence, None, named, tests=2 * len(rows))
-        by_label = [harm for label in labels for harm in _harms(evidence, label, named, 2 * len(rows) * len(labels))]
-        if not overall and not by_label:
-            break
-        clearest = min(overall + by_label, key=lambda suspect: suspect.z)
-        found.append(clearest)
-    return found
+    while True:
+        shown = []
+        for label in (None, *labels):
+            if suspect := most_harmful(evidence, label, [earlier.row for earlier in found]):
+                # Half of the false alarms go to the tests over all queries, and half to those on one label.
+                tests = 2 * path.candidates[TODAY].k * (1 if label is None else len(labels))
+                if suspect.z < ndtri(FALSE_ALARMS / tests) and suspect.with_it < suspect.without_it:
+                    shown.append(suspect)
+        if not shown:
+            return found
+        found.append(min(shown, key=lambda suspect: (not suspect.mislabelled, suspect.z)))
 
 
-def _harms(evidence: Evidence, label: str | None, named: Sequence[str], tests: int) -> list[Suspect]:
-    path, facts = evidence.path, evidence.facts
-    columns = [n for n, query in enumerate(path.choosing) if label in (None, facts.labels.get(query))]
-    queries = [path.choosing[n] for n in columns]
-    scores = evidence.scores[:, columns]
-    sets = [n for n, each in enumerate(path.candidates) if each.rows and not np.isnan(scores[n]).all()]
-    if len(sets) < 2 * FEWEST_SETS:
-        return []
-    labels = Counter(facts.labels[query] for query in queries if query in facts.labels)
-    features = []
-    for index in sets:
-        candidate = path.candidates[index]
-        features.append(size_features(candidate))
-        features[-1]["coverage"] = COVERAGE * coverage(candidate, facts, labels)
-        features[-1][index] = PECULIAR if label is None else PECULIAR_ON_A_LABEL
-        features[-1] |= {("holds", row): 1.0 for row in named if row in candidate.rows}
-    model, limit = Shrinkage(scores[sets], as_matrix(features)[0]), float(ndtri(FALSE_ALARMS / tests))
-    harms = []
-    for row in path.candidates[TODAY].rows:
-        holds = np.array([row in path.candidates[index].rows for index in sets])
-        if row in named or min(holds.sum(), (~holds).sum()) < FEWEST_SETS:
-            continue
-        effect, error = model.further_effect(holds.astype(float))
-        if effect / error < limit:
-            with_it, without_it = (
-                _outcomes(evidence, np.array(sets)[side].tolist(), queries) for side in (holds, ~holds)
-            )
-            means = [fmean(outcome.score.value for outcome in side) for side in (with_it, without_it)]
-            own = facts.rows[row].label
-            drawn = [fmean(outcome.score.answer == own for outcome in side) for side in (with_it, without_it)]
-            mislabelled = label not in (None, own) and drawn[0] - drawn[1] >= -effect / 2
-            if means[0] < means[1]:
-                harms.append(Suspect(row, label, means[0], means[1], mislabelled, round(effect / error, 6)))
-    return harms
+def most_harmful(evidence: Evidence, label: str | None = None, named: Sequence[str] = ()) -> Suspect | None:
+    """The demo of today's that looks worst on one label's queries or on all, however weak the evidence."""
+    sets = _Sets(evidence, label)
+    holders = {row: sets.holding(row) for row in evidence.path.candidates[TODAY].rows if row not in named}
+    holders = {row: holds for row, holds in holders.items() if min(holds.sum(), (1 - holds).sum()) >= FEWEST_SETS}
+    if not holders:
+        return None
+    model = sets.model(PECULIARITIES[1], named)
+    row = min(holders, key=lambda row: round(np.divide(*model.further_effect(holders[row])), 6))
+    fits = {each: sets.model(each, [*named, row]).log_likelihood for each in PECULIARITIES}
+    peculiarity = max(each for each, fit in fits.items() if fit >= max(fits.values()) - 0.5)  # in doubt, the larger
+    effect, error = sets.model(peculiarity, named).further_effect(holders[row])
+    with_it, without_it = sets.scores_by(row)
+    own = evidence.facts.rows[row].label
+    drawn = fmean(score.answer == own for score in with_it) - fmean(score.answer == own for score in without_it)
+    return Suspect(
+        row,
+        label,
+        with_it=fmean(score.value for score in with_it),
+        without_it=fmean(score.value for score in without_it),
+        mislabelled=label not in (None, own) and drawn >= -effect / 2 > 0,
+        z=round(effect / error, 6),
+    )
 
 
-def _outcomes(evidence: Evidence, candidates: Sequence[int], queries: Sequence[str]) -> list[Outcome]:
-    answered = (evidence.choosing[candidate] for candidate in candidates)
-    return [outcomes[query] for outcomes in answered for query in queries if query in outcomes]
+class _Sets:
+    """The fixed sets that were asked on one label's queries, or on any."""
+
+    def __init__(self, evidence: Evidence, label: str | None) -> None:
+        path, facts, self._evidence = evidence.path, evidence.facts, evidence
+        columns = [n for n, query in enumerate(path.choosing) if label in (None, facts.labels.get(query))]
+        self._queries, scores = [path.choosing[n] for n in columns], evidence.scores[:, columns]
+        self._sets = {n: each for n, each in enumerate(path.candidates) if each.rows and not np.isnan(scores[n]).all()}
+        self._scores = scores[list(self._sets)]
+        labels = Counter(facts.labels[query] for query in self._queries if query in facts.labels)
+        self._features, _ = as_matrix(
+            [
+                size_features(each) | {"coverage": COVERAGE * coverage(each, facts, labels)}
+                for each in self._sets.values()
+            ]
+        )
+
+    def holding(self, row: str) -> np.ndarray:
+        return np.array([row in each.rows for each in self._sets.values()], dtype=float)
+
+    def model(self, peculiarity: float, allowed_for: Sequence[str]) -> Shrinkage:
+        own_levels = peculiarity * np.eye(len(self._sets))
+        return Shrinkage(self._scores, np.column_stack([self._features, own_levels, *map(self.holding, allowed_for)]))
+
+    def scores_by(self, row: str) -> tuple[list[Score], list[Score]]:
+        """Those of the sets that hold the row, and those of the others."""
+        with_it: list[Score] = []
+        without_it: list[Score] = []
+        for index, candidate in self._sets.items():
+            outcomes = self._evidence.choosing[index]
+            side = with_it if row in candidate.rows else without_it
+            side.extend(outcomes[query].score for query in self._queries if query in outcomes)
+        return with_it, without_it

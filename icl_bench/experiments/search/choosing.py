@@ -6,6 +6,7 @@ from itertools import chain
 import numpy as np
 
 from icl_bench.experiments.search import candidates
+from icl_bench.experiments.search.audit import most_harmful
 from icl_bench.experiments.search.evidence import Evidence
 from icl_bench.experiments.search.path import TODAY, Candidate, Heat, Role, SearchPath
 from icl_bench.experiments.search.problem import Problem
@@ -13,8 +14,11 @@ from icl_bench.experiments.search.ranking import Ranking
 from icl_bench.experiments.search.schedule import OPENING_HEATS
 
 DRAWS = 1000
-TOLD_APART = 1.0  # standard deviations by which a candidate must trail the leader to count as less accurate
+TOLD_APART = 1.5  # standard deviations by which a candidate must trail the leader to count as less accurate
+NEVER_A_TIE = 0.05  # on few queries even a large gap is uncertain, but it is still the best guess
 WORTH_A_LONGER_PROMPT = 0.01  # in the race, a smaller lead than this counts as a tie
+PLAIN_HARM = -4.0  # a demo's z, below which it needs no further test
+POSSIBLE_HARM = (-1.5, -1.9, -2.2)  # and above which it gets none, after each round
 
 
 def with_opening_round(problem: Problem, path: SearchPath) -> SearchPath:
@@ -37,7 +41,7 @@ def with_next_round(problem: Problem, evidence: Evidence) -> SearchPath:
     newcomers = [
         new for new in dict.fromkeys(_newcomers(problem, evidence, ranking, leaders)) if new not in path.candidates
     ]
-    newcomers = newcomers[: stage.candidates * 2 // 5]
+    newcomers = newcomers[: stage.candidates // 2]
     everyone = (*path.candidates, *newcomers)
     entrants = [everyone.index(entrant) for entrant in (*leaders[: stage.candidates - len(newcomers)], *newcomers)]
     previous = path.rounds[-1][-1]
@@ -82,8 +86,11 @@ def _newcomers(problem: Problem, evidence: Evidence, ranking: Ranking, leaders: 
     """After the first round, sets of the demos that did well. After the second, other orders too."""
     path = evidence.path
     sets = [leader for leader in leaders if leader.rows]
-    if not sets or len(path.rounds) > 2:
+    if not sets:
         return []
+    tests = _tests_of_a_suspect(evidence, sets)
+    if len(path.rounds) > 2:
+        return tests
     seen = list(evidence.facts.rows.keys() & chain.from_iterable(candidate.rows for candidate in path.candidates))
     seen.sort(key=problem.numbers.__getitem__)
     labels = [label for label, _ in candidates.label_counts(problem, path).most_common()]
@@ -94,12 +101,21 @@ def _newcomers(problem: Problem, evidence: Evidence, ranking: Ranking, leaders: 
     sizes = list(dict.fromkeys(leader.k for leader in sets))
     if len(path.rounds) == 2:
         ordered = next((leader for leader in sets if leader.k > 1), problem.today)
-        return [*_other_orders(ordered, ranking)[:1], *(built(k, labels) for k in sizes[:2])]
-    newcomers = [built(k, labels) for k in sizes[:2]]
+        return [*tests, *_other_orders(ordered, ranking)[:1], *(built(k, labels) for k in sizes[:2])]
+    newcomers = [*tests, *(built(k, labels) for k in sizes[:2])]
     if problem.today.k > 1:
         worst = min(problem.today.rows, key=lambda row: ranking.merit(row, problem.today.k))
         newcomers += [candidates.reversed_order(problem.today), candidates.without(problem.today, worst)]
     return [*newcomers, built(sizes[0], labels=[])]
+
+
+def _tests_of_a_suspect(evidence: Evidence, leaders: list[Candidate]) -> list[Candidate]:
+    """Two good sets with a doubtful demo added. The race alone would drop the demo without settling its guilt."""
+    suspect = most_harmful(evidence)
+    if suspect is None or not PLAIN_HARM < suspect.z < POSSIBLE_HARM[len(evidence.path.rounds) - 1]:
+        return []
+    tests = (Candidate.fixed((suspect.row, *leader.rows)) for leader in leaders if suspect.row not in leader.rows)
+    return [test for test in tests if test not in evidence.path.candidates][:2]
 
 
 def _other_orders(candidate: Candidate, ranking: Ranking) -> list[Candidate]:
@@ -128,8 +144,9 @@ def picks(evidence: Evidence) -> dict[Role, int]:
     chosen: dict[Role, int] = {"shortest": shortest, "best": TODAY}
     if contenders := [index for index in running if index in finalists or index == shortest] or running:
         leader = max(contenders, key=lambda index: cautious[index])
-        trailing = (ranking.gains[leader] - ranking.gains) - TOLD_APART * ranking.model.spread_against(leader)
-        chosen["best"] = next(index for index in contenders if index == leader or trailing[index] <= 0)
+        tie = np.minimum(TOLD_APART * ranking.model.spread_against(leader), NEVER_A_TIE)
+        tied = ranking.gains >= ranking.gains[leader] - tie
+        chosen["best"] = next(index for index in contenders if tied[index])
     clearly_longer = [index for index in shorter if path.candidates[index].k > 1.3 * path.candidates[shortest].k]
     if clearly_longer and not path.unlabelled:
         chosen["fallback"] = first_within_margin(clearly_longer)

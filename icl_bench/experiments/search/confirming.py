@@ -1,7 +1,9 @@
 """The test of the picks against today's prompt: its looks, its verdicts and when it stops."""
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from icl_bench.core.trial import Outcome
 from icl_bench.experiments.search.evidence import Evidence, overflowed
 from icl_bench.experiments.search.path import TODAY, Contender, Look, Role, SearchPath
 from icl_bench.stats.intervals import Estimate
-from icl_bench.stats.sequential import chance_to_pass, critical_values, paired_interval
+from icl_bench.stats.sequential import Floats, chance_to_pass, critical_values, paired_interval
 
 Verdict = Literal["better", "enough", "worse", "undecided"]
 
@@ -21,8 +23,8 @@ ALPHA_OF_THREE_PROMPTS: dict[Role, float] = {"shortest": 0.02, "best": 0.02, "fa
 KEPT_FOR_MORE_QUERIES = 0.1  # the share of a prompt's alpha that waits for queries that are added later
 LOOK_RATIO = 1.35
 FIRST_LOOK = 30
-HOPELESS: dict[Role, float] = {"shortest": 0.03, "fallback": 0.03, "best": 0.1}  # chances at which a pick gives up
-FEWEST_TO_GIVE_UP = 150  # so that an `undecided` still rules something out
+HOPELESS: dict[Role, float] = {"shortest": 0.03, "fallback": 0.03, "best": 0.15}  # chances at which a pick gives up
+FEWEST_TO_GIVE_UP = 200  # so that an `undecided` still rules something out
 
 
 def most_to_confirm(margin: float) -> int:
@@ -84,7 +86,7 @@ class Standing(NamedTuple):
 
     look: Look
     pairs: list[Pair]  # without the queries that overflow today's prompt
-    differences: list[float]  # 0 where a label is awaited
+    differences: Floats  # 0 where a label is awaited
     awaited: list[str]  # the queries on which the answers differ and that have no label yet
     change: Estimate
     verdict: Verdict
@@ -101,9 +103,12 @@ class Confirmation:
         queries = self._path.confirming[:asked]
         pick, today = evidence.outcomes(contender.candidate, queries), evidence.outcomes(TODAY, queries)
         answered = next((n for n, query in enumerate(queries) if query not in pick or query not in today), asked)
-        self._pairs = [Pair(pick[query], today[query]) for query in queries[:answered]]
+        self._positions = [n for n in range(answered) if not overflowed(today[queries[n]])]
+        self._pairs = [Pair(pick[queries[n]], today[queries[n]]) for n in self._positions]
+        self._differences = np.array([self._difference(pair) for pair in self._pairs])
+        self._unknown = np.array([p.pick.trial.query in self._awaiting and p.differs for p in self._pairs], dtype=bool)
         self.looks = [look for look in contender.looks if look.n <= answered]
-        self.overflowed = any(overflowed(pair.pick) and not overflowed(pair.today) for pair in self._pairs)
+        self.overflowed = any(overflowed(pair.pick) for pair in self._pairs)
 
     @property
     def goal(self) -> float:
@@ -111,18 +116,18 @@ class Confirmation:
         return 0.0 if self.contender.role == "best" and self.contender.candidate != TODAY else -self._path.margin
 
     def at(self, look: Look) -> Standing:
-        pairs = [pair for pair in self._pairs[: look.n] if not overflowed(pair.today)]
-        unknown = np.array([pair.differs and pair.pick.trial.query in self._awaiting for pair in pairs], dtype=bool)
-        differences = [self._difference(pair) for pair in pairs]
+        n = bisect_left(self._positions, look.n)
+        pairs, differences, unknown = self._pairs[:n], self._differences[:n], self._unknown[:n]
         change = paired_interval(differences, look.z)
         if self.contender.candidate == TODAY and pairs:
-            change = Estimate(0.0, 0.0, 0.0, len(pairs))
+            change = Estimate(0.0, 0.0, 0.0, n)
         elif unknown.any():
             low = paired_interval(np.where(unknown, -1, differences), look.z).low
             change = change._replace(low=low, high=paired_interval(np.where(unknown, 1, differences), look.z).high)
         awaited = [pairs[position].pick.trial.query for position in np.flatnonzero(unknown)]
         return Standing(look, pairs, differences, awaited, change, verdict_of(change, self._path.margin))
 
+    @cached_property
     def standing(self) -> Standing | None:
         """The last look that reached the goal, or else the last of all. The error bound holds at all looks at once."""
         if self.overflowed or not self.looks:
@@ -142,7 +147,7 @@ class Confirmation:
         if self.overflowed or not remaining:
             return None
         # Labels come after the calls, so unlabelled rows give no reason to stop early.
-        if self._path.unlabelled or (standing := self.standing()) is None:
+        if self._path.unlabelled or (standing := self.standing) is None:
             return remaining[0]
         if self.reached_goal(standing) or standing.verdict == "worse":
             return None
@@ -171,6 +176,6 @@ def wanted_looks(evidence: Evidence) -> dict[Role, Look]:
     """The next look of each contender that goes on. The fallback starts once `shortest` has failed."""
     tests = {contender.role: Confirmation(evidence, contender) for contender in evidence.path.contenders}
     wanted = {role: test.next_look() for role, test in tests.items()}
-    if wanted["shortest"] or tests["shortest"].reached_goal(tests["shortest"].standing()):
+    if wanted["shortest"] or tests["shortest"].reached_goal(tests["shortest"].standing):
         wanted.pop("fallback", None)
     return {role: look for role, look in wanted.items() if look}

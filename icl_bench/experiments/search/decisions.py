@@ -67,7 +67,7 @@ def rows_to_label(decisions: Iterable[Decision]) -> list[str]:
 
 
 def _fallback_says_more(first: Confirmation, fallback: Confirmation) -> bool:
-    own, other = first.standing(), fallback.standing()
+    own, other = first.standing, fallback.standing
     if first.reached_goal(own) or other is None:
         return False
     return fallback.reached_goal(other) or own is None or own.verdict == "worse"
@@ -76,7 +76,7 @@ def _fallback_says_more(first: Confirmation, fallback: Confirmation) -> bool:
 def _decision(
     pick: Pick, evidence: Evidence, test: Confirmation, calls: int, cut_short: bool, replaces: Candidate | None
 ) -> Decision:
-    path, standing = evidence.path, test.standing()
+    path, standing = evidence.path, test.standing
     candidate = path.candidates[test.contender.candidate]
     if standing is None or not standing.pairs:
         return Decision(pick, calls, candidate, overflowed=test.overflowed, cut_short=cut_short)
