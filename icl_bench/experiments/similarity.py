@@ -5,8 +5,10 @@ version, nor wait for its import. The search stores what it retrieved, and so it
 """
 
 import re
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Any
 
 K1, B = 1.5, 0.75
@@ -19,18 +21,18 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
-def _counts(texts: Sequence[str], vocabulary: dict[str, int], *, learn: bool) -> Any:
-    """A sparse matrix of how often each text holds each word. With `learn`, new words join the vocabulary."""
+def _counts(texts: Sequence[str]) -> Any:
+    """Texts x words, as a sparse matrix: how often each text holds each word."""
     from scipy.sparse import csr_array  # here, to keep it out of start-up
 
-    counts, columns, starts = [], [], [0]
+    vocabulary: defaultdict[str, int] = defaultdict(count().__next__)
+    counts, columns, starts = array("d"), array("q"), [0]
     for text in texts:
-        for word, count in Counter(words(text)).items():
-            if learn or word in vocabulary:
-                columns.append(vocabulary.setdefault(word, len(vocabulary)))
-                counts.append(count)
+        held = Counter(words(text))
+        columns.extend(map(vocabulary.__getitem__, held))
+        counts.extend(held.values())
         starts.append(len(columns))
-    return csr_array((counts, columns, starts), shape=(len(texts), len(vocabulary) + 1), dtype=float)
+    return csr_array((counts, columns, starts), shape=(len(texts), len(vocabulary) + 1))
 
 
 def _weights(counts: Any) -> Any:
@@ -54,13 +56,12 @@ def most_similar(
     """
     import numpy as np
 
-    vocabulary: dict[str, int] = {}
-    weights = _weights(_counts(pool, vocabulary, learn=True))
+    counts = _counts(texts if groups else [*pool, *texts])
+    weights, asking = _weights(counts[: len(pool)]), counts if groups else counts[len(pool) :]
     pool_groups = np.array(groups[: len(pool)] if groups else [])
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
-        counts = _counts(texts[start : start + _TEXTS_AT_ONCE], vocabulary, learn=False)
-        # Rounded, so that a tie stays a tie.
-        for position, scores in enumerate((counts @ weights).toarray().round(6), start):
+        block = (asking[start : start + _TEXTS_AT_ONCE] @ weights).toarray()
+        for position, scores in enumerate(block.round(6), start):  # rounded, so that a tie stays a tie
             if groups:
                 scores[pool_groups == groups[position]] = 0
             leaders = np.flatnonzero((scores > 0) & (scores >= np.sort(scores)[-top:][0]))

@@ -8,6 +8,7 @@ In the order in which a search meets them:
     confirming  the looks, and when to stop  rounds      the generators that ask: live, and along a stored path
     path        the record of all that       evidence    a path's outcomes, by candidate
     facts       what pages need of the task  decisions   path + facts + outcomes -> the two verdicts
+    audit       demos that do harm in a set
 """
 
 from icl_bench.experiments.search.decisions import Decision, decide, rows_to_label
