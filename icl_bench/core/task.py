@@ -1,14 +1,16 @@
 """A task: queries with their gold answers, and demos."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal, get_args
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, get_args
 
 from icl_bench.core.seeding import stable_hash
 
 Kind = Literal["number", "choice", "yesno", "label", "text"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 STRATEGIES = ("standard", "cot")
+
+Message = Mapping[str, str]  # a role, a content and whatever else the user sends with them
 
 
 def content_id(*texts: str) -> str:
@@ -38,6 +40,7 @@ class Demo:
     choices: Mapping[str, str] | None = None
     id: str = ""  # derived from the content if none is given
     columns: Mapping[str, str] | None = None  # as in a query
+    turns: tuple[Message, Message] | None = None  # the very messages, if it comes from the user's prompt file
 
     def __post_init__(self) -> None:
         if not self.id:
@@ -54,6 +57,23 @@ class Template:
 
 
 @dataclass(frozen=True, slots=True)
+class ChatPrompt:
+    """The messages that a user's program sends, without its demos."""
+
+    opening: tuple[Message, ...]  # before the demos
+    closing: tuple[Message, ...]  # after them; the last one asks the question
+    preamble: str = ""  # what starts the first user turn, whichever demo that is
+    loops: bool = False  # the demos stand inside a message, in a Jinja loop
+
+
+class Drawn(NamedTuple):
+    """The rows that were drawn as demos and as the pool. A recording remembers them, so new rows change neither."""
+
+    demos: tuple[str, ...] = ()
+    pool: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Task:
     name: str
     kind: Kind
@@ -67,9 +87,16 @@ class Task:
     unlabelled: tuple[Query, ...] = ()  # inputs whose answer is empty until the user has labelled them
     system: str = ""  # a system message that is part of the task, sent after the run's own
     scorer: str = "exact"
-    decimal: str | None = None  # the decimal mark of the user's numbers, where it is known
+    decimal: str | None = None  # the decimal mark of the user's numbers, if they have set it
     yes_no: tuple[str, str] = ("yes", "no")  # how the user's file spells the answers that are kept as yes and no
+    prompt: ChatPrompt | None = None  # with it, `template` words a demo that has no turns of its own
+    choices_in_question: bool = False  # the options stand in the question's text, so no prompt adds them
+    drawn: Drawn = Drawn()
+    # Placeholder -> the columns that fill it. A question is their texts, joined by blank lines.
+    inputs: Mapping[str, tuple[str, ...]] = field(default_factory=lambda: {"question": ("question",)}, compare=False)
+    sources: tuple[str, ...] = field(default=(), compare=False)  # for each file, what its columns were read as
 
     @property
     def strategies(self) -> tuple[str, ...]:
-        return STRATEGIES if all(demo.rationale for demo in self.demos) else ("standard",)
+        explained = all(demo.rationale for demo in self.demos) and all(demo.rationale for demo in self.pool)
+        return STRATEGIES if explained and not self.prompt else ("standard",)

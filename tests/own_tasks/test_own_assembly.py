@@ -47,7 +47,7 @@ def test_a_whole_task(load):
 @pytest.mark.parametrize(
     ("header", "columns"),
     [
-        ("question,label,answer", {}),
+        ("question,category,answer", {}),
         ("input,label,output", {"answer": "Output"}),
         ("Frage,answer,Lösung", {"question": "frage", "answer": "Lösung"}),
     ],

@@ -149,7 +149,7 @@ FAULTS = {
     "twice.jsonl": ('{"q": "x", "a": 1, "a": 2}\n', "line 1: the answer is given twice"),
     "nan.jsonl": ('{"q": "x", "a": NaN}\n', "line 1: the answer is empty"),
     "surrogate.jsonl": ('{"q": "\\ud800", "a": 1}\n', "line 1: the question holds .* surrogate"),
-    "nested.json": ('[{"q": "x", "a": 1}, {"q": "y", "a": [1]}]', "item 2: the answer is a list"),
+    "nested.json": ('[{"q": "x", "a": 1}, {"q": ["y"], "a": 1}]', "item 2: the question is a list"),
     "scalars.json": ("[1, 2]", "item 1: this is not an object"),
     "two-lists.json": ('{"train": [{}], "test": [{}]}', "'train', 'test'"),
     "deep.json": ("[" * 100_000, "nested too deeply"),

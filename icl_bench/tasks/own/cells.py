@@ -43,7 +43,10 @@ def cell_text(cell: object, where: str, role: str) -> str:
             return Number(f"{Decimal(f'{cell:.15g}'):f}")
         case Broken():
             raise BenchError(f"{where}: the {role} {cell.cause_and_fix}")
-    raise BenchError(f"{where}: the {role} is a list or an object. Give one text or number.")
+    raise BenchError(
+        f"{where}: the {role} is a list or an object. Give one text or number, or name one field of it "
+        "with --icl-column ROLE=HEADER.FIELD."
+    )
 
 
 def is_blank(cell: object) -> bool:

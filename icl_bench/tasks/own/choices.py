@@ -1,27 +1,70 @@
 """The options of a multiple-choice question, however they are written."""
 
-import ast
 import re
-import warnings
-from collections.abc import Sequence
-from contextlib import suppress
+import unicodedata
+from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
 
 from icl_bench.core.errors import BenchError
 from icl_bench.tasks.own.cells import cell_text, quoted
-from icl_bench.tasks.own.json_file import DECODER
+from icl_bench.tasks.own.json_file import literal
 
 _FIRST_MARK = re.compile(r"([(\[]?)[Aa]([)\]]|[.:](?=\s))")
 MARKED_OPTION = re.compile(r"[(\[]?(?P<letter>[A-Za-z])(?:[)\]]|[.:]\s)\s*(?P<text>\S.*)", re.DOTALL)
 _SEPARATORS = ("\n", "|", ";", "\t", ", ", ",")  # the least likely inside an option comes first
-_NOT_A_LITERAL = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+_WIDE_MARK = re.compile(r"（[A-ZＡ-Ｚa-z]）|(?<!\S)[A-ZＡ-Ｚa-z][）．：、]")
+_MARK_IN_QUESTION = re.compile(r"(?<!\S)(?:[(\[]?[Aa][)\]]|A[.:](?=\s))")
 
 
-def read_choices(cells: Sequence[object], where: str) -> dict[str, str]:
+def choices_separator(cells: Mapping[str, object]) -> str | None:
+    """The one separator of a column, by where each cell is. Any other is then part of an option."""
+    texts = {where: plain_marks(cell.strip()) for where, cell in cells.items() if isinstance(cell, str)}
+    texts = {
+        where: text
+        for where, text in texts.items()
+        if any(mark in text for mark in _SEPARATORS) and not _split_at_marks(text) and not _is_bracketed(text)
+    }
+    if not texts:
+        return None
+    shared = [mark for mark in _SEPARATORS if all(mark in text for text in texts.values())]
+    uneven_commas = shared and "," in shared[0] and len({text.count(shared[0]) for text in texts.values()}) > 1
+    if not shared or shared[:2] == ["|", ";"] or uneven_commas:
+        where, text = max(texts.items(), key=lambda cell: sum(map(cell[1].count, _SEPARATORS)))
+        raise BenchError(
+            f"{where}: it is not clear where the choices {quoted(text)} part, as the rows differ in their separators "
+            'or hold several. Write them as ["red", "green"] or as (A) red (B) green.'
+        )
+    return shared[0]
+
+
+def plain_marks(text: str) -> str:
+    """Full-width marks in the form that the rest of this file reads."""
+
+    def plain(mark: re.Match[str]) -> str:
+        letter = unicodedata.normalize("NFKC", mark[0].lstrip("（")[0])
+        return f" ({letter}) "
+
+    return _WIDE_MARK.sub(plain, text).strip() if _WIDE_MARK.match(text) else text
+
+
+def choices_in(question: str) -> dict[str, str]:
+    """The options that a question lists in its own text; none if it has no such list."""
+    if wide := _WIDE_MARK.search(question):
+        question = f"{question[: wide.start()]} {plain_marks(question[wide.start() :])}"
+    for mark in reversed(list(_MARK_IN_QUESTION.finditer(question))[-5:]):
+        if options := [option.strip() for option in _split_at_marks(question[mark.start() :])]:
+            options[-1] = options[-1].partition("\n")[0]
+            return dict(zip(ascii_uppercase, options, strict=False))
+    return {}
+
+
+def read_choices(cells: Sequence[object], where: str, separator: str | None, wide_marks: bool) -> dict[str, str]:
     """Letter -> option text, from one cell with all options or from one cell each."""
     if not cells:
         return {}
-    items = _items(cells[0], where) if len(cells) == 1 else cells
+    if wide_marks and len(cells) == 1 and isinstance(cells[0], str):
+        cells = [plain_marks(cells[0].strip())]
+    items = _items(cells[0], where, separator) if len(cells) == 1 else cells
     options = [str(cell_text(item, where, "choice")) for item in items]
     while options and not options[-1]:
         options.pop()
@@ -31,10 +74,10 @@ def read_choices(cells: Sequence[object], where: str) -> dict[str, str]:
     for letter, option in choices.items():
         if not option:
             raise BenchError(f"{where}: choice {letter} is empty. Fill it in, or move the later ones up.")
-    return _without_marks(choices)
+    return _without_marks(choices, wide_marks)
 
 
-def _items(cell: object, where: str) -> Sequence[object]:
+def _items(cell: object, where: str, separator: str | None) -> Sequence[object]:
     match cell:
         case {"label": list(labels), "text": list(texts)} if len(labels) == len(texts):
             return _in_label_order(list(zip(labels, texts, strict=True)), where)
@@ -47,9 +90,15 @@ def _items(cell: object, where: str) -> Sequence[object]:
     text = cell_text(cell, where, "choices cell")
     if marked := _split_at_marks(text):
         return marked
-    if text.startswith(("[", "{")) and text.endswith(("]", "}")):
-        return _items(_literal(text, where), where)
-    return text.split(next((separator for separator in _SEPARATORS if separator in text), "\n"))
+    if not _is_bracketed(text):
+        return text.split(separator or next((mark for mark in _SEPARATORS if mark in text), "\n"))
+    if (value := literal(text)) is None:
+        raise BenchError(f'{where}: the choices {quoted(text)} are not valid JSON. Write them as ["red", "green"].')
+    return _items(value, where, separator)
+
+
+def _is_bracketed(text: str) -> bool:
+    return text.startswith(("[", "{")) and text.endswith(("]", "}"))
 
 
 def _in_label_order(pairs: Sequence[tuple[object, object]], where: str) -> list[object]:
@@ -58,15 +107,6 @@ def _in_label_order(pairs: Sequence[tuple[object, object]], where: str) -> list[
         if set(by_label) == set(map(str, labels)):
             return [by_label[str(label)] for label in labels]
     raise BenchError(f"{where}: the choices are not labelled A, B, C and so on. Label them so, or give a list.")
-
-
-def _literal(text: str, where: str) -> object:
-    """JSON, or the Python form in which pandas saves a list."""
-    for parse in (DECODER.decode, ast.literal_eval):
-        with suppress(*_NOT_A_LITERAL), warnings.catch_warnings(action="ignore"):
-            if isinstance(value := parse(text), list | dict):
-                return value
-    raise BenchError(f'{where}: the choices {quoted(text)} are not valid JSON. Write them as ["red", "green"].')
 
 
 def _split_at_marks(text: str) -> list[str]:
@@ -87,11 +127,11 @@ def _split_at_marks(text: str) -> list[str]:
     return [*options, rest] if options else []
 
 
-def _without_marks(choices: dict[str, str]) -> dict[str, str]:
+def _without_marks(choices: dict[str, str], wide_marks: bool) -> dict[str, str]:
     """Drops the letters from options that each start with their own, as in ["A) 5", "B) 7"]."""
     bare = {}
     for letter, option in choices.items():
-        marked = MARKED_OPTION.fullmatch(option)
+        marked = MARKED_OPTION.fullmatch(plain_marks(option) if wide_marks else option)
         if not marked or marked["letter"].upper() != letter:
             return choices
         bare[letter] = marked["text"]

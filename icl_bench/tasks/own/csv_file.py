@@ -16,9 +16,8 @@ _LINE = re.compile(r".+\n?|\n")
 _SAMPLE_CHARACTERS = 2**17
 
 
-def csv_table(path: Path, text: str, is_header: HeaderTest) -> Table:
-    csv.field_size_limit(MAX_BYTES)
-    separator = _separator(path, text[:_SAMPLE_CHARACTERS], is_header)
+def csv_table(path: Path, text: str, test: HeaderTest) -> Table:
+    separator = separator_of(path, text, test)
     widths: dict[str, int] = {}
 
     def measured_rows() -> Iterator[Row]:
@@ -26,10 +25,15 @@ def csv_table(path: Path, text: str, is_header: HeaderTest) -> Table:
             widths[where] = len(cells)
             yield make_row(where, cells)
 
-    table = grid_table(str(path), measured_rows(), is_header)
+    table = grid_table(str(path), measured_rows(), test)
     # An unquoted separator may push nothing but an empty cell beyond the header.
     usual = Counter(widths[row.where] for row in table.rows).most_common(1)
     for row in table.rows:
+        if not table.has_header and widths[row.where] > usual[0][0]:
+            raise BenchError(
+                f"{row.where}: it has {widths[row.where]} cells and most rows have {usual[0][0]}. "
+                f"Put a cell that holds {separator!r} in double quotes."
+            )
         if widths[row.where] > max(widths[table.where], usual[0][0]):
             raise BenchError(
                 f"{row.where}: it has {widths[row.where]} cells and the header has {widths[table.where]}. "
@@ -38,14 +42,39 @@ def csv_table(path: Path, text: str, is_header: HeaderTest) -> Table:
     return table
 
 
-def _separator(path: Path, sample: str, is_header: HeaderTest) -> str:
-    """The separator that reveals the header; failing that, the commonest one."""
+def refuse_swallowed_rows(table: Table, separator: str) -> None:
+    """Stops at a cell that holds whole rows, because one stray quote opened it and another closed it."""
+    width = len(table.headers)
+    last_cells = {row.cells.get(width - 1) for row in table.rows}
+    for row in table.rows:
+        text = separator.join(str(row.cells.get(column, "")) for column in range(width))
+        if width == 1 or "\n" not in text:
+            continue
+        lines = [line.split(separator) for line in text.split("\n") if line]
+        like_rows = len(lines) > 1 and all(len(cells) >= width for cells in lines)
+        # A text seldom holds a tab on each line, but it may well hold a comma.
+        if like_rows and (lines[0][-1].strip() in last_cells or (separator == "\t" and lines[0][-1])):
+            raise BenchError(
+                f"{row.where}: a double quote opens a cell that takes in {len(lines)} lines, and each looks like a "
+                "row. If they are rows, put each cell that holds a quote in double quotes and write that quote twice "
+                '(""). If they are one cell, save the file as .xlsx or .jsonl.'
+            )
+
+
+def separator_of(path: Path, text: str, test: HeaderTest) -> str:
+    """The separator that reveals the header; failing that, one that gives rows of one width; or the commonest."""
+    csv.field_size_limit(MAX_BYTES)
+    sample = text[:_SAMPLE_CHARACTERS]
     declared = _DECLARED_SEPARATOR.match(sample)
     if declared and declared[1] != '"':
         return declared[1]
     for separator in _SEPARATORS:
         rows = (make_row(*row) for row in _split(path, sample, separator, strict=False))
-        if find_header(top_rows(rows), is_header):
+        if find_header(top_rows(rows), test):
+            return separator
+    for separator in "\t;|,":  # the least likely inside a cell comes first
+        widths = Counter(len(cells) for _, cells in _split(path, sample, separator, strict=False))
+        if any(width > 1 and count > 0.9 * widths.total() for width, count in widths.items()):
             return separator
     first_line = next((line for line in sample.split("\n") if set(line) & set(_SEPARATORS)), "")
     return max(_SEPARATORS, key=first_line.count)

@@ -5,10 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from icl_bench.core.errors import BenchError
+from icl_bench.core.task import Drawn
 
 MAX_DEMOS = 256
 MAX_ROWS = 100_000
 MAX_BYTES = 200 * 2**20
+
+# How files are read and worded. A recording stores the version, and keeps it for as long as it is replayed.
+FIRST_WORDING, WORDING = 1, 2
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,18 @@ class TaskFiles:
     encoding: str | None = None
     decimal: str | None = None  # settles numbers such as 1,234
     sheet: str | None = None
+    prompt: Path | None = None
+    pool: Path | None = None
+    unlabelled: Path | None = None
+    scorer: str | None = None
+    search: bool = False  # the task is read for the search, and not for the study
+    wording: int = WORDING
+    drawn: Drawn = Drawn()  # what an earlier recording drew
+
+    @property
+    def first_wording(self) -> bool:
+        """Whether to read the files as the first release did, so that its recordings still fit."""
+        return self.wording == FIRST_WORDING
 
 
 def check_size(path: Path, size: int) -> None:

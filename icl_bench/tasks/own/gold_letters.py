@@ -1,15 +1,29 @@
 """Which option a gold answer means: it may give the letter, the text or the index."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from icl_bench.core.errors import BenchError
 from icl_bench.tasks.own.cells import fold, quoted
-from icl_bench.tasks.own.choices import MARKED_OPTION
+from icl_bench.tasks.own.choices import MARKED_OPTION, choices_in, plain_marks
 from icl_bench.tasks.own.records import Record
 
 _LETTER = re.compile(r"(?:option |choice )?[(\[]?([a-z])[)\].]?", re.IGNORECASE | re.ASCII)
 _INDEX = re.compile(r"([0-9]{1,2})(?:\.0)?")
+
+
+def find_choices_in_questions(records: Sequence[Record], *, surely: bool) -> bool:
+    """Gives each record the options that its question lists, if nearly all golds are letters of such options."""
+    most = 0.9 * len(records)  # a slip then gets a message, and does not turn the letters into labels
+    if not surely and sum(bool(_letter_of(record.answer)) for record in records) < most:
+        return False
+    found = [choices_in(record.question) for record in records]
+    if not surely and sum(map(bool, found)) < most:
+        return False
+    for record, choices in zip(records, found, strict=True):
+        record.choices = choices
+    return True
 
 
 def gold_letters(records: Sequence[Record]) -> list[str]:
@@ -31,14 +45,20 @@ def _only_letter(record: Record, letters: set[str]) -> str:
         return letters.pop()
     cause = f"could mean choice {' or '.join(sorted(letters))}" if letters else "does not name exactly one choice"
     raise BenchError(
-        f"{record.where}: the answer {quoted(record.answer)} {cause}. Give the letter, written as (A) or (B)."
+        f"{record.where}: the answer {quoted(record.answer)} {cause}. Give the letter, written as (A) or (B), "
+        "or set another --icl-kind if these are no choices."
     )
 
 
+def _letter_of(answer: str) -> str:
+    found = _LETTER.fullmatch(unicodedata.normalize("NFKC", answer))
+    return found[1].upper() if found else ""
+
+
 def _by_letter(record: Record) -> str:
-    if found := _LETTER.fullmatch(record.answer):
-        return found[1].upper() if found[1].upper() in record.choices else ""
-    if found := MARKED_OPTION.fullmatch(record.answer):
+    if letter := _letter_of(record.answer):
+        return letter if letter in record.choices else ""
+    if found := MARKED_OPTION.fullmatch(plain_marks(record.answer)):
         letter = found["letter"].upper()
         return letter if fold(record.choices.get(letter, "")) == fold(found["text"]) else ""
     return ""

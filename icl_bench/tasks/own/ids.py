@@ -13,7 +13,7 @@ def settle_ids(records: Sequence[Record]) -> None:
     if any(record.id for record in records):
         _keep_given(records)
     else:
-        _derive(records)
+        derive_ids(records)
 
 
 def _keep_given(records: Sequence[Record]) -> None:
@@ -32,7 +32,7 @@ def _keep_given(records: Sequence[Record]) -> None:
             )
 
 
-def _derive(records: Sequence[Record]) -> None:
+def derive_ids(records: Sequence[Record]) -> None:
     seen: Counter[str] = Counter()
     for record in sorted(records, key=lambda r: (r.question, list(r.choices.values()), r.answer, r.rationale)):
         stem = f"{stable_hash(record.question, *record.choices.values()):064x}"[:8]

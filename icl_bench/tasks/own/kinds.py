@@ -4,11 +4,15 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain, islice
 
 from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Kind
+from icl_bench.core.task import KINDS, Kind
 from icl_bench.tasks.own.cells import fold, one_line, quoted
+from icl_bench.tasks.own.files import TaskFiles
 from icl_bench.tasks.own.gold_letters import gold_letters
+from icl_bench.tasks.own.golds import LABEL_JOIN, is_structured
 from icl_bench.tasks.own.numerals import plain_numbers, readings
 from icl_bench.tasks.own.records import Record
 
@@ -25,7 +29,7 @@ _CODE = re.compile(r"0\d+")  # 007 names something; it does not count it
 def infer_kind(records: Sequence[Record]) -> Kind:
     if any(record.choices for record in records):
         return "choice"
-    answers = {_class_of(record.answer) for record in records}
+    answers = {class_of(record.answer) for record in records}
     if answers <= _YES_NO.keys():
         return "yesno"
     if answers == _BITS.keys():
@@ -45,12 +49,38 @@ def infer_kind(records: Sequence[Record]) -> Kind:
     return "number" if number_share >= _MOSTLY else "text"
 
 
-def canonical_answers(kind: Kind, queries: Sequence[Record], demos: Sequence[Record], decimal: str | None) -> list[str]:
-    """The answers of the queries, then those of the demos."""
-    records = [*queries, *demos]
+def settle_kind(records: Sequence[Record], files: TaskFiles) -> Kind:
+    """The kind that is set, or that the scorer implies, or that the answers have."""
+    if kind := next((kind for kind in KINDS if kind == files.kind), None):
+        return kind
+    if files.scorer == "set":
+        return "label"
+    if not files.first_wording and not any(record.choices for record in records):
+        answers = {record.answer for record in records}
+        if files.scorer not in (None, "exact") or any("\n" in answer or is_structured(answer) for answer in answers):
+            return "text"
+    return infer_kind(_one_per_answer(records))
+
+
+def canonicalise(kind: Kind, groups: Sequence[Sequence[Record]], files: TaskFiles) -> None:
+    """Gives every answer its canonical form. Each group is the records of one file."""
+    if files.scorer == "set":
+        labels = [one_line(label) for group in groups for record in group for label in labels_of(record.answer)]
+        spellings = iter(_commonest_spellings(labels))
+        for record in chain(*groups):
+            record.answer = LABEL_JOIN.join(dict.fromkeys(islice(spellings, len(labels_of(record.answer)))))
+        return
+    answers = iter(canonical_answers(kind, [_one_per_answer(group) for group in groups], files.decimal))
+    for record in chain(*groups):
+        record.answer, *accepted = dict.fromkeys(islice(answers, 1 + len(record.accepted)))
+        record.accepted = tuple(accepted)
+
+
+def canonical_answers(kind: Kind, groups: Sequence[Sequence[Record]], decimal: str | None) -> list[str]:
+    records = list(chain(*groups))
     match kind:
         case "number":
-            return plain_numbers(queries, decimal) + plain_numbers(demos, decimal)
+            return [number for group in groups for number in plain_numbers(group, decimal)]
         case "choice":
             return gold_letters(records)
         case "yesno":
@@ -61,8 +91,24 @@ def canonical_answers(kind: Kind, queries: Sequence[Record], demos: Sequence[Rec
             return [str(record.answer) for record in records]
 
 
+def own_yes_and_no(records: Sequence[Record]) -> tuple[str, str]:
+    """The commonest spellings of the two answers. Call it before they are made canonical."""
+    counts = Counter(record.answer.removesuffix(".") for record in records)
+    ranked = sorted(counts, key=lambda word: (counts[word], word))
+    words = {(_YES_NO | _BITS).get(class_of(word)): str(word) for word in ranked}
+    return words.get("yes", "yes"), words.get("no", "no")
+
+
+def labels_of(answer: str) -> list[str]:
+    return answer.split(LABEL_JOIN)
+
+
+def _one_per_answer(records: Sequence[Record]) -> list[Record]:
+    return [one for r in records for one in (r, *(replace(r, answer=answer) for answer in r.accepted))]
+
+
 def _yes_or_no(record: Record) -> str:
-    word = _class_of(record.answer)
+    word = class_of(record.answer)
     if answer := _YES_NO.get(word) or _BITS.get(word):
         return answer
     raise BenchError(
@@ -74,10 +120,10 @@ def _commonest_spellings(labels: Sequence[str]) -> list[str]:
     counts = Counter(labels)
     # The last one stays: the commonest, and of equals the plainest, in any row order.
     ranked = sorted(counts, key=lambda label: (counts[label], label.isascii(), -len(label), label))
-    spellings = {_class_of(label): label for label in ranked}
-    return [spellings[_class_of(label)] for label in labels]
+    spellings = {class_of(label): label for label in ranked}
+    return [spellings[class_of(label)] for label in labels]
 
 
-def _class_of(answer: str) -> str:
+def class_of(answer: str) -> str:
     """What spellings of one class share: no case, spacing, full-width letters or closing full stop."""
     return fold(unicodedata.normalize("NFKC", answer)).removesuffix(".") or answer

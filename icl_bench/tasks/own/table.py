@@ -1,10 +1,10 @@
 """What every format is read into: a header and the rows below it."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from icl_bench.core.errors import BenchError
 from icl_bench.tasks.own.cells import cell_text, fold, is_blank, listed, quoted
@@ -12,8 +12,15 @@ from icl_bench.tasks.own.files import MAX_DEMOS, MAX_ROWS
 
 HEADER_SEARCH_ROWS = 50
 
-HeaderTest = Callable[[Sequence[str]], bool]
 T = TypeVar("T")
+
+
+class HeaderTest(Protocol):
+    @property
+    def by_position(self) -> bool:
+        """Whether the columns are named by their positions, so that a file needs no header."""
+
+    def is_header(self, headers: Sequence[str]) -> bool: ...
 
 
 class Row(NamedTuple):
@@ -26,6 +33,8 @@ class Table:
     where: str
     headers: Sequence[str]
     rows: Sequence[Row]
+    has_header: bool = True
+    typed: bool = False  # it is JSON, where a list need not be written as a text
 
 
 def make_row(where: str, cells: Iterable[object]) -> Row:
@@ -45,8 +54,9 @@ def top_rows(rows: Iterable[Row]) -> list[Row]:
     return list(islice((row for row in rows if row.cells), HEADER_SEARCH_ROWS))
 
 
-def find_header(top: Sequence[Row], is_header: HeaderTest) -> Row | None:
-    return next((row for row in top if is_header(headers_of(row))), None)
+def find_header(top: Sequence[Row], test: HeaderTest) -> Row | None:
+    searched = top[:1] if test.by_position else top  # further down, it would be data that looks like a header
+    return next((row for row in searched if test.is_header(headers_of(row))), None)
 
 
 def within_limit(rows: Iterable[T], where: object, spare: int = 0) -> list[T]:
@@ -61,13 +71,16 @@ def too_many_rows(where: object) -> BenchError:
     return BenchError(f"{where}: it has over {MAX_ROWS:,} rows. Use a sample of them.")
 
 
-def grid_table(where: str, grid: Iterable[Row], is_header: HeaderTest) -> Table:
+def grid_table(where: str, grid: Iterable[Row], test: HeaderTest) -> Table:
     """The table in a sheet's rows, below any title."""
     rows = within_limit((row for row in grid if row.cells), where, spare=HEADER_SEARCH_ROWS)
     if not rows:
         raise BenchError(f"{where}: it is empty. It needs a header row, then one row per question.")
     top = top_rows(rows)
-    header = find_header(top, is_header)
+    header = find_header(top, test)
+    if header is None and test.by_position:
+        width = max(max(row.cells) for row in rows) + 1
+        return Table(rows[0].where, [str(position) for position in range(1, width + 1)], rows, has_header=False)
     if header is None:  # the likeliest one, for the message about its missing columns
         header = max(top, key=lambda row: min(len(row.cells), 2))
         return Table(header.where, headers_of(header), [])

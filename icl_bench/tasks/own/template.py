@@ -1,29 +1,40 @@
 """The user's own wording, from a TOML file."""
 
-import re
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 
 from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Kind, Template
+from icl_bench.core.task import Template
 from icl_bench.tasks.own.files import read_bytes
+from icl_bench.tasks.own.records import Source
 from icl_bench.tasks.own.table import names_of
+from icl_bench.tasks.own.wording import needs_choices, refuse_unfilled
 
 _KEYS = ("query", "answer", "cot_answer", "instruction")
-_PLACEHOLDERS = ("{question}", "{choices}", "{answer}", "{rationale}")
-# Braces that are attached to something, as in \frac{a}{b}, are LaTeX and not a misspelt placeholder.
-_LIKE_A_PLACEHOLDER = re.compile(r"(?<![\w}^{])\{+ *[^\W\d]\w* *\}")
 
 
-def read_template(path: Path, kind: Kind) -> tuple[Template, str]:
+def read_template(path: Path) -> tuple[Template, str]:
     """The template and its instruction."""
     texts = _read_texts(path)
     answer = texts.get("answer", "{answer}")
     template = Template(texts.get("query", ""), answer, texts.get("cot_answer", "{rationale} " + answer))
-    _check(path, "query", template.query, ["{question}", "{choices}"] if kind == "choice" else ["{question}"])
-    _check(path, "answer", template.answer, ["{answer}"])
-    _check(path, "cot_answer", template.cot_answer, ["{rationale}", "{answer}"])
     return template, texts.get("instruction", "")
+
+
+def check_template(path: Path, template: Template, queries: Source, demos: Source, plain: Collection[str]) -> None:
+    choices = ["choices"] if queries.roles["choices"] else []
+    columns = [*demos.inputs, *demos.demo_only]
+    parts = {
+        "query": (template.query, [*queries.inputs, *choices], choices if needs_choices(queries) else []),
+        "answer": (template.answer, ["answer", *columns], ["answer"]),
+        "cot_answer": (template.cot_answer, ["rationale", "answer", *columns], ["rationale", "answer"]),
+    }
+    for key, (text, filled, needed) in parts.items():
+        refuse_unfilled(path, key, text, filled, plain, queries if key == "query" else demos)
+        for name in needed if queries.inputs else ["question"]:
+            if f"{{{name}}}" not in text:
+                raise BenchError(f"{path}: {key} lacks {{{name}}}. Add it where the {name} should stand.")
 
 
 def _read_texts(path: Path) -> dict[str, str]:
@@ -39,14 +50,3 @@ def _read_texts(path: Path) -> dict[str, str]:
         if not isinstance(text, str):
             raise BenchError(f"{path}: {key} is not a text. Put it in quotes.")
     return texts
-
-
-def _check(path: Path, key: str, text: str, needed: list[str]) -> None:
-    used = _LIKE_A_PLACEHOLDER.findall(text) + [name for name in _PLACEHOLDERS if name in text]
-    for name in used:
-        if name not in needed:
-            shown = name + "}" * (name.count("{") - 1)
-            raise BenchError(f"{path}: nothing fills {shown} in {key}. It takes {' and '.join(needed)}.")
-    for name in needed:
-        if name not in used:
-            raise BenchError(f"{path}: {key} lacks {name}. Add it where the {name[1:-1]} should stand.")

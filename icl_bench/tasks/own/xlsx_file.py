@@ -30,7 +30,7 @@ _UNCALCULATED = Broken("is a formula with no saved value. Open the file in a spr
 _PERCENT_FORMAT = re.compile(r"[#0,.]+ ?%")
 
 
-def xlsx_table(path: Path, is_header: HeaderTest, preferred: Sequence[str], required: str | None) -> Table:
+def xlsx_table(path: Path, test: HeaderTest, preferred: Sequence[str], required: str | None) -> Table:
     data = read_bytes(path)
     try:
         with ZipFile(BytesIO(data)) as archive:
@@ -40,9 +40,9 @@ def xlsx_table(path: Path, is_header: HeaderTest, preferred: Sequence[str], requ
             sheets = {sheet.title: sheet for sheet in book.worksheets}
             if required and not pick_part(sheets, [required]):
                 raise BenchError(f"{path}: it has no sheet {required!r}. Set --icl-sheet to: {names_of(sheets)}.")
-            sheet = pick_part(sheets, preferred) or _only_sheet(path, data, book.worksheets, is_header)
+            sheet = pick_part(sheets, preferred) or _only_sheet(path, data, book.worksheets, test)
             where = f"{path}, sheet {sheet.title!r}" if len(sheets) > 1 else str(path)
-            return grid_table(where, _rows(where, data, sheet), is_header)
+            return grid_table(where, _rows(where, data, sheet), test)
     except BenchError:
         raise
     except Exception as error:  # zipfile, the XML parser and openpyxl each fail in many ways
@@ -60,10 +60,10 @@ def _open(data: bytes, formulas: bool) -> Any:
     return book
 
 
-def _only_sheet(path: Path, data: bytes, sheets: Sequence[Any], is_header: HeaderTest) -> Any:
+def _only_sheet(path: Path, data: bytes, sheets: Sequence[Any], test: HeaderTest) -> Any:
     visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"]
     tops = {sheet: top for sheet in visible if (top := top_rows(_rows(str(path), data, sheet)))}
-    tables = [sheet for sheet, top in tops.items() if find_header(top, is_header)]
+    tables = [sheet for sheet, top in tops.items() if test.by_position or find_header(top, test)]
     if len(tables) > 1:
         titles = names_of(sheet.title for sheet in tables)
         raise BenchError(f"{path}: the sheets {titles} all hold questions. Choose one with --icl-sheet.")

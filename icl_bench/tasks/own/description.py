@@ -1,0 +1,94 @@
+"""How a task's files were read, in words."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from icl_bench.core.task import Task
+from icl_bench.tasks.own.cells import listed, one_line
+from icl_bench.tasks.own.golds import is_structured
+from icl_bench.tasks.own.kinds import labels_of
+from icl_bench.tasks.own.records import Source
+
+_LONG_TEXT_WORDS, _LONG_TEXT_BYTES = 8, 80
+_MOST_LABELS_SHOWN = 30
+
+
+def reading_lines(task: Task) -> list[str]:
+    """What the user should see before any call. It is empty for a task that does not come from their files."""
+    if not task.sources:
+        return []
+    sizes = {"queries": task.queries, "demos": task.demos, "pool rows": task.pool, "unlabelled rows": task.unlabelled}
+    counts = ", ".join(f"{len(rows):,} {name}" for name, rows in sizes.items() if rows)
+    labels = [f"Labels ({len(task.labels)}): {listed(task.labels, _MOST_LABELS_SHOWN)}."] if task.labels else []
+    details = [*task.sources, *labels, *task.notes]
+    lines = [f"{task.name}: {counts}; kind {task.kind}, scorer {task.scorer}.", *(f"  {line}" for line in details)]
+    return ["".join(char if char.isprintable() else repr(char)[1:-1] for char in line) for line in lines]
+
+
+def describe_source(source: Source) -> str:
+    def names(columns: Sequence[int]) -> list[str]:
+        headers = source.table.headers
+        return [repr(headers[c]) if headers[c] and source.table.has_header else f"column {c + 1}" for c in columns]
+
+    placeholders = {f"{{{name}}}": columns for name, columns in (source.inputs | source.demo_only).items()}
+    placeholders.pop("{question}", None)
+    roles = {role: columns for role, columns in source.roles.items() if role != "ignore"}
+    uses = [f"{use} = {' + '.join(names(columns))}" for use, columns in (placeholders | roles).items() if columns]
+    if source.opening is not None:
+        uses.insert(0, "each row is a conversation")
+    if not source.table.has_header:
+        uses.insert(0, "no header")
+    if unused := source.unused:
+        uses.append(f"unused: {listed(names(unused))}")
+    return f"{source.path.name} ({source.part}): {'; '.join(uses)}."
+
+
+def notes_on_answers(task: Task, scorer_is_named: bool) -> list[str]:
+    notes = []
+    if any(query.accepted for query in task.queries):
+        notes.append(
+            "A list in the answer column is read as the accepted answers, of which a reply needs one. If a reply "
+            "must give them all, set --icl-scorer set, or json if their order matters."
+        )
+    if not scorer_is_named and (advice := _scorer_advice(task)):
+        notes.append(advice)
+    if task.kind in ("label", "yesno"):
+        shown = {label for d in task.demos for label in (labels_of(d.answer) if task.scorer == "set" else [d.answer])}
+        words = dict(zip(("yes", "no"), task.yes_no, strict=True)) if task.kind == "yesno" else {}
+        if lacking := [words.get(label, label) for label in task.labels or words if label not in shown]:
+            notes.append(f"These labels have no demo: {listed(lacking, _MOST_LABELS_SHOWN)}.")
+    return notes
+
+
+def _scorer_advice(task: Task) -> str:
+    if task.kind not in ("label", "text"):
+        return ""
+    golds = [query.answer for query in task.queries]
+    several = len(golds) / 10  # one odd gold does not call for another scorer
+    if sum(map(is_structured, golds)) > several:
+        return (
+            "The golds are JSON. The scorer exact gives 1 only to a reply in which every value is right, and else 0. "
+            "--icl-scorer json gives credit for each field."
+        )
+    if _are_label_sets(golds):
+        return (
+            "The golds look like several labels each. The scorer exact takes each combination for one label, in its "
+            "order. --icl-scorer set takes the labels in any order, and gives credit for each."
+        )
+    long = sum(len(gold.split()) > _LONG_TEXT_WORDS or len(gold.encode()) > _LONG_TEXT_BYTES for gold in golds)
+    has_lines = sum("\n" in gold for gold in golds) > several
+    if task.kind == "text" and (has_lines or long > several):
+        return (
+            f"The golds are {'texts of several lines' if has_lines else 'long texts'}. The scorer exact gives 1 only "
+            "to a reply that is the whole gold, so a right one in other words gets 0. --icl-scorer f1 or chrf gives "
+            "credit for overlap, and judge for meaning."
+        )
+    return ""
+
+
+def _are_label_sets(golds: Sequence[str]) -> bool:
+    """Whether most of what stands between commas also stands in other combinations."""
+    sets = [{one_line(part).casefold() for part in gold.split(",")} for gold in set(golds)]
+    uses = Counter(part for parts in sets for part in parts)
+    combined = {part for parts in sets if len(parts) > 1 for part in parts}
+    return sum(uses[part] > 1 for part in combined) > len(combined) / 2

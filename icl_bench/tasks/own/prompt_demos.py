@@ -1,0 +1,174 @@
+"""The demos of a prompt file: what each asks and answers, and the wording that they share."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise, takewhile
+from typing import NamedTuple
+
+from icl_bench.core.errors import BenchError
+from icl_bench.core.task import ChatPrompt, Kind, Task, Template
+from icl_bench.tasks.own.choices import choices_in
+from icl_bench.tasks.own.columns import ROLE_PLACEHOLDERS
+from icl_bench.tasks.own.kinds import class_of
+from icl_bench.tasks.own.prompt_file import PromptFile
+from icl_bench.tasks.own.records import Record, Source, joined
+from icl_bench.tasks.placeholders import PLACEHOLDER, render
+
+_NUMBER = r"(?<![\d.,])-?\d+(?:[.,]\d+)*"
+_LETTER = r"(?<![A-Za-z])[A-Z](?![A-Za-z])"
+_CUE = re.compile(r'.*(?:answer is |[:：>=]\s*["*`]*|```\w*\n)', re.DOTALL)
+_CLOSING_MARKS = re.compile(r'(?:</\w+>|[\s."*`}。])*\Z')
+_MOST_CLOSING_CHARACTERS = 100
+_MARK = "0042424200"  # digits, which no Jinja filter changes
+
+
+class OwnPrompt(NamedTuple):
+    chat: ChatPrompt
+    template: Template
+    demos: list[Record]
+    notes: list[str]
+
+
+def own_prompt(file: PromptFile, rows: Sequence[Record], source: Source, task: Task) -> OwnPrompt:
+    """`rows` are those of the task's files, and the last of them is from `source`, which further demos come from."""
+    if file.loops:
+        chat = ChatPrompt((), tuple(file.closing), loops=True)
+        golds = [name for name, columns in source.demo_only.items() if columns == source.roles["answer"]]
+        return OwnPrompt(chat, _template_of_loop(file, rows[-1], golds), [], [])
+    query = file.closing[-1]["content"]
+    names = [*(rows[0].columns or ["question"]), "choices"]
+    preamble = _preamble(file, names, rows)
+    replies = [reply["content"] for _, reply in file.turns]
+    wording, answers = _answers(replies, file.answer, task.kind, _spellings(task), [row.answer for row in rows])
+
+    demos = []
+    for number, ((asked, reply), answer) in enumerate(zip(file.turns, answers, strict=True), 1):
+        text = asked["content"].removeprefix(preamble) if number == 1 else asked["content"]
+        values = _values(text, query, names) or {"question": text}
+        choices = choices_in(values.pop("choices", ""))
+        turns = {**asked, "content": text}, reply
+        question = joined(value.strip() for value in values.values())
+        demos.append(Record(f"{file.path}, demo {number}", "", question, answer, choices=choices, turns=turns))
+
+    notes = []
+    if preamble:
+        notes.append("The text before the first demo's question is an instruction, so every prompt starts with it.")
+    if file.answer is None and wording != "{answer}":
+        notes.append(f"The demos word an answer as {wording!r}. The key `answer` of the prompt file sets another.")
+    chat = ChatPrompt(tuple(file.opening), tuple(file.closing), preamble)
+    return OwnPrompt(chat, Template(query, wording, wording), demos, notes)
+
+
+def _values(text: str, wording: str, names: Sequence[str]) -> dict[str, str] | None:
+    """What fills the wording's placeholders to give the text; None if the text is worded otherwise."""
+    marks = [mark for mark in PLACEHOLDER.finditer(wording) if mark[1] in names]
+    if not marks:
+        return None
+    lead, tail = wording[: marks[0].start()], wording[marks[-1].end() :]
+    if not (text.startswith(lead) and text.endswith(tail)):
+        return None
+    rest, values = text[len(lead) : len(text) - len(tail)], {}
+    for mark, following in pairwise(marks):
+        between = wording[mark.end() : following.start()]
+        if not between or between not in rest:
+            return None
+        values[mark[1]], _, rest = rest.partition(between)
+    return values | {marks[-1][1]: rest}
+
+
+def _preamble(file: PromptFile, names: Sequence[str], rows: Sequence[Record]) -> str:
+    """An instruction in the first user turn. It must stay when that demo is left out or moved."""
+    if not file.turns:
+        return ""
+    first, *others = (asked["content"] for asked, _ in file.turns)
+    query = file.closing[-1]["content"]
+    lead = query[: next((mark.start() for mark in PLACEHOLDER.finditer(query) if mark[1] in names), 0)]
+    if lead.strip():
+        return "" if first.startswith(lead) else first[: first.find(f"\n{lead}") + 1]
+    # With no words before a question, only a blank line that no question has can end an instruction.
+    if "\n\n" in first and not any("\n\n" in text for text in (query, *others, *(row.question for row in rows))):
+        return first[: first.rindex("\n\n") + 2]
+    return ""
+
+
+def _spellings(task: Task) -> dict[str, str]:
+    """Each way to write a class, and the answer that it stands for."""
+    if task.kind == "yesno":
+        return {"yes": "yes", "no": "no"} | dict(zip(task.yes_no, ("yes", "no"), strict=True))
+    return {} if task.scorer == "set" else {label: label for label in task.labels}
+
+
+def _answers(
+    replies: Sequence[str], wording: str | None, kind: Kind, spellings: dict[str, str], golds: Sequence[str]
+) -> tuple[str, list[str]]:
+    """The wording around an answer, and the answer of each reply."""
+    if not replies:
+        return wording or "{answer}", []
+    classes = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
+    pattern = {"number": _NUMBER, "choice": _LETTER}.get(kind, classes and rf"(?ai:(?<!\w)(?:{classes})(?!\w))")
+    found = [every for reply in replies if pattern and (every := list(re.finditer(pattern, reply)))]
+    answer_of = {}
+    if wording is None and len(found) > len(replies) / 2:
+        # A class comes first if the same words always lead up to it. Any other answer follows its reasoning.
+        comes_first = bool(spellings) and len({every[0].string[: every[0].start()] for every in found}) == 1
+        matches = [every[0] if comes_first else every[-1] for every in found]
+        wording, answer_of = _wording_around(matches), {match.string: match[0] for match in matches}
+    wording = wording or _shared_wording(replies, golds)
+    answers = [
+        answer_of.get(reply) or (_values(reply, wording, ["answer"]) or {"answer": reply})["answer"].strip()
+        for reply in replies
+    ]
+    by_class = {class_of(spelling): answer for spelling, answer in spellings.items()}
+    return wording, [by_class.get(class_of(answer), answer) for answer in answers]
+
+
+def _wording_around(answers: Sequence[re.Match[str]]) -> str:
+    befores = [answer.string[: answer.start()] for answer in answers]
+    afters = [answer.string[answer.end() :] for answer in answers]
+    before, after = _common_end(befores), _common_start(afters)
+    if len(set(befores)) > 1:
+        before = re.split(r"[.!?]\s+|\n", before)[-1]
+    if len(set(afters)) > 1:
+        after = re.split(r"[\w\s,]", after)[0]
+    return f"{before}{{answer}}{after}"
+
+
+def _common_start(texts: Sequence[str]) -> str:
+    same = takewhile(lambda characters: len(set(characters)) == 1, zip(*texts, strict=False))
+    return "".join(characters[0] for characters in same)
+
+
+def _common_end(texts: Sequence[str]) -> str:
+    return _common_start([text[::-1] for text in texts])[::-1]
+
+
+def _shared_wording(replies: Sequence[str], golds: Sequence[str]) -> str:
+    """A cue that all replies start with and the golds do not, such as "Summary: ", and the marks that close them."""
+    ending = _common_end([reply[-_MOST_CLOSING_CHARACTERS:] for reply in replies])
+    closing = next(_CLOSING_MARKS.finditer(ending))[0]
+    cue = _CUE.match(_common_start([reply.removesuffix(closing) for reply in replies]))
+    lead = cue[0] if cue else ""
+    if any(gold.startswith("{") for gold in golds) and "{" in lead:  # the object is the answer
+        lead, closing = lead.partition("{")[0], closing.rpartition("}")[2]
+    if not lead.strip() or any(gold.startswith(lead.strip()) for gold in golds):
+        return "{answer}"
+    return f"{lead}{{answer}}{closing}"
+
+
+def _template_of_loop(file: PromptFile, row: Record, golds: Sequence[str]) -> Template:
+    """Runs the loop on a marked demo, to check that it shows demos and to learn the words around their parts."""
+    columns = row.demo_columns or {}
+    demo = {name: f"{_MARK}{{{name}}}" for name in [*columns, *ROLE_PLACEHOLDERS]}
+    demo |= dict.fromkeys(golds, demo["answer"])
+    query = dict.fromkeys([*(row.columns or ()), "question", "choices"], "")
+    text = "\n".join(render(message["content"], query, [demo]) for message in file.closing)
+    marked = [line.replace(_MARK, "") for line in text.split("\n") if _MARK in line]
+    if not marked:
+        raise BenchError(
+            f"{file.path}: its loop shows no demo. Inside {{% for demo in demos %}}, "
+            "write {{ demo.question }} and {{ demo.answer }}."
+        )
+    line = next((line for line in marked if "{answer}" in line), "{answer}")
+    before, _, after = line.partition("{answer}")
+    wording = file.answer or f"{PLACEHOLDER.split(before)[-1].lstrip()}{{answer}}{PLACEHOLDER.split(after)[0]}"
+    return Template(marked[0], wording, wording)

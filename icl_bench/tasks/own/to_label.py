@@ -1,0 +1,124 @@
+"""The file in which the user labels the inputs that two prompts disagree on. It is only ever added to."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from icl_bench.core.errors import BenchError
+from icl_bench.core.task import Query, Task, content_id
+from icl_bench.tasks.own.cells import cell_text, listed, quoted
+from icl_bench.tasks.own.csv_file import csv_table, separator_of
+from icl_bench.tasks.own.files import read_bytes, unix_lines
+from icl_bench.tasks.own.golds import LABEL_JOIN, read_golds
+from icl_bench.tasks.own.kinds import canonical_answers, class_of, labels_of
+from icl_bench.tasks.own.records import Record
+from icl_bench.tasks.own.table import Table, header_key
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class _LabelHeader:
+    by_position = False
+
+    def is_header(self, headers: Sequence[str]) -> bool:
+        return {"id", "answer"} <= set(map(header_key, headers))
+
+
+def to_label_path(unlabelled: Path) -> Path:
+    return unlabelled.with_name(f"{unlabelled.stem}.to-label.csv")
+
+
+def unlabelled_queries(task: Task, records: Sequence[Record], unlabelled: Path) -> tuple[Query, ...]:
+    """The inputs, each with the label that the user has given it, if any."""
+    # The letter keeps a spreadsheet from taking an id for a number.
+    by_id = {f"u-{content_id(*record.identity)}": record for record in records}
+    answers: dict[str, list[str]] = {}
+    if found := _read(to_label_path(unlabelled)):
+        table = found[0]
+        id_column, answer_column = (_keys(table).index(name) for name in ("id", "answer"))
+        for row in table.rows:
+            row_id = cell_text(row.cells.get(id_column), row.where, "id").lower()
+            golds = read_golds(row.cells.get(answer_column), row.where, task.scorer, lists_as_text=True)
+            if golds and not row_id:
+                raise BenchError(f"{row.where}: this row has a label but no id. Restore its id, or delete the row.")
+            if golds and row_id in by_id:
+                labels = [_canonical(replace(by_id[row_id], where=row.where, answer=gold), task) for gold in golds]
+                if answers.setdefault(row_id, labels) != labels:
+                    raise BenchError(f"{row.where}: an earlier row gives {row_id} another answer. Keep one.")
+    queries = []
+    for row_id, record in sorted(by_id.items()):
+        answer, *accepted = answers.get(row_id, [""])
+        queries.append(Query(row_id, record.question, answer, record.choices or None, tuple(accepted), record.columns))
+    return tuple(queries)
+
+
+def _canonical(record: Record, task: Task) -> str:
+    if task.kind != "label":
+        return canonical_answers(task.kind, [[record]], task.decimal)[0]
+    known = {class_of(label): label for label in task.labels}
+    labels = labels_of(record.answer) if task.scorer == "set" else [record.answer]
+    for label in labels:
+        if class_of(label) not in known:
+            raise BenchError(
+                f"{record.where}: the label {quoted(label)} is not one of the task's: {listed(task.labels, 30)}. "
+                "Mend it or, if it is a new label, add a row that has it to the queries."
+            )
+    return LABEL_JOIN.join(dict.fromkeys(known[class_of(label)] for label in labels))
+
+
+def ask_for_labels(task: Task, unlabelled: Path, ids: Iterable[str]) -> int:
+    """Adds those of the rows that the file lacks, with an empty answer. Returns how many it added."""
+    path = to_label_path(unlabelled)
+    wanted = set(ids)
+    rows = [_cells(task, query) for query in task.unlabelled if query.id in wanted]
+    text = io.StringIO()
+    if found := _read(path):
+        table, separator = found
+        keys = _keys(table)
+        present = {str(row.cells.get(keys.index("id"), "")).strip().lower() for row in table.rows}
+        rows = [row for row in rows if row["id"] not in present]
+        lines = [[{header_key(name): cell for name, cell in row.items()}.get(key, "") for key in keys] for row in rows]
+        text.write("" if read_bytes(path).endswith((b"\n", b"\r")) else "\r\n")
+    else:
+        separator, lines = ",", [list(row) for row in rows[:1]] + [list(row.values()) for row in rows]
+        text.write("\ufeff")  # or Excel would not read it as UTF-8
+    if rows:
+        # Quoted throughout, so that no separator that a spreadsheet knows can start a cell inside a text.
+        writer = csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL)
+        writer.writerows([f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell for cell in line] for line in lines)
+        try:
+            with path.open("ab") as file:
+                file.write(text.getvalue().encode())
+        except OSError as error:
+            raise BenchError(f"Cannot write to {path}: {error.strerror}. Close it if it is open.") from None
+    return len(rows)
+
+
+def _cells(task: Task, query: Query) -> dict[str, str]:
+    cells = {"id": query.id}
+    for name in task.inputs:
+        header = f"input {name}" if header_key(name) in ("id", "answer") else name
+        cells[header] = query.columns[name] if query.columns else query.question
+    if query.choices and not task.choices_in_question:
+        cells["choices"] = "\n".join(f"({letter}) {option}" for letter, option in query.choices.items())
+    return cells | {"answer": ""}
+
+
+def _read(path: Path) -> tuple[Table, str] | None:
+    """The file's table and its separator; None if there is no such file yet."""
+    if not path.exists() or not (data := read_bytes(path)):
+        return None
+    try:
+        text = unix_lines(data.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise BenchError(f"{path}: this is not UTF-8 text. Save it again as CSV UTF-8.") from None
+    table = csv_table(path, text, _LabelHeader())
+    if not _LabelHeader().is_header(table.headers):
+        raise BenchError(f"{path}: it needs the columns id and answer. Restore its header.")
+    return table, separator_of(path, text, _LabelHeader())
+
+
+def _keys(table: Table) -> list[str]:
+    return [header_key(header) for header in table.headers]

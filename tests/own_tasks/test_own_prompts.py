@@ -1,0 +1,191 @@
+"""Prompt files, and columns as placeholders."""
+
+import pytest
+
+from icl_bench.core.errors import BenchError
+from icl_bench.prompts import Prompter
+from icl_bench.tasks.questions import new_query
+
+MAILS = "id,subject,body,team\n1,Fees,Charged {twice}.,billing\n2,Van,No van came.,post\n3,Tax,Odd sum.,billing\n"
+MAILS += "4,Box,It is torn.,post\n"
+POOL = "subject,body,team\nCard,It was declined.,billing\n"
+TEAM = {"answer": "team"}
+
+
+def chat(*texts, system=None):
+    turns = [{"role": "assistant" if n % 2 else "user", "content": text} for n, text in enumerate(texts)]
+    return [{"role": "system", "content": system}] * bool(system) + turns
+
+
+def ask(task, demos, query=None):
+    return Prompter(task, "standard", "chat").prompt(query or task.queries[0], demos)
+
+
+ROUTING = chat(
+    *("Subject: Refund\nBody: Pay me  back. ", "Team: billing", "Subject: Late\nBody: Still {not} here.", "Team: post"),
+    "Subject: {subject}\nBody: {body}",
+    system='Route mail.\u00a0Never reply {"team": null}.\n',
+)
+ROUTING[1]["name"] = "example"
+ASKED = {"role": "user", "content": "Subject: Fees\nBody: Charged {twice}."}
+
+
+def test_with_all_demos_the_request_is_the_users_messages(read):
+    task = read(MAILS, prompt={"messages": ROUTING, "model": "m"}, columns=TEAM)
+    assert ask(task, [1, 2]) == [*ROUTING[:-1], ASKED]
+    assert ask(task, [2, 1]) == [ROUTING[0], *ROUTING[3:5], *ROUTING[1:3], ASKED]
+    assert ask(task, []) == [ROUTING[0], ASKED]
+    assert [(demo.question, demo.answer) for demo in task.demos] == [
+        ("Refund\n\nPay me  back.", "billing"),
+        ("Late\n\nStill {not} here.", "post"),
+    ]
+    assert "Only the messages of the prompt file are used, and not: model." in task.notes
+
+
+def test_pool_rows_are_worded_like_the_users_demos(read):
+    task = read(MAILS, prompt=ROUTING, pool=POOL, columns=TEAM, search=True)
+    assert ask(task, [3])[1:3] == chat("Subject: Card\nBody: It was declined.", "Team: billing")
+
+
+@pytest.mark.parametrize(
+    ("golds", "replies", "wording", "answers"),
+    [
+        (["a b", "c"] * 2, ["a b", "C"], "{answer}", ["a b", "c"]),
+        (["ham", "spam"] * 2, ['{"kind": "ham"}', '{"kind": "ham"}'], '{"kind": "{answer}"}', ["ham", "ham"]),
+        (["ham", "spam"] * 2, ["Is: ham", "Is: spam", "Is: scam"], "Is: {answer}", ["ham", "spam", "scam"]),
+        ([True, False], ["True, as no 2 divides it", "False, as 2 does"], "{answer}", ["yes", "no"]),
+        ([3, 4], ["1 + 1 = 2. So we get 2.", "9 - 1 = 8. So we get 8."], "So we get {answer}.", ["2", "8"]),
+        ([3, 4], ["答案是7。", "答案是12。"], "答案是{answer}。", ["7", "12"]),
+        (["Rome", "Oslo"], ["<city>Bern</city>", "<city>Bonn</city>"], "<city>{answer}</city>", ["Bern", "Bonn"]),
+        (["The Hague", "Oslo"], ["The Alps", "The Andes"], "{answer}", ["The Alps", "The Andes"]),
+        ([{"n": 1}, {"n": 2}], ['{"n": 3}', '{"n": 4}'], "{answer}", ['{"n": 3}', '{"n": 4}']),
+        (
+            [{"n": 1}, {"n": 2}],
+            ['```json\n{"n": 3}\n```', '```json\n{"n": 4}\n```'],
+            "```json\n{answer}\n```",
+            ['{"n": 3}', '{"n": 4}'],
+        ),
+    ],
+)
+def test_the_wording_around_an_answer(read, golds, replies, wording, answers):
+    turns = [text for n, reply in enumerate(replies) for text in (f"demo {n}", reply)]
+    task = read([{"q": f"q{n}", "a": gold} for n, gold in enumerate(golds)], prompt=chat(*turns, "{question}"))
+    assert (task.template.answer, [demo.answer for demo in task.demos]) == (wording, answers)
+
+
+def test_a_prompt_with_no_demos_takes_them_from_a_file(read):
+    prompt = """
+        answer: "-> {answer}"
+        messages:
+          - {role: system, content: "On {subject}:"}
+          - {role: user, content: "{{ body }}"}
+    """
+    task = read(MAILS, prompt=("yaml", prompt), demos=POOL + "Key,Lost it.,post\n", columns=TEAM)
+    assert ask(task, [2]) == chat("Key\n\nLost it.", "-> post", "Charged {twice}.", system="On Fees:")
+
+
+LOOP = """{% for demo in demos %}{{ loop.index }}. {{ demo.body }}
+Team: {{ demo.team }}
+
+{% endfor %}{body} ({{ subject }})
+"""
+
+
+def test_a_loop_over_demos(read):
+    prompt = chat(LOOP, system="Reply with {team}.")
+    task = read(MAILS, prompt=prompt, demos=POOL + "Key,{{ 7 * 7 }},post\n", columns=TEAM)
+    text = "1. {{ 7 * 7 }}\nTeam: post\n\n2. It was declined.\nTeam: billing\n\nCharged {twice}. (Fees)\n"
+    assert ask(task, [2, 1]) == chat(text, system="Reply with {team}.")
+    assert task.template.answer == "Team: {answer}"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"instruction": "Think of trees.\n\nBe brief."},
+        {"instruction": "Think of trees.", "template": 'query = "{question} {choices}"\nanswer = "[{answer}]"'},
+    ],
+)
+def test_a_printed_prompt_is_valid_input(read, options):
+    queries = "question,choices,answer\nTallest?,fir|box|yew,A\nSmallest?,fir|box,B\n"
+    task = read(queries, demos="question,choices,answer\nRed?,yew|ash,A\nPale?,yew|ash,B\n", **options)
+    again = read(queries, prompt=ask(task, [1, 2], new_query(task)))
+    for query in task.queries:
+        for demos in ([1, 2], [2], [2, 1]):
+            assert ask(again, demos, query) == ask(task, demos, query)
+    assert [demo.answer for demo in again.demos] == ["A", "B"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "message"),
+    [
+        (chat("{subject} {bodi}"), r"nothing fills \{bodi\} in a user message.*ignore=bodi"),
+        (chat("{subject}"), r"'body' looks like input.*Put \{body\} in prompt.json"),
+        (chat("Hello"), "no placeholder"),
+        (chat("{subject} {body}", "Team:"), "last message must be the user's"),
+        ({"prompt": "{body}"}, "needs a list of chat messages"),
+        ([{"role": "user", "content": [{"text": "{body}"}]}], "message 1: its content is not a text"),
+        ([{"role": "human", "content": "{body}"}], "message 1: it needs a content and a role"),
+        ([*chat("a", "b"), *chat("c", "d", "{body}", system="e")], "message 3: it stands between demos"),
+        (chat("a", "b", "{subject} {body}"), "it has 1 demo"),
+        (("yaml", "- role: user\n content: x"), "not valid JSON or YAML"),
+        (chat("{% for demo in demos %}{subject} {body}"), "not valid Jinja"),
+        (chat("{% for demo in demos %}{subject} {body}{% endfor %}"), "its loop shows no demo"),
+        (chat(LOOP.replace("demo.body", "demo.bodi")), "a demo has no column 'bodi'"),
+        (chat(LOOP.replace("demo.body", "demo.__class__.__name__")), "unsafe"),
+    ],
+)
+def test_faults(read, prompt, message):
+    with pytest.raises(BenchError, match=message):
+        read(MAILS, prompt=prompt, columns=TEAM)
+
+
+def test_other_wording_is_refused_beside_a_prompt(read):
+    for options in ({"instruction": "Hi."}, {"demos": POOL}):
+        with pytest.raises(BenchError, match=r"--icl-instruction|demos of its own"):
+            read(MAILS, prompt=ROUTING, columns=TEAM, **options)
+    task = read(MAILS, prompt=ROUTING, columns=TEAM)
+    for layout, system in (("completion", ""), ("chat", "Hi.")):
+        with pytest.raises(BenchError, match="cannot go with"):
+            Prompter(task, "standard", layout, system)
+
+
+def test_a_name_in_braces_can_be_plain_text(read):
+    task = read(MAILS, prompt=chat("Dear {name}: {subject} {body}"), columns=TEAM | {"ignore": "name"}, demo_count=2)
+    assert ask(task, [])[0]["content"].startswith("Dear {name}: ")
+
+
+def test_a_column_called_answer_can_be_an_input(read):
+    rows = "question,answer,label\n1+1?,2,right\n1+1?,3,wrong\n"
+    prompt = chat("2+2? 4", "right", "2+2? 5", "wrong", "{question} {answer}")
+    task = read(rows, prompt=prompt, columns={"answer": "label"})
+    assert {ask(task, [], query)[0]["content"]: query.answer for query in task.queries} == {
+        "1+1? 2": "right",
+        "1+1? 3": "wrong",
+    }
+
+
+def test_any_column_in_a_template(read):
+    template = "query = '{subject}: {body}'\nanswer = '{answer} ({subject})'"
+    task = read(MAILS, template=template, demos=POOL + "Key,Lost it.,post\n", columns=TEAM)
+    assert ask(task, [2]) == chat("Key: Lost it.", "post (Key)", "Fees: Charged {twice}.")
+    with pytest.raises(BenchError, match=r"demos\.csv, row 1: no column fills \{subject\}"):
+        read(MAILS, template="query = '{subject}: {body}'", demos="body,team\na,post\nb,post\n", columns=TEAM)
+
+
+def test_a_new_question(read):
+    task = read(MAILS, prompt=ROUTING, columns=TEAM)
+    for question in (
+        {"Subject": "Fees", "body": "Charged {twice}."},
+        '{"subject": "Fees", "body": "Charged {twice}."}',
+    ):
+        assert ask(task, [], new_query(task, question))[-1] == ASKED
+    assert ask(task, [1, 2], new_query(task)) == ROUTING
+    for question in ("Charged twice.", {"subject": "Fees"}):
+        with pytest.raises(BenchError, match="Give each input column"):
+            new_query(task, question)
+
+    joined = read(MAILS, columns=TEAM | {"question": "subject,body"})
+    assert new_query(joined, {"body": "Torn.", "subject": "Box"}).question == "Box\n\nTorn."
+    assert new_query(joined, "Box: torn.").question == "Box: torn."
