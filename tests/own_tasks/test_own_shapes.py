@@ -89,9 +89,12 @@ def test_doubtful_files_stop_the_run(read, queries, message):
         read(queries)
 
 
-def test_one_answer_throughout_is_real_if_a_demo_has_it(read):
-    task = read(table("text,label", "An {tree}.,safe"), demos="text,label\nA saw.,unsafe\nA leaf.,safe\n")
+def test_one_answer_throughout_is_real_if_it_is_a_word_or_a_demo_has_it(read):
+    task = read(table("text,label", "An {tree}.,0"), demos="text,label\nA saw.,1\nA leaf.,0\n")
     assert len(task.queries) == 6
+    assert "Every query has the same answer" in " ".join(
+        read(table("text,label", "An {tree}.,safe"), demo_count=2).notes
+    )
 
 
 def test_the_separator_of_choices_is_the_one_that_all_rows_have(read):

@@ -131,7 +131,7 @@ def _read_rows(sources: dict[str, Source], files: TaskFiles) -> dict[str, list[R
         for part, source in sources.items():
             refuse_unused_columns(source, rows[part], files)
             if part != "unlabelled":
-                refuse_odd_golds(source, rows[part], rows["demos"] + rows["pool"], files)
+                refuse_odd_golds(source, rows[part], rows["demos"] + rows["pool"])
     return rows
 
 

@@ -19,7 +19,7 @@ def reading_lines(task: Task) -> list[str]:
         return []
     sizes = {"queries": task.queries, "demos": task.demos, "pool rows": task.pool, "unlabelled rows": task.unlabelled}
     counts = ", ".join(f"{len(rows):,} {name}" for name, rows in sizes.items() if rows)
-    labels = [f"Labels ({len(task.labels)}): {listed(task.labels, _MOST_LABELS_SHOWN)}."] if task.labels else []
+    labels = [f"Labels ({len(task.labels)}): {_listed_labels(task.labels)}."] if task.labels else []
     details = [*task.sources, *labels, *task.notes]
     lines = [f"{task.name}: {counts}; kind {task.kind}, scorer {task.scorer}.", *(f"  {line}" for line in details)]
     return ["".join(char if char.isprintable() else repr(char)[1:-1] for char in line) for line in lines]
@@ -45,6 +45,8 @@ def describe_source(source: Source) -> str:
 
 def notes_on_answers(task: Task, scorer_is_named: bool) -> list[str]:
     notes = []
+    if len(task.queries) > 2 and len({query.answer for query in task.queries}) == 1:
+        notes.append("Every query has the same answer, so a model that always gives it scores 100%.")
     if any(query.accepted for query in task.queries):
         notes.append(
             "A list in the answer column is read as the accepted answers, of which a reply needs one. If a reply "
@@ -56,8 +58,12 @@ def notes_on_answers(task: Task, scorer_is_named: bool) -> list[str]:
         shown = {label for d in task.demos for label in (labels_of(d.answer) if task.scorer == "set" else [d.answer])}
         words = dict(zip(("yes", "no"), task.yes_no, strict=True)) if task.kind == "yesno" else {}
         if lacking := [words.get(label, label) for label in task.labels or words if label not in shown]:
-            notes.append(f"These labels have no demo: {listed(lacking, _MOST_LABELS_SHOWN)}.")
+            notes.append(f"These labels have no demo: {_listed_labels(lacking)}.")
     return notes
+
+
+def _listed_labels(labels: Sequence[str]) -> str:
+    return listed([repr(label) if "," in label else label for label in labels], _MOST_LABELS_SHOWN)
 
 
 def _scorer_advice(task: Task) -> str:

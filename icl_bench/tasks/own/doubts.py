@@ -29,6 +29,9 @@ _ASSERTION = re.compile(
     r"(not-)?(i?contains(-\w+)?|equals|regex|starts-with|llm-rubric|factuality|similar\([\d.]+\)):|is-json$"
 )
 _ANY_ASSERTION = re.compile(r"[a-z-]+(\([\d.]+\))?:(?!//)")
+_NO_ANSWER = re.compile(
+    r"[\W\d_]+|\W*(n/?a|nan|none|null|unknown|unlabell?ed|hidden|test|tbd|todo|x+)\W*", re.IGNORECASE
+)
 _FEWEST_TO_DOUBT = 5
 
 
@@ -99,7 +102,7 @@ def _flag(role: str, header: str) -> str:
     return f"--icl-column {shlex.quote(f'{role}={header}')}"
 
 
-def refuse_odd_golds(source: Source, records: Sequence[Record], others: Sequence[Record], files: TaskFiles) -> None:
+def refuse_odd_golds(source: Source, records: Sequence[Record], others: Sequence[Record]) -> None:
     """`others` are the rows of the task's other files."""
     is_test_file = source.table.headers[source.roles["answer"][0]].startswith("__expected")
     checks = [r for r in records if _ASSERTION.match(r.answer) or (is_test_file and _ANY_ASSERTION.match(r.answer))]
@@ -110,7 +113,8 @@ def refuse_odd_golds(source: Source, records: Sequence[Record], others: Sequence
         )
     answers = {record.answer for record in records}
     is_known = any(record.answer in answers for record in others)
-    if source.part == "queries" and len(answers) == 1 and len(records) >= _FEWEST_TO_DOUBT and not is_known:
+    are_hidden = len(answers) == 1 and len(records) >= _FEWEST_TO_DOUBT and _NO_ANSWER.fullmatch(records[0].answer)
+    if source.part == "queries" and are_hidden and not is_known:
         raise BenchError(
             f"{source.path}: every answer is {quoted(records[0].answer)}, as in a test split whose labels are hidden. "
             "Use rows with real answers. If these are real, give demos with --icl-demos, one with this answer."

@@ -29,7 +29,7 @@ _CODE = re.compile(r"0\d+")  # 007 names something; it does not count it
 def infer_kind(records: Sequence[Record]) -> Kind:
     if any(record.choices for record in records):
         return "choice"
-    answers = {class_of(record.answer) for record in records}
+    answers = {class_of(answer) for answer in {record.answer for record in records}}
     if answers <= _YES_NO.keys():
         return "yesno"
     if answers == _BITS.keys():
@@ -120,8 +120,9 @@ def _commonest_spellings(labels: Sequence[str]) -> list[str]:
     counts = Counter(labels)
     # The last one stays: the commonest, and of equals the plainest, in any row order.
     ranked = sorted(counts, key=lambda label: (counts[label], label.isascii(), -len(label), label))
-    spellings = {class_of(label): label for label in ranked}
-    return [spellings[class_of(label)] for label in labels]
+    by_class = {class_of(label): label for label in ranked}
+    spellings = {label: by_class[class_of(label)] for label in counts}
+    return [spellings[label] for label in labels]
 
 
 def class_of(answer: str) -> str:

@@ -130,7 +130,7 @@ def _record(row: Row, source: Source, files: TaskFiles, separator: str | None) -
         return [row.cells.get(column) for column in source.roles[role]]
 
     def text(role: str) -> str:
-        return joined(cell_text(cell, row.where, role) for cell in cells(role))
+        return joined([cell_text(cell, row.where, role) for cell in cells(role)]) if source.roles[role] else ""
 
     def values(placeholders: dict[str, list[int]]) -> dict[str, str]:
         return {
@@ -172,4 +172,4 @@ def input_text(cell: object, where: str, name: str) -> str:
 
 
 def joined(texts: Iterable[str]) -> str:
-    return "\n\n".join(str(text) for text in texts if text)
+    return "\n\n".join([str(text) for text in texts if text])
