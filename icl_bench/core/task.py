@@ -10,6 +10,7 @@ Kind = Literal["number", "choice", "yesno", "label", "text"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 STRATEGIES = ("standard", "cot")
 
+ROLES = ("system", "developer", "user", "assistant")
 Message = Mapping[str, str]  # a role, a content and whatever else the user sends with them
 
 

@@ -174,6 +174,11 @@ def test_any_column_in_a_template(read):
         read(MAILS, template="query = '{subject}: {body}'", demos="body,team\na,post\nb,post\n", columns=TEAM)
 
 
+def test_an_input_that_no_row_has(read):
+    with pytest.raises(BenchError, match=r"the column for \{body\} is empty in every row"):
+        read("subject,body,team\nFees,,billing\n", prompt=ROUTING, columns=TEAM)
+
+
 def test_a_new_question(read):
     task = read(MAILS, prompt=ROUTING, columns=TEAM)
     for question in (

@@ -76,6 +76,7 @@ def test_a_second_gold_stops_the_run_until_one_is_chosen(read, header, taken, ot
         (table("query,__expected", "Spell {tree}.,icontains:{tree}"), "row 2: .* a check for another tool"),
         (table("query,__expected", "Spell {tree}.,python: '{tree}' in output"), "a check for another tool"),
         (table("query,expected", "Spell {tree}.,equals:{tree}"), "a check for another tool"),
+        ([{"input": [{"role": "tool", "content": "7"}], "ideal": 7}], "item 1: the role 'tool' is not read"),
         (table("text,label", "An {tree}.,-1"), "every answer is '-1'"),
         (table("text,label", "An {tree}.,?"), r"every answer is '\?'"),
         (("tsv", 'text\tlabel\nup\tgood\n"down\tbad\nleft\tbad\na 3"\tgood\nout\tbad\n'), "row 3: .* takes in 3 lines"),
@@ -200,6 +201,7 @@ def test_demos_use_the_words_and_the_decimal_mark_of_the_file(read):
     [
         ("tsv", table("", "Well, how tall is {tree}?\t{n}")),
         ("csv", table("", '"Well, how tall is {tree}?",{n}')),
+        ("csv", table("sep=;", "Well, how tall is {tree}?;{n}")),
         ("csv", table("question;answer", "Well, how tall is {tree}?;{n}")),
         [[f"Well, how tall is {tree}?", n] for n, tree in enumerate(TREES)],
         {"train": [["x", 1]], "test": [[f"Well, how tall is {tree}?", n] for n, tree in enumerate(TREES)]},

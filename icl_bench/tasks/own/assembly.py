@@ -11,7 +11,7 @@ from icl_bench.tasks.own.cells import cell_text, fold, listed
 from icl_bench.tasks.own.columns import Columns
 from icl_bench.tasks.own.demos import MIN_DEMOS, distinct, split_rows
 from icl_bench.tasks.own.description import describe_source, notes_on_answers
-from icl_bench.tasks.own.doubts import refuse_odd_golds, refuse_unused_columns
+from icl_bench.tasks.own.doubts import refuse_empty_inputs, refuse_odd_golds, refuse_unused_columns
 from icl_bench.tasks.own.files import MAX_DEMOS, TaskFiles
 from icl_bench.tasks.own.gold_letters import find_choices_in_questions
 from icl_bench.tasks.own.ids import derive_ids, settle_ids
@@ -129,6 +129,8 @@ def _read_rows(sources: dict[str, Source], files: TaskFiles) -> dict[str, list[R
     rows |= {part: read_records(source, files) for part, source in sources.items()}
     if not files.first_wording:
         for part, source in sources.items():
+            if part == "queries":
+                refuse_empty_inputs(source)
             refuse_unused_columns(source, rows[part], files)
             if part != "unlabelled":
                 refuse_odd_golds(source, rows[part], rows["demos"] + rows["pool"])

@@ -4,8 +4,8 @@ from dataclasses import replace
 from itertools import takewhile
 
 from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Message
-from icl_bench.tasks.own.cells import cell_text
+from icl_bench.core.task import ROLES, Message
+from icl_bench.tasks.own.cells import cell_text, fold, quoted
 from icl_bench.tasks.own.columns import Columns
 from icl_bench.tasks.own.table import Row, Table, header_key
 
@@ -58,7 +58,10 @@ def _messages(row: Row, column: int) -> list[Message]:
             content = "\n".join(str(part["text"]) for part in content)
         if not isinstance(content, str):
             raise BenchError(f"{row.where}: a message holds no text. Tool calls and images are not read.")
-        names = {key: str(message[key]) for key in ("role", "name") if key in message}
+        role = fold(str(message["role"]))
+        if role not in ROLES:
+            raise BenchError(f"{row.where}: the role {quoted(role)} is not read. Use one of: {', '.join(ROLES)}.")
+        names = {"role": role} | ({"name": str(message["name"])} if message.get("name") else {})
         messages.append(names | {"content": cell_text(content, row.where, "message")})
     return messages
 

@@ -91,7 +91,8 @@ def _split(path: Path, text: str, separator: str, strict: bool) -> Iterator[tupl
 
     try:
         for cells in reader:
-            if any(cells):
+            declares_separator = number == 1 and re.fullmatch(r"sep=.?", "".join(cells), re.IGNORECASE)
+            if any(cells) and not declares_separator:
                 yield where(), cells
             number, line = number + 1, reader.line_num + 1
     except csv.Error:

@@ -65,6 +65,12 @@ def refuse_unused_columns(source: Source, records: Sequence[Record], files: Task
             )
 
 
+def refuse_empty_inputs(source: Source) -> None:
+    for name, columns in source.inputs.items():
+        if not any(column in row.cells for row in source.table.rows for column in columns):
+            raise BenchError(f"{source.table.where}: the column for {{{name}}} is empty in every row. Fill it in.")
+
+
 def _texts(source: Source, column: int) -> list[str]:
     cells = (row.cells.get(column, "") for row in source.table.rows)
     return ["" if isinstance(cell, Broken) else str(cell) for cell in cells]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Message
+from icl_bench.core.task import ROLES, Message
 from icl_bench.tasks.own.cells import cell_text, listed
 from icl_bench.tasks.own.files import read_text
 from icl_bench.tasks.own.records import Source
@@ -15,7 +15,6 @@ from icl_bench.tasks.own.table import header_key
 from icl_bench.tasks.own.wording import needs_choices, placeholders_in, refuse_unfilled
 from icl_bench.tasks.placeholders import is_jinja, jinja_names
 
-_ROLES = ("system", "developer", "user", "assistant")
 _EXAMPLE = '[{"role": "user", "content": "Ticket: {question}"}]'
 _DOUBLE_BRACES = re.compile(r"\{\{ *([^\W\d][\w.]*) *\}\}")
 _EACH_CHOICE = re.compile(r"\(A\) \{choice A\}(?: \([B-Z]\) \{choice [B-Z]\})+")  # as `icl-bench prompt` prints them
@@ -103,8 +102,8 @@ def _messages(path: Path, items: object) -> list[Message]:
         raise BenchError(f"{path}: it needs a list of chat messages, or an object with `messages`, as in {_EXAMPLE}.")
     for number, item in enumerate(items, 1):
         where = f"{path}, message {number}"
-        if not isinstance(item, dict) or item.get("role") not in _ROLES or "content" not in item:
-            raise BenchError(f"{where}: it needs a content and a role, which is one of {', '.join(_ROLES)}.")
+        if not isinstance(item, dict) or item.get("role") not in ROLES or "content" not in item:
+            raise BenchError(f"{where}: it needs a content and a role, which is one of {', '.join(ROLES)}.")
         for key, value in item.items():
             if not isinstance(key, str) or not isinstance(value, str):
                 raise BenchError(f"{where}: its {key} is not a text. Put it in quotes; parts and tools are not read.")
