@@ -1,6 +1,6 @@
 """A study folder and all that can be done with it. The plugin and the commands both work through this."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from icl_bench.runner.updating import updated_results
 from icl_bench.store import result_files
 from icl_bench.store.results import CellInfo, CellKey, CellResult
 from icl_bench.store.runs import Run
+from icl_bench.tasks.own import reading_lines
 
 # Modules that load pandas, openai or vcrpy are imported where they are used, so that a plain replay starts quickly.
 if TYPE_CHECKING:
@@ -75,6 +76,11 @@ class StudyFolder:
     def cell(self, spec: CellSpec) -> Cell:
         """The cell as its cassette now stands."""
         return Cell(spec, self._hook, self._playback)
+
+    def reading_lines(self, specs: Iterable[CellSpec]) -> list[str]:
+        """How the user's files were read, to be shown before any call."""
+        readings = dict.fromkeys(tuple(reading_lines(spec.source.task)) for spec in specs if spec.source.files)
+        return [line for reading in readings for line in reading]
 
     def plan(self, wanted: Wanted) -> dict[CellSpec, Plan]:
         return {spec: plan(self.cell(spec), arms) for spec, arms in wanted.items()}

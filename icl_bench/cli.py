@@ -41,7 +41,7 @@ def _parser() -> ArgumentParser:
 
     prompt = command("prompt", "print the recommended prompt as JSON", cells, reports, cassettes)
     prompt.add_argument("dataset", nargs="?", metavar="DATASET")
-    prompt.add_argument("--question", default="{question}", metavar="TEXT", help="default: a placeholder")
+    prompt.add_argument("--question", metavar="TEXT", help="a text, or its columns as JSON; default: a placeholder")
 
     export = command("export", "write the easy or hard queries as JSON Lines", cells, reports, cassettes)
     export.add_argument("dataset", nargs="?", metavar="DATASET")

@@ -2,19 +2,33 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
-from dataclasses import asdict
 
 from icl_bench.analysis.table import OutcomeTable
 from icl_bench.commands.context import open_study, results_of_one_task
 from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Demo, Kind, Query
+from icl_bench.core.task import Demo, Query, Task
+from icl_bench.tasks.own.golds import is_json
 
 
-def _json_lines(examples: Iterable[Query | Demo], kind: Kind) -> str:
-    records = [{name: value for name, value in asdict(example).items() if value} for example in examples]
-    if kind == "number":  # as text, 1.234 could be read as a thousand and more
-        records = [record | {"answer": json.loads(record["answer"])} for record in records]
-    return "".join(json.dumps(record) + "\n" for record in records)
+def _row(example: Query | Demo, task: Task) -> dict[str, object]:
+    golds = [example.answer, *example.accepted] if isinstance(example, Query) else [example.answer]
+    # As text, 1.234 could be read as a thousand and more.
+    answers = [json.loads(gold) if task.kind == "number" and is_json(gold) else gold for gold in golds]
+    inputs = {name: example.columns[name] for name in task.inputs} if example.columns else {}
+    optional = {
+        "rationale": example.rationale if isinstance(example, Demo) else None,
+        "choices": None if task.choices_in_question else example.choices,
+    }
+    return {
+        **({"id": example.id} if isinstance(example, Query) else {}),
+        **(inputs or {"question": example.question}),
+        "label" if "answer" in inputs else "answer": answers if len(answers) > 1 else answers[0],
+        **{name: value for name, value in optional.items() if value},
+    }
+
+
+def _json_lines(examples: Iterable[Query | Demo], task: Task) -> str:
+    return "".join(json.dumps(_row(example, task)) + "\n" for example in examples)
 
 
 def run(arguments: Namespace) -> None:
@@ -37,6 +51,6 @@ def run(arguments: Namespace) -> None:
         raise BenchError(f"The {arguments.split} split is empty: there are {census}. Record more queries.")
     task = cell.sample.task
     if arguments.demos:
-        arguments.demos.write_text(_json_lines(task.demos, task.kind))
-    (arguments.output.write_text if arguments.output else sys.stdout.write)(_json_lines(chosen, task.kind))
+        arguments.demos.write_text(_json_lines(task.demos, task))
+    (arguments.output.write_text if arguments.output else sys.stdout.write)(_json_lines(chosen, task))
     print(f"Exported {len(chosen)} of {census}.", file=sys.stderr)

@@ -5,9 +5,9 @@ from argparse import Namespace
 from icl_bench.analysis.summary import Summary
 from icl_bench.commands.context import open_study, results_of_one_task
 from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Query
 from icl_bench.prompts import Prompter
 from icl_bench.reporting.findings import on_advice
+from icl_bench.tasks.questions import new_query
 
 
 def run(arguments: Namespace) -> None:
@@ -18,9 +18,8 @@ def run(arguments: Namespace) -> None:
         raise BenchError("The study is incomplete, so there is no advice. Run `pytest benchmarks` in full.")
     summary, result, advice = max(advised, key=lambda one: one[0].metrics["all_demos", None].value)
     info, task = result.info, study.cell_behind(result).sample.task
-    choices = {letter: f"{{choice {letter}}}" for letter in task.demos[0].choices or ()}
     prompter = Prompter(task, info.strategy, info.settings.layout, info.settings.system)
-    prompt = prompter.prompt(Query("", arguments.question, "", choices), advice.demos)
+    prompt = prompter.prompt(new_query(task, arguments.question), advice.demos)
     why = " (the more accurate one with all demos; --strategy picks another)" if len(advised) > 1 else ""
     print(f"{info.dataset}, {info.strategy}{why}: {on_advice(summary)}", file=sys.stderr)
     print(json.dumps({"prompt": prompt} if isinstance(prompt, str) else prompt, indent=2))

@@ -28,7 +28,8 @@ class PlanInsteadOfTests:
         except BenchError as error:
             pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
         if plans:
-            self._text = plan_text(plans)
+            reading = self._study.reading_lines(plans)
+            self._text = "\n\n".join(filter(None, ["\n".join(reading), plan_text(plans)]))
         return True
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
@@ -40,7 +41,7 @@ class RecordBeforeTests:
     """Records all that the selected tests will ask in one go, which keeps the endpoint busy. They then replay it."""
 
     def __init__(self, study: StudyFolder) -> None:
-        self._recording = study.recording
+        self._study, self._recording = study, study.recording
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
@@ -48,6 +49,10 @@ class RecordBeforeTests:
         is_dry_run = session.config.option.collectonly or session.config.option.setuponly  # also --setup-plan
         if not wanted or is_dry_run or session.testsfailed:
             return
+        if terminal := session.config.pluginmanager.get_plugin("terminalreporter"):
+            for line in self._study.reading_lines(wanted):
+                terminal.write_line(line)
+            terminal.flush()
         try:
             self._recording.record(wanted)
         except BenchError as error:

@@ -18,7 +18,7 @@ DEFAULT_MARGIN = 5.0
 RUN_OPTIONS = ("layout", "seed", "max_tokens", "token_field", "temperature", "system", "extra")
 TASK_OPTIONS = (
     *("queries", "demos", "demo_count", "kind", "instruction", "template"),
-    *("columns", "encoding", "decimal", "sheet"),
+    *("columns", "encoding", "decimal", "sheet", "prompt", "pool", "unlabelled"),
 )
 _FIELDS_WE_SET = {"model", "messages", "prompt", "stream", "n", "max_tokens", "max_completion_tokens"}
 
@@ -67,10 +67,12 @@ def _extra(value: Any) -> dict[str, Any]:
 
 def _columns(value: Any) -> dict[str, str]:
     if isinstance(value, dict):
-        return {role: str(header) for role, header in value.items()}
+        return {role: ",".join(map(str, h)) if isinstance(h, list) else str(h) for role, h in value.items()}
     if not isinstance(value, list) or not all("=" in str(pair) for pair in value):
         raise ValueError("ROLE=HEADER, such as question=Ticket")
-    return dict(pair.split("=", 1) for pair in value)
+    pairs = [pair.split("=", 1) for pair in value]
+    ignored = [header for role, header in pairs if role == "ignore"]
+    return dict(pairs) | ({"ignore": ",".join(ignored)} if ignored else {})
 
 
 def _option(parse: Callable[[Any], Any], metavar: str, help: str, default: Any = None, **traits: Any) -> Any:
@@ -138,12 +140,15 @@ class Options:
     kind: str | None = _option(_one_of(*KINDS), "KIND", f"{', '.join(KINDS)}; default: inferred")
     instruction: str | None = _option(str, "TEXT", "put before the demos")
     template: Path | None = _option(Path, "FILE", "your own wording of demos and queries")
+    prompt: Path | None = _option(Path, "FILE", "the chat messages that you send, as JSON or YAML")
+    pool: Path | None = _option(Path, "FILE", "further rows that the search may take as demos")
+    unlabelled: Path | None = _option(Path, "FILE", "inputs with no answer, of which the search has you label a few")
     columns: dict[str, str] | None = _option(
         _columns, "ROLE=HEADER", "names a column (repeatable)", repeat=True, flag="--icl-column"
     )
     encoding: str | None = _option(str, "NAME", "of your files (default: UTF-8)")
     decimal: str | None = _option(_one_of(".", ","), "MARK", "the decimal mark of your files")
-    sheet: str | None = _option(str, "NAME", "the sheet of an xlsx file")
+    sheet: str | None = _option(str, "NAME", "the sheet of an xlsx file, or the list of a JSON file")
 
     tasks: Mapping[str, dict[str, Any]] = field(default_factory=dict)  # declared in pyproject.toml
     typed: Mapping[str, Any] = field(default_factory=dict)  # what was given on the command line

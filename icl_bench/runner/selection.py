@@ -14,6 +14,7 @@ from icl_bench.core.task import STRATEGIES
 from icl_bench.experiments.catalog import BUILT_IN_EXPERIMENTS
 from icl_bench.experiments.experiment import Arm, Experiment
 from icl_bench.runner.options import DEFAULT_MARGIN, RUN_OPTIONS, TASK_OPTIONS, Options, flag_of, parse_options
+from icl_bench.runner.own_tasks import as_recorded, with_reading
 from icl_bench.runner.pricing import model_prices
 from icl_bench.store import format_1
 from icl_bench.store.runs import RecordedCell, Run, Settings, folder_name, run_folder
@@ -122,7 +123,12 @@ class Selection:
 
     def _check_names(self) -> None:
         for name in self._own:
-            if folder_name(name) != name or name in (*BUILT_IN, "pooled"):
+            if name in BUILT_IN:
+                raise BenchError(
+                    f"Your task cannot be called {name!r}, as a built-in dataset has that name. Rename its file, "
+                    "or declare it under another name as [tool.icl-bench.tasks.NAME] in pyproject.toml."
+                )
+            if folder_name(name) != name or name == "pooled":
                 raise BenchError(f"Your task cannot be called {name!r}. Rename its file or its table.")
         recorded = [cell.dataset for run in self.runs for cell in run.begun]
         valid = dict.fromkeys([*BUILT_IN, *self._own, *recorded])
@@ -157,7 +163,7 @@ class Selection:
             task = self._own.get(dataset)
             if task is None and sibling and sibling.task:
                 task = parse_options(sibling.task, options.root)
-            source = self._source(dataset, run.settings.seed, task)
+            source = self._source(dataset, run, task)
             if strategy not in source.strategies:
                 self.notes.append(f"{dataset} has no rationales, so only `standard` runs.")
                 continue
@@ -180,7 +186,7 @@ class Selection:
             yield CellSpec(
                 run=run,
                 source=source,
-                entry=entry,
+                entry=with_reading(entry, source, run),
                 groups=groups,
                 experiments=tuple(experiments),
                 catalog=self._catalog,
@@ -200,13 +206,13 @@ class Selection:
         recorded = {*format_1.experiments_of(groups), *(stored.experiments or ())}
         return [name for name in names if name in recorded or name not in BUILT_IN_EXPERIMENTS]
 
-    def _source(self, dataset: str, seed: int, task: dict[str, Any] | None) -> TaskSource:
-        key = dataset, seed, repr(task)
+    def _source(self, dataset: str, run: Run, task: dict[str, Any] | None) -> TaskSource:
+        files = as_recorded(TaskFiles(dataset, **task), run) if task else None
+        key = dataset, run.settings.seed, repr(files)
         if key not in self._sources:
             if not task and dataset not in BUILT_IN:
                 raise unknown_name("dataset", dataset, BUILT_IN)
-            files = TaskFiles(dataset, **task) if task else None
-            self._sources[key] = TaskSource(dataset, files, seed, download=self._options.record)
+            self._sources[key] = TaskSource(dataset, files, run.settings.seed, download=self._options.record)
         return self._sources[key]
 
     def _portable(self, value: Any) -> Any:

@@ -71,7 +71,17 @@ def task_digest(task: Task) -> str:
     wording = task.template and (task.template.query, task.template.answer, task.template.cot_answer)
     queries = [(query.id, query.question, query.answer, query.choices) for query in task.queries]
     demos = [(demo.question, demo.answer, demo.rationale, demo.choices) for demo in task.demos]
-    return sha256(json.dumps([task.kind, task.instruction, wording, queries, demos]).encode()).hexdigest()[:16]
+    content: list[object] = [task.kind, task.instruction, wording, queries, demos]
+    # What the first release lacked counts only where a task has it, so that its stored digests stay right.
+    later = {
+        "prompt": task.prompt and asdict(task.prompt),
+        "turns": [demo.turns for demo in task.demos if demo.turns],
+        "accepted": {query.id: query.accepted for query in task.queries if query.accepted},
+        "yes_no": task.yes_no if task.yes_no != ("yes", "no") else None,
+        "decimal": task.decimal,
+    }
+    content += [[name, value] for name, value in later.items() if value]
+    return sha256(json.dumps(content).encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)

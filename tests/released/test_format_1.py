@@ -5,11 +5,13 @@ Never record it again.
 """
 
 import csv
+import json
 import shutil
 from pathlib import Path
 
 import pytest
 
+from icl_bench.api import StudyFolder
 from tests.simulated.study import Study
 
 RELEASED = Path(__file__).with_name("format_1")
@@ -52,6 +54,25 @@ def test_recording_it_again_asks_nothing(study, serve):
 
     assert not server.calls
     assert_released_figures(study)
+
+
+def test_a_recording_that_stopped_halfway_keeps_its_wording_and_then_its_demos(study, serve):
+    settings = study.folder / "cassettes" / MODEL / "settings.jsonl"
+    settings.write_text(settings.read_text().splitlines(keepends=True)[0])
+    server = serve(lambda call: "Verdict: yes")
+
+    study.record_here(server, "--icl-controls", model=MODEL)
+
+    assert not server.calls
+    assert "recorded with the first release" in study.report("recommendation.md", MODEL)
+    stored = f"reports/{MODEL}/outcomes/parity/standard.json"
+    released = json.loads((RELEASED / stored.replace(MODEL, "RUN")).read_text())
+    assert released["cell"]["task_digest"] in (study.folder / stored).read_text()
+
+    demos = StudyFolder.open(study.folder).selection.cells[0].source.task.demos
+    with (study.folder / "data/parity.csv").open("a") as file:
+        file.writelines(f"Is {n} an odd number?,{n % 2 == 1},\n" for n in range(1000, 1200))
+    assert StudyFolder.open(study.folder).selection.cells[0].source.task.demos == demos
 
 
 def test_its_outcomes_open_whole(study):

@@ -12,7 +12,7 @@ from icl_bench.tasks.own.columns import Columns
 from icl_bench.tasks.own.demos import MIN_DEMOS, distinct, split_rows
 from icl_bench.tasks.own.description import describe_source, notes_on_answers
 from icl_bench.tasks.own.doubts import refuse_empty_inputs, refuse_odd_golds, refuse_unused_columns
-from icl_bench.tasks.own.files import MAX_DEMOS, TaskFiles
+from icl_bench.tasks.own.files import MAX_DEMOS, WORDING, TaskFiles
 from icl_bench.tasks.own.gold_letters import find_choices_in_questions
 from icl_bench.tasks.own.ids import derive_ids, settle_ids
 from icl_bench.tasks.own.kinds import canonicalise, labels_of, own_yes_and_no, settle_kind
@@ -90,6 +90,8 @@ def _check_settings(files: TaskFiles) -> None:
         raise unknown_name("--icl-kind", str(files.kind), KINDS)
     if files.decimal not in (None, ".", ","):
         raise BenchError(f"--icl-decimal is '.' or ',', not {files.decimal!r}.")
+    if files.wording > WORDING:
+        raise BenchError(f"{files.name} was recorded by a later icl-bench. Upgrade to read it.")
     count = files.demo_count
     if count is not None and not (isinstance(count, int) and MIN_DEMOS <= count <= MAX_DEMOS):
         raise BenchError(f"--icl-demo-count is a number from {MIN_DEMOS} to {MAX_DEMOS}, not {count!r}.")

@@ -96,7 +96,8 @@ def _draw_demos(records: Sequence[Record], files: TaskFiles, kind: Kind, seed: i
     ranked = _ranked(records, seed)
     rows = distinct(ranked)
     explained = distinct([record for record in ranked if record.rationale])
-    count = files.demo_count or len(files.drawn.demos) or _usual_count(len(rows), files)
+    kept = _remembered(files.drawn.demos, [*rows, *explained])[: files.demo_count]
+    count = files.demo_count or (len(files.drawn.demos) if kept else _usual_count(len(rows), files))
     if files.pool and len(rows) < count:
         raise BenchError(f"{files.pool}: it has {len(rows)} usable row(s), too few for {count} demos. Add rows.")
     if not files.pool and len(rows) <= count:
@@ -111,7 +112,6 @@ def _draw_demos(records: Sequence[Record], files: TaskFiles, kind: Kind, seed: i
             f"{plain.where}: the rationale is empty, and only {len(candidates)} of the {count} demos can have one. "
             "Add rationales, lower --icl-demo-count, or ignore them all with --icl-column rationale="
         )
-    kept = _remembered(files.drawn.demos, [*rows, *explained])[:count]
     taken = {record.identity for record in kept}
     ordered = kept + [record for record in candidates if record.identity not in taken]
     if kind in ("label", "yesno"):

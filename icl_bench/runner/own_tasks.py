@@ -1,0 +1,49 @@
+"""Keeps a user's task as it was recorded: its wording, and the rows that were drawn from it."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from icl_bench.core.task import Drawn
+from icl_bench.store.runs import RecordedCell, Run
+from icl_bench.tasks.catalog import TaskSource
+from icl_bench.tasks.own import FIRST_WORDING, WORDING, TaskFiles
+
+
+def as_recorded(files: TaskFiles, run: Run) -> TaskFiles:
+    # The first release had neither the search nor prompt files, so they have no recording to stay true to.
+    wording = WORDING if files.search or files.prompt else _wording_of(files.name, run)
+    drawn = _drawn_in(files, [run])
+    if drawn is None and wording != FIRST_WORDING:
+        # Models are compared on the same demos, even if rows were added between their recordings.
+        others = Run.read_all(run.folder.parent)
+        drawn = _drawn_in(files, (other for other in others if other.settings.seed == run.settings.seed))
+    return replace(files, wording=wording, drawn=drawn or Drawn())
+
+
+def with_reading(entry: RecordedCell, source: TaskSource, run: Run) -> RecordedCell:
+    """The line of the settings file, with all that `as_recorded` will need."""
+    if not source.files:
+        return entry
+    drawn = source.task.drawn
+    rows = {"demos": list(drawn.demos)} | ({"pool": list(drawn.pool)} if source.files.search else {})
+    return replace(entry, wording=_wording_of(entry.dataset, run), drawn=rows if drawn.demos else None)
+
+
+def _wording_of(dataset: str, run: Run) -> int:
+    if first := next((cell for cell in run.begun if cell.dataset == dataset), None):
+        return first.wording or FIRST_WORDING
+    # The first release wrote a task's line only once it was recorded in full.
+    has_replies = any(name == dataset for name, _ in run.cassettes())
+    return FIRST_WORDING if has_replies else WORDING
+
+
+def _drawn_in(files: TaskFiles, runs: Iterable[Run]) -> Drawn | None:
+    """The latest draw that was made in the same way. Only the search's has a pool."""
+    for run in runs:
+        for cell in reversed(run.begun):
+            if cell.dataset == files.name and cell.drawn and cell.task:
+                same_way = ("pool" in cell.drawn, cell.task.get("demo_count")) == (files.search, files.demo_count)
+                same_origin = not files.search or ("pool" in cell.task) == bool(files.pool)
+                if same_way and same_origin:
+                    return Drawn(tuple(cell.drawn["demos"]), tuple(cell.drawn.get("pool", ())))
+    return None
