@@ -34,7 +34,9 @@ _NUMBERS = Numbers()
 
 class Choices:
     cues = Cues(
-        r"answer|(?:(?<=correct )|(?<=right )|(?<=best )|(?<=closest )|(?<=final )|(?<=appropriate )"
+        # The exact answer is what the working gives, which need not be on offer.
+        r"(?<!exact )(?<!precise )(?<!calculated )(?<!computed )answer"
+        r"|(?:(?<=correct )|(?<=right )|(?<=best )|(?<=closest )|(?<=final )|(?<=appropriate )"
         r"|(?<=likely )|(?<=my ))(?:option|choice)",
         verdicts=r"(?<= is )correct(?=[.,!\n]| because|\Z)",
     )

@@ -4,6 +4,8 @@ import re
 
 # Ends a truncated reply, so that a pattern can tell a finished answer from one that was cut short.
 CUT = "\0"
+# The reasons for a reply's end that leave it unfinished.
+CUT_OFF = frozenset({"length", "repetition", "content_filter"})
 
 _THINKING_TAG = re.compile(r"[<\[](/?)(?:think|thinking|thought|reasoning|scratchpad)[>\]]", re.I)
 _END_OF_TURN = re.compile(r"<\|(?:im_end|eot_id|endoftext|end_of_text)\|>|<end_of_turn>|</s>")
@@ -24,7 +26,7 @@ def own_answer(text: str, truncated: bool) -> str:
     if truncated:
         reply += CUT
     if "<" in reply or "[" in reply:
-        reply = _END_OF_TURN.split(_without_thinking(reply), maxsplit=1)[0]
+        reply = _END_OF_TURN.split(without_thinking(reply), maxsplit=1)[0]
     if "Q" in reply:
         # A question after a blank first line follows an empty answer: it is invented, not echoed.
         is_blank = text.startswith("\n\n")
@@ -34,7 +36,7 @@ def own_answer(text: str, truncated: bool) -> str:
     return reply[speaker.end() :] if speaker else reply
 
 
-def _without_thinking(reply: str) -> str:
+def without_thinking(reply: str) -> str:
     first, *rest = _THINKING_TAG.split(reply)
     kept, thinking = [first], False
     for slash, following in zip(rest[::2], rest[1::2], strict=True):

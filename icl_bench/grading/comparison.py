@@ -9,6 +9,7 @@ from icl_bench.grading.texts import normalised
 
 _KINDS = ("number", "choice", "yesno", "label", "text")
 _TOLERANCE = Decimal("1e-5")  # some published golds are rounded repeating decimals
+_RELATIVE_TOLERANCE = Decimal("5e-4")  # or all small numbers would be equal
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX)
 _PLAIN_DECIMAL = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)")
 
@@ -30,7 +31,8 @@ def is_right(answer: str | None, gold: str, kind: str) -> bool:
 def _are_close(answer: str, gold: str) -> bool:
     if not (_PLAIN_DECIMAL.fullmatch(answer) and _PLAIN_DECIMAL.fullmatch(gold)):
         return False
-    return _EXACT.subtract(Decimal(answer), Decimal(gold)).copy_abs() <= _TOLERANCE
+    gap = _EXACT.subtract(Decimal(answer), Decimal(gold)).copy_abs()
+    return gap <= _TOLERANCE and gap <= _EXACT.multiply(Decimal(gold).copy_abs(), _RELATIVE_TOLERANCE)
 
 
 @lru_cache(maxsize=4096)

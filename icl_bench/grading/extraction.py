@@ -17,6 +17,8 @@ _READERS: dict[str, Reader] = {
     "text": Texts(),
 }
 _label_reader = lru_cache(maxsize=64)(Labels)
+# Short replies repeat, and labels above all.
+_remembered = lru_cache(maxsize=4096)(read)
 
 
 def extract_answer(
@@ -28,14 +30,18 @@ def extract_answer(
     """
     if kind not in _READERS:
         raise ValueError(f"unknown kind {kind!r}; the valid kinds are {', '.join(_READERS)}")
-    return read(text, Choices(choices) if kind == "choice" else _READERS[kind], truncated)
+    if kind == "choice":
+        return read(text, Choices(choices), truncated)
+    return _remembered(text, _READERS[kind], truncated)
 
 
 def extract_label(text: str, labels: Iterable[str], truncated: bool = False) -> str | None:
     """The label that the reply gives, spelled as in `labels`; None if no label is clear."""
-    return read(text, _label_reader(tuple(labels)), truncated)
+    return _remembered(text, _label_reader(tuple(labels)), truncated)
 
 
-def extract_yesno(text: str, question: str, truncated: bool = False) -> str | None:
-    """As `extract_answer` does, but the reply may also answer by restating the question."""
-    return read(text, YesNo(question), truncated)
+def extract_yesno(
+    text: str, question: str, truncated: bool = False, spellings: tuple[str, str] = ("yes", "no")
+) -> str | None:
+    """As `extract_answer` does, but the reply may also restate the question, or use the file's words for yes and no."""
+    return read(text, YesNo(question, spellings), truncated)

@@ -1,38 +1,91 @@
 """Reply -> score: the task's scorer, under the user's own grader if there is one."""
 
 from collections.abc import Callable
+from decimal import Decimal
+from numbers import Real
 
-from icl_bench.core.request import Reply
+from icl_bench.core.errors import BenchError, unknown_name
+from icl_bench.core.request import Reply, Request
 from icl_bench.core.task import Query, Task
 from icl_bench.core.trial import Score
-from icl_bench.grading.scorers import Scorer
-from icl_bench.grading.scorers.exact import Exact
+from icl_bench.grading.cleaning import CUT_OFF
+from icl_bench.grading.judge import Judge, judged_value
+from icl_bench.grading.scorers import SCORERS
+
+PASS_SCORE = 0.5
 
 # A user's `pytest_icl_grade`. It takes that hook's arguments by name.
-GradeHook = Callable[..., bool | None]
+GradeHook = Callable[..., object]
 
 
 class Grader:
-    def __init__(self, task: Task, strategy: str, hook: GradeHook | None = None) -> None:
-        self._task, self._hook = task, hook
-        self._scorer: Scorer = Exact(task, strategy)
+    def __init__(
+        self,
+        task: Task,
+        strategy: str,
+        hook: GradeHook | None = None,
+        *,
+        pass_score: float = PASS_SCORE,
+        judge: Judge | None = None,
+    ) -> None:
+        if task.scorer not in SCORERS:
+            raise unknown_name("scorer", task.scorer, SCORERS)
+        if task.scorer == "judge" and judge is None:
+            raise BenchError("The judge scorer needs a second model. Name it with --icl-judge-model.")
+        self._task, self._hook, self._pass_score = task, hook, pass_score
+        self._judge = judge if task.scorer == "judge" else None
+        self._scorer = SCORERS[task.scorer](task, strategy)
 
     @property
     def name(self) -> str:
         """How replies are graded, as it is stored beside their outcomes."""
-        return f"{self._scorer.name}, pytest_icl_grade" if self._hook else self._scorer.name
+        return f"{self._task.scorer}, pytest_icl_grade" if self._hook else self._task.scorer
 
-    def score(self, query: Query, reply: Reply) -> Score:
-        score = self._scorer.score(query, reply)
+    def judge_request(self, query: Query, reply: Reply, draw: int = 0) -> Request | None:
+        """What to ask the judge before this reply can be scored; None if no judge has a say in it."""
+        if self._judge is None or not query.answer:
+            return None
+        answer = self._scorer.read(query, reply.text, reply.finish in CUT_OFF)
+        if answer is None or self._ask_hook(query, reply, answer) is not None:
+            return None
+        return self._judge.request(query, answer, draw)
+
+    def score(self, query: Query, reply: Reply, judgement: Reply | None = None) -> Score:
+        """`judgement` is the reply to `judge_request`, if there is such a request, and must hold a score."""
+        cut_off = reply.finish in CUT_OFF
+        answer = self._scorer.read(query, reply.text, cut_off)
+        value = self._ask_hook(query, reply, answer) if query.answer else None
+        # A reply that the hook has read is unreadable only if it is empty.
+        if answer is None and not value and (value is None or cut_off or not reply.text.strip()):
+            return Score(0.0, None, "truncated" if cut_off else "unreadable")
+        if value is None:
+            value = self._value(query, answer, judgement) if answer and query.answer else 0.0
+        return Score(value, answer, "right" if value >= self._pass_score else "wrong")
+
+    def _value(self, query: Query, answer: str, judgement: Reply | None) -> float:
+        if self._judge is None:
+            best = self._scorer.compare(answer, query.answer)
+            for gold in query.accepted:
+                best = max(best, self._scorer.compare(answer, gold))
+            return best
+        value = judgement and judged_value(judgement)
+        if value is None:
+            raise ValueError("an answer cannot be scored without a judge's reply that holds a score")
+        return value
+
+    def _ask_hook(self, query: Query, reply: Reply, answer: str | None) -> float | None:
         if self._hook is None:
-            return score
-        is_right = self._hook(
-            dataset=self._task.name, question=query.question, gold=query.answer, reply=reply.text, answer=score.answer
+            return None
+        result = self._hook(
+            dataset=self._task.name, question=query.question, gold=query.answer, reply=reply.text, answer=answer
         )
-        if is_right is None:
-            return score
-        if is_right:
-            return Score(1.0, score.answer, "right")
-        # The hook has read the reply, so it stays unreadable only if it is empty.
-        holds_no_answer = score.status == "truncated" or (score.answer is None and not reply.text.strip())
-        return Score(0.0, score.answer, score.status if holds_no_answer else "wrong")
+        if result is None:
+            return None
+        # NumPy's bool is no Real, but holds a plain one.
+        value = result.item() if getattr(result, "shape", None) == () and hasattr(result, "item") else result
+        if isinstance(value, Real | Decimal) and 0 <= float(value) <= 1:
+            return float(value)
+        raise BenchError(
+            f"pytest_icl_grade returned {repr(result)[:80]} for query {query.id} of {self._task.name}. "
+            "It must return True, False, a number from 0 to 1, or None to leave the reply to the scorer."
+        )

@@ -6,11 +6,14 @@ from icl_bench.grading.names import Names, affirmed, comparable, settled
 from icl_bench.grading.phrases import first_sentence, is_comment, refuses, sentences, without_appendix
 from icl_bench.grading.reading import UNCLEAR
 from icl_bench.grading.statements import Cues
+from icl_bench.grading.words import is_unspaced
 
 _SHORT_ANSWER = re.compile(
     r"[^\w\n]*+(?!sure|ok|well|hmm|certainly|of course|let|step|analysis|reasoning|explanation|\d\.)"
     r"[a-z]++(?: [a-z]++)?[*\"'`]*+(?:\.|\n|\Z)"
 )
+# A label that the model made up, such as card_lost_abroad, is not the card_lost that it holds.
+_IDENTIFIER = re.compile(r"\W*+[^\W_]++(?:_[^\W_]++)++[^\w\n]*+(?:\n|\Z)")
 _MOST_WORDS_IN_A_NAME = 4
 
 
@@ -28,7 +31,7 @@ class Labels:
         mentions = self._names.mentions(sentence)
         if not re.search(r"\w", sentence) or is_comment(sentence):
             return None
-        if len(re.split(r",| because ", sentence)[0].split()) <= _MOST_WORDS_IN_A_NAME:
+        if len(re.split(r",| because ", sentence)[0].split()) <= _MOST_WORDS_IN_A_NAME and not is_unspaced(sentence):
             if not sentence.startswith("not "):
                 return UNCLEAR
             return next(iter(keys)) if len(keys := affirmed(sentence, mentions)) == 1 else None
@@ -36,6 +39,8 @@ class Labels:
 
     def opening(self, text: str) -> str | None:
         label = self._leading(text)
+        if label is None and _IDENTIFIER.match(text):
+            return UNCLEAR
         if label is None and _SHORT_ANSWER.match(text := comparable(text)):
             return self.implied(first_sentence(text)) if _is_sentence(text) else UNCLEAR
         return label

@@ -5,12 +5,14 @@ import unicodedata
 
 _MARKUP = re.compile(r"[^\n -~]|[\\{$*`<]|Rs|USD|= - ")
 _LOOK_ALIKES = str.maketrans("–‐‑‒‘’“”⁄", "----''\"\"/")
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
 _TYPESETTING = r"\\(?:boxed|fbox|(?:text|math)[a-z]{0,6}|mbox|bf|boldsymbol|underline|displaystyle)"
 _TYPESET = re.compile(rf"{_TYPESETTING} ?\{{([^{{}}]*+)\}}")
 _SYMBOLS = {"times": "×", "cdot": "×", "div": "÷", "approx": "≈", "pi": "π", "sqrt": "√", "pm": "±"}
 _SYMBOL = re.compile(rf"\\({'|'.join(_SYMBOLS)})(?![a-z])")
 _ARGUMENT = r" ?(?:\{((?:[^{}]|\{[^{}]{0,40}\}){0,80}+)\}|(\d))"
 _FRACTION = re.compile(rf"\\[dtc]?frac{_ARGUMENT}{_ARGUMENT}")
+_LANGUAGE = re.compile(r"\A[\w+#-]*+ ?\n(?=\s*+\S)")
 _SIMPLE_TERM = re.compile(r"-?[\w.,]+")
 
 # These come before Unicode normalisation, which would read 5² as 52 and 2½ as 21/2.
@@ -38,6 +40,13 @@ _RULES_BEFORE = [(re.compile(pattern), new) for pattern, new in _BEFORE_FRACTION
 _RULES_AFTER = [(re.compile(pattern), new) for pattern, new in _AFTER_FRACTIONS]
 
 
+def fenced(text: str) -> str | None:
+    """What the first Markdown code block holds."""
+    _, _, rest = text.partition("```")
+    block, closed, _ = rest.partition("```")
+    return _LANGUAGE.sub("", block).strip() if closed else None
+
+
 def plain(text: str) -> str:
     """The text without markup and currency signs, its formulas written as on a keyboard."""
     if not _MARKUP.search(text):
@@ -49,6 +58,11 @@ def plain(text: str) -> str:
     for pattern, new in _RULES_AFTER:
         text = pattern.sub(new, text)
     return text
+
+
+def usual_width(text: str) -> str:
+    """Full-width letters, digits and punctuation as the usual ones. Unlike NFKC, it keeps 5² apart from 52."""
+    return text if text.isascii() else text.translate(_FULL_WIDTH)
 
 
 def standard_characters(text: str) -> str:
@@ -64,7 +78,7 @@ def folded(text: str) -> str:
     """The text as names are compared: no case and no typesetting, but every symbol kept."""
     if "\\" in text:
         text = _TYPESET.sub(r"\1", text).replace("\\_", "_").replace("\\ ", " ")
-    return standard_characters(text).casefold()
+    return standard_characters(text).casefold().replace("−", "-")
 
 
 def _slashed(fraction: re.Match[str]) -> str:

@@ -9,8 +9,8 @@ from icl_bench.grading.cleaning import CUT
 from icl_bench.grading.markup import folded
 from icl_bench.grading.phrases import FILLER, REMARK
 from icl_bench.grading.reading import UNCLEAR
+from icl_bench.grading.words import scripts_apart, whole_words
 
-_LETTER = r"[^\W_]"
 _JOINER = re.compile(r"(?<=[^\W_])[-_ ]++(?=[^\W_])|[ \t]{2,}+")
 _LEAD = re.compile(rf"[\W_]|(?:{FILLER}|(?:an?|the|very|mostly|overall|in|at|on|to|it is|it's)\b)(?=\W)|\d\. (?=\w)")
 _TRAIL = re.compile(
@@ -51,7 +51,7 @@ class Mention(NamedTuple):
 
 
 def comparable(text: str) -> str:
-    return _JOINER.sub(" ", folded(text))
+    return _JOINER.sub(" ", scripts_apart(folded(text)))
 
 
 class Names:
@@ -60,7 +60,7 @@ class Names:
     def __init__(self, keys: Mapping[str, str]) -> None:
         self._keys = keys
         longest_first = sorted(filter(None, keys), key=len, reverse=True)
-        self._pattern = re.compile("|".join(map(_whole_name, longest_first)) or "(?!)")
+        self._pattern = re.compile("|".join(map(whole_words, longest_first)) or "(?!)")
 
     def is_name(self, text: str) -> bool:
         return bool(text) and text in self._keys
@@ -130,15 +130,3 @@ def settled(sentences: Iterable[tuple[str, list[Mention]]]) -> str | None:
 
 def _is_incidental(name: str) -> bool:
     return (_COMMON_WORDS.fullmatch(name) is not None and name.isascii()) or not re.search(r"\w", name)
-
-
-def _is_spaced(character: str) -> bool:
-    """Whether it is a letter or digit of a script that puts spaces between words: not Thai or Chinese."""
-    return character.isalnum() and not ("\u0e00" <= character <= "\u0e7f" or "\u2e80" <= character <= "\u9fff")
-
-
-def _whole_name(name: str) -> str:
-    """A pattern under which C is not found in C++, nor 1 in -1 or 1.5."""
-    before = rf"(?<!{_LETTER})(?<!\w['.])" if _is_spaced(name[0]) else ""
-    after = rf"(?!{_LETTER}|[+#]|['.]{_LETTER})" if _is_spaced(name[-1]) or name[-1] in "+#" else ""
-    return before + ("(?<!-)" if name[0].isdigit() else "") + re.escape(name) + after

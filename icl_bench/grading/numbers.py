@@ -20,6 +20,9 @@ from icl_bench.grading.working import REASON, last_result
 _ALREADY_PLAIN = re.compile(r" ?([1-9][0-9]{0,30}(?:\.[0-9]{0,30}[1-9])?)\.?")
 _LIST_START = re.compile(rf"\s*+(?:#++ \**\d++[.)] +\S|\**1[.)] ++(?=\S)(?s:.*?)(?:=|\s\**2[.)] |{CUT}))")
 _CLAUSE_END = re.compile(rf"[,;:] |(?<=[\w%]) \(|\b(?:{REMARK}|so\b|and (?=\D{{9}})|for\b|with\b)", re.I)
+_BOUND = re.compile(
+    r"(?:at (?:least|most)|(?:no )?(?:more|less|fewer) than|up to|over|under|above|below|[<>≤≥]=?) ?-?\d"
+)
 _EQUALS = re.compile(r"(?<![<>!])[=≈]")
 _ALONE = re.compile(
     rf"({UNIT}{{0,2}}?)[*_\"')\]]*+ ?"
@@ -67,6 +70,8 @@ def stated_number(words: str) -> str | None:
     if words.lstrip(" ").startswith("\n") and _LIST_START.match(words):
         return None
     text = without_lead(plain(words))
+    if _BOUND.match(text):
+        return UNCLEAR
     sentence = first_sentence(text)
     sides = _EQUALS.split(_CLAUSE_END.split(sentence, maxsplit=1)[0])
     if len(sides) == 1:

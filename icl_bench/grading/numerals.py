@@ -23,6 +23,8 @@ _NUMERAL = re.compile(
     r"(?P<more>(?:[.,:/]\d++| ?\^ ?[-(]?\w++| ?[π√]\d*+|\.?\\[a-z]++\d*+|\.\(\d++\))++)?",  # 3:30, 2^5, 2√3
     re.I,
 )
+_GROUPED_BY_POINTS = re.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:\.\d{3})++(?!\d)")
+_DECIMAL_COMMA = re.compile(r"(?<=\d)(?:,|\{,\})(?=\d)")
 
 
 class Numeral(NamedTuple):
@@ -39,6 +41,12 @@ def numerals(text: str) -> Iterator[Numeral]:
 def numeral_at(text: str, position: int) -> Numeral | None:
     found = _NUMERAL.match(text, position)
     return _numeral(found) if found else None
+
+
+def with_decimal_points(text: str) -> str:
+    """Text that is written with decimal commas, as it is with points: 1.250,5 becomes 1250.5."""
+    ungrouped = _GROUPED_BY_POINTS.sub(lambda number: number[0].replace(".", ""), text)
+    return _DECIMAL_COMMA.sub(".", ungrouped)
 
 
 def plain_decimal(value: Fraction) -> str:

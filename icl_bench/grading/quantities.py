@@ -61,4 +61,6 @@ def _is_hedged(text: str, first: Numeral) -> bool:
     if first_unit == "%" and first.value == second.value * 100:
         return False
     converted = first_unit and second_unit[:1].isalpha() and second_unit[:3] != first_unit[:3]
-    return not converted and abs(first.value - second.value) * 100 >= 1
+    gap = abs(first.value - second.value)
+    is_rounded = gap * 100 < 1 and gap * 10 <= abs(first.value)  # "1/3 or 0.33"
+    return not converted and not is_rounded

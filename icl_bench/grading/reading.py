@@ -1,5 +1,6 @@
 """The order in which a reply is searched, which is the same for every kind of answer."""
 
+import re
 from itertools import islice
 from typing import Protocol
 
@@ -10,6 +11,11 @@ from icl_bench.grading.statements import Cues, Form
 UNCLEAR = ""
 
 _MOST_STATEMENTS = 200  # more than this without an answer is a model stuck in a loop
+_FENCE_LANGUAGE = re.compile(r"(?<=```)(?:text|plaintext|txt|markdown|json)\n")
+_TAKEN_BACK = re.compile(
+    r"(?:[^\n.]|\.\d){1,80}?, (?:which|but (?:that|this|it)) is "
+    r"(?:not (?:the (?:right |correct )?answer|right|correct)|wrong|incorrect)\b"
+)
 
 
 class Reader(Protocol):
@@ -29,12 +35,17 @@ class Reader(Protocol):
 
 def read(text: str, reader: Reader, truncated: bool) -> str | None:
     reply = own_answer(text, truncated)
+    if "```" in reply:
+        reply = _FENCE_LANGUAGE.sub("\n", reply)
     denied = set()
     for form, words in islice(reader.cues.statements(reply), _MOST_STATEMENTS):
         if form is Form.DIRECT:
             answer = reader.stated(words)
             if answer is None and words.startswith(" not "):
                 denied.add(reader.stated(words.removeprefix(" not")))
+            elif answer and "," in words and _TAKEN_BACK.match(words):
+                denied.add(answer)
+                continue
         elif form is Form.SECTION:
             answer = _unstated(words, reader)
         else:

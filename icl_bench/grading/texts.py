@@ -1,9 +1,10 @@
 """Read a short free text."""
 
 import re
+import unicodedata
 
 from icl_bench.grading.cleaning import CUT
-from icl_bench.grading.markup import folded
+from icl_bench.grading.markup import fenced, folded
 from icl_bench.grading.statements import Cues
 
 _WRAPPERS = ("**", "__", "``", '""', "''", "$$", "«»", "「」")
@@ -15,6 +16,7 @@ _REMARK = re.compile(
     rf"(?<=\S)(?:,? because|, since|, which|, as it) |{_FULL_STOP}[*\"']{{0,2}} (?={_NEXT_SENTENCE})", re.I
 )
 _BOLD_START = re.compile(r"\*\*([^*]++)\*\*(?=[,.;]| \(| - )")
+_CLOSING_MARK = re.compile("FULL STOP|DANDA|COMMA$|SEMICOLON")  # in the Unicode names of every script's marks
 _MOST_WORDS_ALONE = 6
 
 
@@ -22,6 +24,8 @@ class Texts:
     cues = Cues("answer")
 
     def stated(self, words: str) -> str | None:
+        if words.lstrip(" :\n").startswith("```"):
+            return normalised(fenced(words) or "") or None
         line = words.strip().partition("\n")[0]
         bold = _BOLD_START.match(line)
         answer = bold[1] if bold else _REMARK.split(line, maxsplit=1)[0]
@@ -30,6 +34,8 @@ class Texts:
         return None if CUT in answer or answer.endswith(("answer is", "answer is:")) else normalised(answer) or None
 
     def opening(self, text: str) -> str | None:
+        if text.lstrip().startswith("```"):
+            return self.stated(text)
         line, *later = text.strip().split("\n")
         length = len(line.split())
         is_shortest = not later or length < len(later[-1].split())
@@ -37,6 +43,8 @@ class Texts:
         return self.stated(line) if is_answer and CUT not in line else None
 
     def implied(self, text: str) -> str | None:
+        if block := fenced(text):
+            return normalised(block)
         return self.stated(text.strip().rpartition("\n")[2])
 
 
@@ -52,7 +60,9 @@ def normalised(text: str) -> str:
 
 
 def _peeled(text: str) -> str:
-    text = text.rstrip(".!,;。 ") or text[:1]
+    text = text.rstrip(".!,; ") or text[:1]
+    if not text[-1:].isascii() and _CLOSING_MARK.search(unicodedata.name(text[-1], "")):
+        return text[:-1]
     if len(text) > 2 and text[0] + text[-1] in _WRAPPERS:
         return text[1:-1].strip()
     if text.startswith(("\\(", "\\[")) and text.endswith(("\\)", "\\]")):

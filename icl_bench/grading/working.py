@@ -22,7 +22,7 @@ _RESULT_VERB = re.compile(
     re.I,
 )
 _GIVEN = re.compile(r"\b(?:the|all|these|those|both) \Z", re.I)
-_OR = re.compile(r"%?,? or ")
+_RESTATED = re.compile(r"%?,? or |(?: [a-z]++)? out of (?:a possible )?")
 _BOLD = re.compile(r"\*\*([^*\n]{1,60})\*\*")
 _ASIDE = re.compile(r"(?<=[\w%.]) \((?![^()]{0,80}\) ?[=*/+×])[^()]{0,80}\)|,? (?:and )?not -?[\d.,]++")
 REASON = re.compile(r",? (?:because|since) ", re.I)
@@ -62,8 +62,8 @@ def _final_quantity(text: str, found: list[Numeral]) -> str:
         is_result = previous.start == 0 or text[: previous.start].rstrip().endswith("=")
         if is_result and _CIRCUMSTANCE.fullmatch(text, previous.end, last.start):  # "= 12 eggs in 3 days"
             last, before = previous, ""
-        elif _GIVEN.search(before) or _OR.fullmatch(text, previous.end, last.start):
-            # "45 cards for all 3 albums"; "0.4, or 40%", which is then told apart from "4 or 5"
+        elif _GIVEN.search(before) or _RESTATED.fullmatch(text, previous.end, last.start):
+            # "45 cards for all 3 albums"; "2 out of 5"; "0.4, or 40%", which is then told apart from "4 or 5"
             last, before = previous, text[max(previous.start - 40, 0) : previous.start]
         elif not text[previous.end : last.start].strip() or SMALLER_UNIT.fullmatch(
             text, previous.end, last.start + 1

@@ -1,9 +1,11 @@
 """Read yes or no."""
 
 import re
+from functools import lru_cache
 
 from icl_bench.grading.cleaning import CUT
 from icl_bench.grading.markup import plain
+from icl_bench.grading.names import Names, comparable, settled
 from icl_bench.grading.phrases import FILLER, REMARK, refuses, sentences, without_appendix
 from icl_bench.grading.reading import UNCLEAR
 from icl_bench.grading.restatement import restated
@@ -24,14 +26,15 @@ _UNDECIDED = re.compile(r"\W*+(?:unknown|unclear|uncertain|maybe|neither|both|it
 class YesNo:
     cues = Cues("answer")
 
-    def __init__(self, question: str = "") -> None:
-        self._question = question
+    def __init__(self, question: str = "", spellings: tuple[str, str] = ("yes", "no")) -> None:
+        """`spellings` are the words for yes and no in the user's file."""
+        self._question, self._spellings = question, spellings
 
     def stated(self, words: str) -> str | None:
         text = plain(words)
         word = _LEADING.match(text)
         if not word:
-            return UNCLEAR if _UNDECIDED.match(text) else None
+            return UNCLEAR if _UNDECIDED.match(text) else _other_words(self._spellings).leading(comparable(text))
         return UNCLEAR if _RIVAL.match(text, word.end()) else word[1].lower()
 
     def opening(self, text: str) -> str | None:
@@ -57,7 +60,22 @@ class YesNo:
                 return found[-1][1].lower() if len({word[1].lower() for word in found}) == 1 else UNCLEAR
             if says_both:  # then only the closing sentence can decide
                 return UNCLEAR
-        return next((restated(self._question, closing) for closing in sentences(text)[-1:]), None)
+        return next(map(self._closing, sentences(text)[-1:]), None)
+
+    def _closing(self, sentence: str) -> str | None:
+        answer = restated(self._question, sentence)
+        # A lone letter or digit stands in many a sentence, and answers none.
+        if answer or self._spellings == ("yes", "no") or min(map(len, self._spellings)) == 1:
+            return answer
+        sentence = comparable(sentence)
+        return settled([(sentence, _other_words(self._spellings).mentions(sentence))])
+
+
+@lru_cache(maxsize=64)
+def _other_words(spellings: tuple[str, str]) -> Names:
+    yes, no = map(comparable, spellings)
+    words = {"true": "yes", "false": "no", yes: "yes", no: "no"}
+    return Names({word: answer for word, answer in words.items() if word != answer})
 
 
 def _concluded(sentence: str) -> str | None:

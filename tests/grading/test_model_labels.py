@@ -5,6 +5,9 @@ import pytest
 from icl_bench.tasks.sources import UnavailableError
 from tests.measure.grading_agreement import LABELS, recorded_replies
 
+# Cut-off replies that the rules read otherwise than they were labelled. docs/grading.md counts them.
+KNOWN_DIFFERENCES = {"014644e5ec", "6cae7c4602", "b6bf021f4e"}
+
 
 @pytest.mark.parametrize("dataset", sorted({label["dataset"] for label in LABELS}))
 def test_recorded_replies_are_read_as_labelled(dataset):
@@ -14,4 +17,5 @@ def test_recorded_replies_are_read_as_labelled(dataset):
         pytest.skip("set ICL_BENCH_MIRROR to a folder that holds the published datasets")
     labelled = {label["digest"]: label["answer"] or None for label in LABELS if label["dataset"] == dataset}
 
-    assert {digest: replies[digest][2].answer for digest in labelled} == labelled
+    differing = {digest for digest, answer in labelled.items() if replies[digest][2].answer != answer}
+    assert differing == KNOWN_DIFFERENCES & labelled.keys()

@@ -5,6 +5,7 @@ python -m tests.measure.grading_agreement 200          200 unlabelled replies, w
 """
 
 import csv
+import re
 import sys
 
 from icl_bench.api import StudyFolder
@@ -27,6 +28,20 @@ def recorded_replies(*datasets):
     return replies
 
 
+SIMPLE_PATTERNS = {"number": r"-?\d[\d,]*(?:\.\d+)?", "choice": r"(?<=\()[A-E](?=\))", "yesno": r"(?i)\b(?:yes|no)\b"}
+
+
+def simply_read(text, kind):
+    """The rival: the first match after the last "answer is", or else the reply's last match."""
+    _, cue, rest = text.rpartition("answer is")
+    if not (found := re.findall(SIMPLE_PATTERNS[kind], rest)):
+        return ""
+    answer = found[0] if cue else found[-1]
+    if kind == "number" and "." in answer:
+        answer = answer.rstrip("0").rstrip(".")
+    return answer.lower() if kind == "yesno" else answer.replace(",", "")
+
+
 def print_unlabelled(replies, count):
     unlabelled = replies.keys() - {label["digest"] for label in LABELS}
     # Seeded anew for each sample, or it would shun the datasets that earlier ones drew most from.
@@ -38,10 +53,14 @@ def print_unlabelled(replies, count):
 
 
 def print_agreement(replies):
+    simple = {d: simply_read(outcome.reply.text, spec.source.task.kind) for d, (spec, _, outcome) in replies.items()}
+    contested = sum(simple[digest] != (outcome.answer or "") for digest, (_, _, outcome) in replies.items())
+    print(f"The simple extractor reads {contested} of {len(replies)} replies differently.")
     for sample in dict.fromkeys(label["sample"] for label in LABELS):
         labels = {label["digest"]: label["answer"] for label in LABELS if label["sample"] == sample}
         differing = {d: read for d, answer in labels.items() if (read := replies[d][2].answer or "") != answer}
-        print(f"{sample}: {len(labels) - len(differing)} of {len(labels)} agree")
+        rival = sum(simple[digest] == answer for digest, answer in labels.items())
+        print(f"{sample}: {len(labels) - len(differing)} of {len(labels)} agree, and {rival} with the simple extractor")
         for digest, read in differing.items():
             print(f"    {digest}: labelled {labels[digest]!r}, read {read!r}: {replies[digest][2].reply.text[-200:]!r}")
 
