@@ -6,4 +6,4 @@ import pytest
 @pytest.mark.experiment("one_positive", "matrix")
 def test_one_positive(outcomes, matrix, figures):
     assert [outcome.right for outcome in outcomes] == [bool(demos) for demos in matrix.positive.values()]
-    assert figures["one_positive"].is_mean_of(outcome.right for outcome in outcomes)
+    assert figures["one_positive"].is_mean_of(outcome.score.value for outcome in outcomes)

@@ -202,6 +202,8 @@ class StudyFolder:
 
     def _spec_of(self, key: CellKey, limit: int | None) -> CellSpec:
         one_cell = replace(self.options, run=(key.run,), dataset=(key.dataset,), strategy=(key.strategy,), limit=limit)
+        if self.options.typed_grading and key not in (spec.key for spec in self.selection.cells):
+            one_cell = replace(one_cell, typed_grading={})
         specs = Selection(replace(one_cell, model=(), record=False, plan=False, typed={}), self._catalog).cells
         if not (spec := next((spec for spec in specs if spec.entry.dataset == key.dataset), None)):
             raise BenchError(f"{key.dataset} no longer runs under {key.strategy}.")

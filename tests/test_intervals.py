@@ -9,7 +9,7 @@ from scipy.stats import betabinom, binomtest, t
 from icl_bench.analysis.luck import Luck
 from icl_bench.analysis.paper import PAPER
 from icl_bench.stats.intervals import change, mean, queries_to_decide, share
-from tests.measure.interval_coverage import coverage
+from tests.measure.interval_coverage import coverage, coverage_of_fractions
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
 
@@ -60,6 +60,11 @@ def test_the_queries_that_would_decide_do_decide():
 @pytest.mark.parametrize("queries", [25, 500])
 def test_intervals_cover_the_truth(queries):
     assert all(0.91 <= rate <= 0.995 for rate in coverage(queries, 1500).values())
+
+
+@pytest.mark.parametrize("queries", [25, 500])
+def test_intervals_cover_the_truth_for_fractions(queries):
+    assert all(rate >= 0.92 for rates in coverage_of_fractions(queries, 600).values() for rate in rates)
 
 
 def test_luck_alone_gives_the_papers_gsm8k_figures():

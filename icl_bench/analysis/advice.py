@@ -106,7 +106,7 @@ def advise(table: OutcomeTable) -> Advice | None:
     evidence = next(filter(None, map(evidence_for, random)), None)
     count = evidence.k if evidence else n
     confirmation = chosen.get(count)
-    best_alone = table.matrix.mean().sort_values(ascending=False, kind="stable").index[:count]
+    best_alone = table.single_scores.mean().sort_values(ascending=False, kind="stable").index[:count]
     undecided = [one for one in (*random, *chosen.values()) if one.k < count and one.status == "undecided"]
     tokens = _fixed_set_tokens(table, confirmation) if confirmation else evidence.tokens if evidence else None
     return Advice(

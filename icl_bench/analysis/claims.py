@@ -32,13 +32,15 @@ def _gain_of_all_demos(table: OutcomeTable) -> pd.Series:
     return table.scores("all_demos") - table.one_expected
 
 
-def _curve_end(table: OutcomeTable, curve: str) -> pd.Series:
-    *earlier, last = table.counts(curve)
-    return table.scores(curve, last).iloc[: None if earlier else 0]
+def _along_curve(table: OutcomeTable, curve: str) -> pd.Series:
+    """Each query's score at the end, less that at the start."""
+    counts = table.counts(curve)
+    differences = table.scores(curve, counts[-1]) - table.scores(curve, counts[0])
+    return differences if len(counts) > 1 else differences.iloc[:0]
 
 
-def _share_less_one(hits: np.ndarray) -> Estimate:
-    value, low, high, n = share(hits)
+def _share_lost(differences: np.ndarray) -> Estimate:
+    value, low, high, n = share(differences + 1)
     return Estimate(value - 1, low - 1, high - 1, n)
 
 
@@ -60,6 +62,7 @@ class Claim:
     above: bool
     threshold: float = 0
     interval: Callable[[np.ndarray], Estimate] = change
+    interval_without_fractions: Callable[[np.ndarray], Estimate] | None = None
 
 
 CLAIMS = {
@@ -82,16 +85,16 @@ CLAIMS = {
     "positives_hurt": Claim(
         "on easy queries, the curve of added positive demos ends below its start",
         ("add_positive",),
-        lambda table: _curve_end(table, "add_positive"),
+        lambda table: _along_curve(table, "add_positive"),
         above=False,
-        interval=_share_less_one,  # a curve starts at 1 or 0 for every query, so only its end is uncertain
+        interval_without_fractions=_share_lost,  # then every query starts at 1, so only the end is uncertain
     ),
     "negatives_help": Claim(
         "on hard queries, the curve of added negative demos ends above its start",
         ("add_negative",),
-        lambda table: _curve_end(table, "add_negative"),
+        lambda table: _along_curve(table, "add_negative"),
         above=True,
-        interval=share,
+        interval_without_fractions=share,
     ),
     "all_demos_help_hard_only": Claim(
         "all demos beat one on hard queries, and not on easy ones",
@@ -142,7 +145,10 @@ def judge(tables: Sequence[OutcomeTable]) -> dict[str, Verdict]:
         if not able:
             verdicts[name] = Verdict("undecided", EMPTY, recorded=False)
             continue
-        estimate = claim.interval(np.concatenate([claim.values(table) for table in able]))
+        interval = claim.interval
+        if claim.interval_without_fractions and not any(table.has_fractions for table in able):
+            interval = claim.interval_without_fractions
+        estimate = interval(np.concatenate([claim.values(table) for table in able]))
         verdict = verdict_of(estimate, claim.threshold, above=claim.above)
         if name == "all_demos_help_hard_only":
             verdict = _and_not_on_easy(verdict, able)

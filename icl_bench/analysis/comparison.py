@@ -6,6 +6,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from icl_bench.analysis.table import OutcomeTable
+from icl_bench.core.errors import BenchError
 from icl_bench.stats.intervals import Estimate, change
 from icl_bench.store.csv_files import plain_text
 
@@ -32,6 +33,13 @@ def compare(
     before: Sequence[OutcomeTable], after: Sequence[OutcomeTable], *, corrected: bool = False
 ) -> list[Comparison]:
     """With `corrected`, the intervals hold for all the comparisons together."""
+    scorers = {(table.info.dataset, table.info.strategy): table.info.scorer for table in before}
+    for info in (table.info for table in after):
+        if (other := scorers.get((info.dataset, info.strategy), info.scorer)) != info.scorer:
+            raise BenchError(
+                f"{info.dataset} was scored by {other} on one side and by {info.scorer} on the other, so the two "
+                "cannot be compared. Replay both with one --icl-scorer."
+            )
     earlier = {(t.info.dataset, t.info.strategy, name): scores for t in before for name, scores in _accuracies(t)}
     later = {(t.info.dataset, t.info.strategy, name): scores for t in after for name, scores in _accuracies(t)}
     pairs = {key: earlier[key].align(later[key], join="inner") for key in later if key in earlier}

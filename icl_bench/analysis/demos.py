@@ -6,7 +6,7 @@ import numpy as np
 
 from icl_bench.analysis.metrics import SELECTORS
 from icl_bench.analysis.table import OutcomeTable
-from icl_bench.stats.intervals import Estimate, change, share
+from icl_bench.stats.intervals import Estimate, change, mean_score
 
 
 class DemoRecord(NamedTuple):
@@ -24,9 +24,8 @@ class SelectorRecord(NamedTuple):
 
 
 def demo_records(table: OutcomeTable) -> list[DemoRecord]:
-    n, matrix = table.info.demos, table.matrix.to_numpy()
+    n, matrix = table.info.demos, table.single_scores.to_numpy()
     totals, ranked = matrix.sum(axis=1), np.argsort(-matrix.sum(axis=0), kind="stable")
-    solved_by_one_only = matrix.T @ (1 - matrix)
     records = []
     for place, index in enumerate(ranked):
         own = matrix[:, index]
@@ -34,9 +33,11 @@ def demo_records(table: OutcomeTable) -> list[DemoRecord]:
         twin = None
         if place:
             # Redundant: a demo that does at least as well solves all that this one solves, within the margin.
-            nearest = ranked[solved_by_one_only[index, ranked[:place]].argmin()]
-            twin = int(nearest) + 1 if share(own > matrix[:, nearest]).high < table.info.margin / 100 else None
-        records.append(DemoRecord(int(index) + 1, share(own), lead, twin))
+            surplus = (own[:, None] - matrix[:, ranked[:place]]).clip(min=0)
+            nearest = surplus.sum(axis=0).argmin()
+            if mean_score(surplus[:, nearest]).high < table.info.margin / 100:
+                twin = int(ranked[nearest]) + 1
+        records.append(DemoRecord(int(index) + 1, mean_score(own), lead, twin))
     return sorted(records)
 
 
@@ -47,5 +48,5 @@ def selector_records(table: OutcomeTable) -> list[SelectorRecord]:
     records = []
     for name in filter(table.has, SELECTORS):
         gain = change(table.scores(name) - table.one_expected, comparisons)
-        records.append(SelectorRecord(name, share(table.scores(name)), gain, gain.value / gap if gap else None))
+        records.append(SelectorRecord(name, mean_score(table.scores(name)), gain, gain.value / gap if gap else None))
     return records

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from math import comb
 
+import numpy as np
 import pandas as pd
 
 from icl_bench.analysis.table import OutcomeTable
@@ -18,16 +19,20 @@ Metrics = dict[tuple[str, int | None], Estimate]
 
 
 def pass_at(table: OutcomeTable, k: int) -> pd.Series:
-    """Each query's chance that k of its N sampled replies, drawn without replacement, hold a right one."""
-    n = table.info.demos
-    right = table.grid("pass_at", columns="draw", values="right").sum(axis="columns").astype(int)
-    return right.map({count: 1 - comb(n - count, k) / comb(n, k) for count in range(n + 1)})
+    """Each query's expected best score among k of its N sampled replies, drawn without replacement.
+
+    With scores of 0 and 1, that is the chance that they hold a right one.
+    """
+    n, scores = table.info.demos, table.grid("pass_at", columns="draw")
+    # The best of the k is a given reply if the other k - 1 all come from those that rank below it.
+    chances = [comb(below, k - 1) / comb(n, k) for below in range(n)]
+    return pd.Series(np.sort(scores.to_numpy()) @ chances, scores.index).round(12)
 
 
 def _from_matrix(table: OutcomeTable) -> Iterator[tuple[str, int | None, Estimate]]:
     positives, counts = table.positives.to_numpy(), range(table.info.demos + 1)
     yield "one_expected", None, mean(table.one_expected)
-    yield "one_positive", None, share(table.one_positive)
+    yield "one_positive", None, mean_score(table.one_positive)
     yield from (("positive_share", k, share(positives == k)) for k in counts)
     yield "easy_share", None, share(table.easy)
     yield "hard_share", None, share(table.hard)
@@ -52,5 +57,5 @@ def metrics_of(table: OutcomeTable) -> Metrics:
             metrics[arm] = mean_score(table.scores(*arm))
     if table.has("pass_at"):
         n = table.info.demos
-        metrics |= {("pass_at", k): (share if k == n else mean)(pass_at(table, k)) for k in range(1, n + 1)}
+        metrics |= {("pass_at", k): (mean_score if k == n else mean)(pass_at(table, k)) for k in range(1, n + 1)}
     return metrics

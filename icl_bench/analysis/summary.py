@@ -40,6 +40,11 @@ class Summary:
     def luck(self) -> Luck | None:
         return Luck.fit(self.table) if self._has_matrix else None
 
+    @property
+    def accuracy_by_luck(self) -> Luck | None:
+        """The model predicts how often a reply is right, which is an accuracy only where no score is a fraction."""
+        return None if self.table.has_fractions else self.luck
+
     @cached_property
     def demos(self) -> list[DemoRecord]:
         return demo_records(self.table) if self._has_matrix else []

@@ -8,6 +8,7 @@ import pandas as pd
 
 from icl_bench.experiments.experiment import Arm
 from icl_bench.experiments.matrix import easy_from, hard_up_to
+from icl_bench.grading.json_values import FieldResult
 from icl_bench.store.results import CellResult
 
 _TEXTS = ("experiment", "query", "demos", "outcome", "answer", "finish")
@@ -31,6 +32,7 @@ class OutcomeTable:
     def __init__(self, result: CellResult) -> None:
         self.info, self.missing_arms = result.info, result.missing_arms
         self.arms = [arm for arm in result.info.arms if arm in result.rows]
+        self._tallies = {arm: counted for arm, counted in result.tallies.items() if arm in result.rows}
         numbers = [column for column in result.columns if column not in _TEXTS]
         self.frame = pd.read_csv(
             StringIO(result.csv()),
@@ -91,13 +93,22 @@ class OutcomeTable:
         return self.matrix.sum(axis="columns").astype(int)
 
     @cached_property
+    def has_fractions(self) -> bool:
+        """Whether any score lies between 0 and 1, so that a mean score is not the share of right replies."""
+        return not self.frame["score"].equals(self.frame["right"])
+
+    @cached_property
+    def single_scores(self) -> pd.DataFrame:
+        """Each query's score with each single demo."""
+        return self.grid("matrix") if self.has_fractions else self.matrix
+
+    @cached_property
     def one_expected(self) -> pd.Series:
-        is_binary = self.frame["score"].equals(self.frame["right"])
-        return (self.matrix if is_binary else self.grid("matrix")).mean(axis="columns")
+        return self.single_scores.mean(axis="columns")
 
     @cached_property
     def one_positive(self) -> pd.Series:
-        return (self.positives > 0).astype(float)
+        return self.single_scores.max(axis="columns")
 
     @cached_property
     def easy(self) -> pd.Series:
@@ -125,6 +136,15 @@ class OutcomeTable:
         if column not in self.frame:
             return 0
         return float(self.frame.drop_duplicates(["query", "demos", "retest", "draw"])[column].fillna(0).mean())
+
+    def fields(self, experiment: str) -> list[FieldResult]:
+        """Empty but under the `json` scorer."""
+        return [FieldResult(*counts) for counts in self._tallies.get(Arm(experiment), {}).get("fields", [])]
+
+    def label_replies(self) -> tuple[int, int]:
+        """How many replies to one demo or to all were more than a bare label, and how many gave a label."""
+        tallies = self._tallies.values()
+        return sum(one.get("not_bare", 0) for one in tallies), sum(one.get("labels_read", 0) for one in tallies)
 
     @cached_property
     def total(self) -> Tally:

@@ -19,9 +19,10 @@ def random_k(sample: Sample, k: int) -> Rounds[list[Outcome]]:
 
 
 def one_positive(sample: Sample) -> Rounds[list[Outcome]]:
-    """The oracle: a positive demo wherever there is one."""
+    """The oracle: the demo that scores best, which is a positive one wherever there is one."""
     matrix = yield from single_demos(sample)
-    return [row[(matrix.positive[query] or matrix.negative[query])[0]] for query, row in matrix.rows.items()]
+    ranked = ([row[demo] for demo in sample.rankings[query]] for query, row in matrix.rows.items())
+    return [max(outcomes, key=lambda outcome: outcome.score.value) for outcomes in ranked]
 
 
 def add_positive(sample: Sample, k: int, *, retest: bool = False) -> Rounds[list[Outcome]]:

@@ -7,10 +7,13 @@ from numbers import Real
 from icl_bench.core.errors import BenchError, unknown_name
 from icl_bench.core.request import Reply, Request
 from icl_bench.core.task import Query, Task
-from icl_bench.core.trial import Score
+from icl_bench.core.trial import Outcome, Score
 from icl_bench.grading.cleaning import CUT_OFF
 from icl_bench.grading.judge import Judge, judged_value
+from icl_bench.grading.names import comparable
 from icl_bench.grading.scorers import SCORERS
+from icl_bench.grading.wording import Wording
+from icl_bench.grading.words import tokens
 
 PASS_SCORE = 0.5
 
@@ -35,20 +38,22 @@ class Grader:
         self._task, self._hook, self._pass_score = task, hook, pass_score
         self._judge = judge if task.scorer == "judge" else None
         self._scorer = SCORERS[task.scorer](task, strategy)
+        self._wording = Wording(task.template, strategy)
 
     @property
     def name(self) -> str:
         """How replies are graded, as it is stored beside their outcomes."""
-        return f"{self._task.scorer}, pytest_icl_grade" if self._hook else self._task.scorer
+        scorer = f"judge ({self._judge})" if self._judge else self._task.scorer
+        return f"{scorer}, pytest_icl_grade" if self._hook else scorer
 
-    def judge_request(self, query: Query, reply: Reply, draw: int = 0) -> Request | None:
+    def judge_request(self, query: Query, reply: Reply) -> Request | None:
         """What to ask the judge before this reply can be scored; None if no judge has a say in it."""
         if self._judge is None or not query.answer:
             return None
         answer = self._scorer.read(query, reply.text, reply.finish in CUT_OFF)
         if answer is None or self._ask_hook(query, reply, answer) is not None:
             return None
-        return self._judge.request(query, answer, draw)
+        return self._judge.request(query, answer)
 
     def score(self, query: Query, reply: Reply, judgement: Reply | None = None) -> Score:
         """`judgement` is the reply to `judge_request`, if there is such a request, and must hold a score."""
@@ -61,6 +66,11 @@ class Grader:
         if value is None:
             value = self._value(query, answer, judgement) if answer and query.answer else 0.0
         return Score(value, answer, "right" if value >= self._pass_score else "wrong")
+
+    def is_bare(self, outcome: Outcome) -> bool:
+        """Whether the reply gives its answer and no other word, apart from the cue."""
+        said = self._wording.whole_answer(outcome.reply.text, cut_off=False) or ""
+        return tokens(comparable(said)) == tokens(comparable(outcome.answer or ""))
 
     def _value(self, query: Query, answer: str, judgement: Reply | None) -> float:
         if self._judge is None:

@@ -1,6 +1,7 @@
 """The order in which a reply is searched, which is the same for every kind of answer."""
 
 import re
+from collections.abc import Hashable
 from itertools import islice
 from typing import Protocol
 
@@ -18,7 +19,7 @@ _TAKEN_BACK = re.compile(
 )
 
 
-class Reader(Protocol):
+class Reader(Hashable, Protocol):
     """Reads one kind of answer."""
 
     cues: Cues

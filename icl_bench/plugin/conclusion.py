@@ -51,6 +51,8 @@ class SessionEnd:
             self._results.setdefault(cell, CellResult(CellInfo.from_json(json.loads(info)), {}))
         for arm, rows in carried.pop("icl_rows", {}).items():
             self._results[cell].rows[Arm.parse(arm)] = rows
+        for arm, counted in carried.pop("icl_tallies", {}).items():
+            self._results[cell].tallies[Arm.parse(arm)] = counted
         self._asserted.update(carried.pop("icl_asserted", ()))
 
     @pytest.hookimpl(tryfirst=True)  # before the JUnit file is written

@@ -113,6 +113,7 @@ class Fixtures:
         vars(report).update(
             icl_info=None if self._sent else json.dumps(result.info.to_json()),
             icl_rows={str(arm): rows for arm, rows in result.rows.items()},
+            icl_tallies={str(arm): counted for arm, counted in result.tallies.items()},
             icl_asserted=sorted(figures.looked_at) if isinstance(figures, Figures) else [],
         )
         self._sent.update(result.rows)

@@ -22,8 +22,12 @@ def on_accuracy(cell: Summary) -> str:
         return "Incomplete, so one demo cannot be compared with all."
     gap = cell.claims["one_demo_suffices"].estimate
     reading = "all demos are better" if gap.low > 0 else "one is better" if gap.high < 0 else "no difference is shown"
+    queries = counted(every.n, "query", "queries")
+    result = f"{percent(every.value)}% of {queries} right"
+    if cell.table.has_fractions:
+        result = f"a mean score of {percent(every.value)}% on {queries}"
     return (
-        f"All {cell.info.demos} demos get {percent(every.value)}% of {counted(every.n, 'query', 'queries')} right, "
+        f"All {cell.info.demos} demos get {result}, "
         f"and one random demo {percent(one.value)}% on average: {reading} ({points(gap.low)} to {points(gap.high)} "
         f"points for all demos). One demo picked with the gold answer gets {percent(oracle.value)}%."
     )
@@ -41,6 +45,34 @@ def on_unseen_tokens(cell: Summary) -> str:
     return f"in an average call, {' and '.join(clauses)}." if clauses else ""
 
 
+def on_grading(cell: Summary) -> str:
+    """Empty for the usual grading, on which the pages need no remark."""
+    info, sentences = cell.info, []
+    if info.grading != "exact":
+        sentences.append(f"Scored by {info.grading}. A reply is right from a score of {info.pass_score:g} up.")
+    if cell.table.has_fractions:
+        sentences.append("Every accuracy is a mean score, for which luck gives no prediction.")
+    not_bare, labels_read = cell.table.label_replies()
+    if not_bare:
+        sentences.append(
+            f"Of the {labels_read:,} replies to one demo or to all that gave a label, {not_bare:,} said more than the "
+            "bare label. Only English negations are understood, so read some of them in the explorer."
+        )
+    return " ".join(sentences)
+
+
+def on_unusable_replies(cells: Sequence[Summary]) -> str:
+    """Empty if every reply held an answer."""
+    totals = [cell.table.total for cell in cells]
+    counts = []
+    if truncated := sum(total.truncated for total in totals):
+        counts.append(f"{truncated:,} cut off (see --icl-max-tokens)")
+    if unreadable := sum(total.unreadable for total in totals):
+        counts.append(f"{unreadable:,} unreadable")
+    replies = counted(sum(total.replies for total in totals), "reply", "replies")
+    return f"Of {replies}, these held no answer and scored 0: {' and '.join(counts)}." if counts else ""
+
+
 def on_difficulty(cell: Summary) -> str:
     table = cell.table
     if not table.has("matrix"):
@@ -50,10 +82,11 @@ def on_difficulty(cell: Summary) -> str:
     ]
     for curve, group, demos in (("add_positive", "easy", "positive"), ("add_negative", "hard", "negative")):
         k, end = max(cell.series(curve).items(), default=(0, None))
-        if end and cell.luck and k > 1:
+        if end and k > 1:
+            luck = cell.accuracy_by_luck
+            by_luck = f", where luck alone predicts {percent(getattr(luck, curve))}%" if luck else ""
             sentences.append(
-                f"With {k} {demos} demos, {group} queries get {percent(end.value)}%, "
-                f"where luck alone predicts {percent(getattr(cell.luck, curve))}%."
+                f"With {k} {demos} demos, {group} queries get {percent(end.value)}%{by_luck}."
                 if end.n
                 else f"No query is {group}, so its curve is empty."
             )

@@ -10,6 +10,10 @@ _CAVEATS = (
     "Nothing was sent. A range depends on how many queries turn out easy or hard. Tokens are estimates, without a "
     "prompt cache; a model that thinks first needs far more until some replies are recorded."
 )
+_ON_JUDGE = (
+    "The figures include a call to the judge for each distinct answer. It takes up to two more where its reply holds "
+    "no score."
+)
 
 
 def plan_text(plans: Mapping[CellSpec, Plan]) -> str:
@@ -24,22 +28,29 @@ def plan_text(plans: Mapping[CellSpec, Plan]) -> str:
     headers = ["model", "dataset", "strategy", "recorded", "calls to come", "prompt tokens", "reply tokens"]
     rows = [[spec.run.settings.name, *spec.entry.key, *row([spec])] for spec in plans]
     rows.append(["total", "", "", *row(list(plans))])
+    caveats = f"{_CAVEATS} {_ON_JUDGE}" if any(spec.judge for spec in plans) else _CAVEATS
     if is_priced:
-        return f"{terminal_table([*headers, 'cost'], rows)}\n\n{_on_cost(plans)}\n{_CAVEATS}"
-    return f"{terminal_table(headers, rows)}\n\n{_CAVEATS} For the cost, give --icl-price-in and --icl-price-out."
+        return f"{terminal_table([*headers, 'cost'], rows)}\n\n{_on_cost(plans)}\n{caveats}"
+    return f"{terminal_table(headers, rows)}\n\n{caveats} For the cost, give --icl-price-in and --icl-price-out."
 
 
 def _on_cost(plans: Mapping[CellSpec, Plan]) -> str:
     highest = dollars(sum(plan.most.highest_cost for plan in plans.values()))
     lines = [f"The most that it can cost is {highest}, if every reply is as long as it can be."]
     lines += dict.fromkeys(f"Prices: {terminal_text(spec.prices.describe())}." for spec in plans if spec.prices)
+    lines += dict.fromkeys(_on_judge_prices(spec) for spec in plans if spec.judge)
     return "\n".join(lines)
+
+
+def _on_judge_prices(spec: CellSpec) -> str:
+    if spec.judge_prices:
+        return f"The judge's prices: {terminal_text(spec.judge_prices.describe())}."
+    return "The judge is priced like the model. If it differs, give --icl-judge-price-in and --icl-judge-price-out."
 
 
 def _figures(usages: Mapping[CellSpec, Usage], is_priced: bool) -> list[str]:
     total = sum(usages.values(), Usage())
     figures = [f"{count:,.0f}" for count in (total.calls, total.prompt_tokens, total.completion_tokens)]
     if is_priced:
-        costs = (s.prices.cost(u.prompt_tokens, 0, u.completion_tokens) for s, u in usages.items() if s.prices)
-        figures.append(dollars(sum(costs)))
+        figures.append(dollars(total.cost))
     return figures

@@ -67,15 +67,21 @@ def by_demo_count(cells: Cells) -> Rows:
     ]
 
 
+def json_fields(cell: Summary) -> Rows:
+    with_one = {result.field: result.f1 for result in cell.table.fields("matrix")}
+    return ("field", "in the golds", "in the replies", "right", "F1", "F1 with one demo"), [
+        (*result, percent(result.f1), percent(with_one.get(result.field))) for result in cell.table.fields("all_demos")
+    ]
+
+
 def against_luck(cells: Cells) -> Rows:
+    def pair(cell: Summary, name: str) -> tuple[str, str]:
+        luck = cell.luck if name.endswith("_share") else cell.accuracy_by_luck
+        return with_interval(cell.metric(name)), percent(getattr(luck, name) if luck else None)
+
     metrics = ("easy_share", "hard_share", "one_positive")
     return (*_CELL, *(header for name in metrics for header in (name, "by luck"))), [
-        (
-            *_name(c),
-            *(text for name in metrics for text in (with_interval(c.metric(name)), percent(getattr(c.luck, name)))),
-        )
-        for c in cells
-        if c.luck
+        (*_name(c), *(text for name in metrics for text in pair(c, name))) for c in cells if c.luck
     ]
 
 
@@ -86,7 +92,7 @@ def by_positive_count(cell: Summary) -> Rows:
             *(k, with_interval(estimate), percent(luck.shares[k])),
             *(
                 with_interval(cell.metric("all_demos_by_count", k)),
-                percent(luck.next_try[k] if estimate.value else None),
+                percent(luck.next_try[k] if estimate.value and cell.accuracy_by_luck else None),
             ),
             with_interval(cell.metric("one_random_by_count", k)),
         )
@@ -103,7 +109,9 @@ def curves(cell: Summary) -> Rows:
     for curve, start in (("add_positive", 1.0), ("add_negative", 0.0)):
         singles = cell.metric(curve.replace("add_", "retest_single_"))
         for k, estimate in cell.series(curve).items():
-            luck = percent(start if k == 1 else getattr(cell.luck, curve)) if estimate.n else ""
+            luck = (
+                percent(start if k == 1 else getattr(cell.luck, curve)) if estimate.n and cell.accuracy_by_luck else ""
+            )
             tally = cell.table.tally(curve, k)
             row = [curve, k, estimate.n, with_interval(estimate), luck, tally.unreadable, tally.truncated]
             if retested:

@@ -27,8 +27,12 @@ def closing_lines(results: Sequence[CellResult], reports: Reports) -> Iterator[s
             label = f"{cell.info.dataset}, {cell.info.strategy}"
             if cell.advice and (cell.info.notes or len(results) <= _MOST_VERDICTS):
                 yield f"{label}: {findings.on_advice(cell)}"
+            if remarks := findings.on_grading(cell):
+                yield f"{label}: {remarks}"
             if (kept := reported[cell.info.key].info.queries) != cell.info.queries:
                 yield f"{label}: the reports keep their fuller results, on {kept} queries."
+        if unusable := findings.on_unusable_replies(summaries):
+            yield unusable
         yield ""
     yield from outdated_lines(reports)
 

@@ -11,6 +11,7 @@ from icl_bench.experiments.sample import Sample
 from icl_bench.grading.grader import GradeHook, Grader
 from icl_bench.llm.cassette import Cassette
 from icl_bench.prompts import Prompter
+from icl_bench.runner.judging import Judging
 from icl_bench.runner.selection import CellSpec
 from icl_bench.store.results import CellInfo, task_digest
 
@@ -25,7 +26,8 @@ class Cell:
         self.spec, self._playback = spec, playback
         task, settings, strategy = spec.source.task, spec.run.settings, spec.entry.strategy
         self.sample = Sample(task, settings.seed, spec.entry.limit)
-        self.grader = Grader(task, strategy, hook)
+        self.grader = Grader(task, strategy, hook, pass_score=spec.pass_score, judge=spec.judge)
+        self.judging = Judging(self._replies)
         self._prompters = {
             retest: Prompter(task, strategy, settings.layout, settings.system, retest=retest)
             for retest in (False, True)
@@ -54,6 +56,7 @@ class Cell:
             margin=spec.margin,
             prices=spec.prices,
             grading=self.grader.name,
+            pass_score=spec.pass_score,
         )
 
     def request(self, trial: Trial) -> Request:
@@ -75,22 +78,32 @@ class Cell:
 
     def lacking_requests(self, trials: Iterable[Trial]) -> Iterator[Request]:
         """What must be recorded next for these trials, which have no outcome, to get one."""
-        return map(self.request, trials)
+        for trial in trials:
+            if trial not in self.judging.given_up:
+                yield self.judging.awaited.get(trial) or self.request(trial)
 
     def outcomes_so_far(self) -> list[Outcome]:
         return list(self._outcomes.values())
 
     def used_digests(self) -> set[str]:
-        """The cassette's lines that have given an outcome so far."""
-        return {self.request(trial).digest() for trial in self._outcomes}
+        """The cassette's lines that have been used so far, the judge's among them."""
+        answered = (*self._outcomes, *self.judging.awaited, *self.judging.given_up)
+        return {self.request(trial).digest() for trial in answered} | self.judging.used_digests
 
     def _replay(self, trials: Sequence[Trial]) -> None:
         new = (trial for trial in trials if trial not in self._outcomes)
         while batch := list(islice(new, _BATCH)):
             for trial, reply in zip(batch, self._replies(list(map(self.request, batch))), strict=True):
                 if reply is not None:
-                    score = self.grader.score(self.sample.queries[trial.query], reply)
-                    self._outcomes[trial] = Outcome(trial, reply, score)
+                    self._score(trial, reply)
+
+    def _score(self, trial: Trial, reply: Reply) -> None:
+        query, judgement = self.sample.queries[trial.query], None
+        if request := self.grader.judge_request(query, reply):
+            judgement = self.judging.judgement(trial, request)
+            if judgement is None:
+                return
+        self._outcomes[trial] = Outcome(trial, reply, self.grader.score(query, reply, judgement))
 
     def _replies(self, requests: Sequence[Request]) -> list[Reply | None]:
         if self._playback:

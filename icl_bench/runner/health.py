@@ -28,6 +28,8 @@ def diagnose(cell: Cell, tolerated: float = 0.5) -> str | None:
         return dropped
     if full := full_context([outcome.reply for outcome in cell.outcomes_so_far()], cell.spec.run.settings.max_tokens):
         return full
+    if len(given_up := list(cell.judging.given_up)) > len(core):
+        return cell.judging.fault(given_up)
     # A few replies of a recording that stopped early are no evidence.
     is_enough = len(core) >= min(len(cell.sample.queries), 100)
     return unusable_replies(core, tolerated) if is_enough else None

@@ -5,12 +5,14 @@ import math
 import os
 import tomllib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 from icl_bench.core.errors import BenchError, unknown_name
 from icl_bench.core.task import KINDS, STRATEGIES
+from icl_bench.grading.scorers import SCORERS
 from icl_bench.llm.roles import SETTINGS
 from icl_bench.prompts import LAYOUTS
 
@@ -20,7 +22,9 @@ TASK_OPTIONS = (
     *("queries", "demos", "demo_count", "kind", "instruction", "template"),
     *("columns", "encoding", "decimal", "sheet", "prompt", "pool", "unlabelled"),
 )
-_FIELDS_WE_SET = {"model", "messages", "prompt", "stream", "n", "max_tokens", "max_completion_tokens"}
+GRADING_OPTIONS = ("scorer", "pass_score", "judge_model", "judge_rubric", "judge_extra")
+_TOKEN_FIELDS = {"max_tokens", "max_completion_tokens"}
+_FIELDS_WE_SET = {"model", "messages", "prompt", "stream", "n", *_TOKEN_FIELDS}
 
 
 def _number(kind: type[int] | type[float], least: float, most: float = math.inf) -> Callable[[Any], Any]:
@@ -55,14 +59,28 @@ def _temperature(value: Any) -> Any:
     return "none" if str(value).lower() == "none" else _number(float, 0, 2)(value)
 
 
-def _extra(value: Any) -> dict[str, Any]:
+def _extra(value: Any, reserved: set[str] = _FIELDS_WE_SET) -> dict[str, Any]:
     try:
         extra = json.loads(json.dumps(json.loads(value) if isinstance(value, str) else value, allow_nan=False))
     except (ValueError, TypeError):
         extra = None
-    if not isinstance(extra, dict) or _FIELDS_WE_SET & extra.keys():
-        raise ValueError(f"""a JSON object such as '{{"top_p": 1}}', without {", ".join(sorted(_FIELDS_WE_SET))}""")
+    if not isinstance(extra, dict) or reserved & extra.keys():
+        raise ValueError(f"""a JSON object such as '{{"top_p": 1}}', without {", ".join(sorted(reserved))}""")
     return extra
+
+
+def _judge_extra(value: Any) -> dict[str, Any]:
+    extra = _extra(value, _FIELDS_WE_SET - _TOKEN_FIELDS)
+    if not all(type(extra[name]) is int and extra[name] > 0 for name in _TOKEN_FIELDS & extra.keys()):
+        raise ValueError("a JSON object whose max_tokens or max_completion_tokens is a whole number above 0")
+    return extra
+
+
+def _pass_score(value: Any) -> float:
+    with suppress(ValueError):
+        if 0 < (number := float(str(value))) <= 1:
+            return number
+    raise ValueError("a number above 0 and at most 1")
 
 
 def _columns(value: Any) -> dict[str, str]:
@@ -150,6 +168,17 @@ class Options:
     decimal: str | None = _option(_one_of(".", ","), "MARK", "the decimal mark of your files")
     sheet: str | None = _option(str, "NAME", "the sheet of an xlsx file, or the list of a JSON file")
 
+    scorer: str | None = _option(_one_of(*SCORERS), "NAME", f"{', '.join(SCORERS)}; default: exact")
+    pass_score: float | None = _option(_pass_score, "SCORE", "a reply is right from this score up (default: 0.5)")
+    judge_model: str | None = _option(str, "NAME", "the model behind the judge scorer")
+    judge_url: str | None = _option(str, "URL", "the judge's endpoint (default: the model's)")
+    judge_rubric: Path | None = _option(Path, "FILE", "your own words on what the judge gives which score")
+    judge_extra: dict[str, Any] | None = _option(_judge_extra, "JSON", "more fields of the judge's requests")
+    judge_price_in: float | None = _option(_number(float, 0), "USD", "per million of the judge's prompt tokens")
+    judge_price_out: float | None = _option(_number(float, 0), "USD", "per million of the judge's reply tokens")
+
+    # Typed grading options are kept apart from pyproject.toml's, since they concern the selected cells alone.
+    typed_grading: Mapping[str, Any] = field(default_factory=dict)
     tasks: Mapping[str, dict[str, Any]] = field(default_factory=dict)  # declared in pyproject.toml
     typed: Mapping[str, Any] = field(default_factory=dict)  # what was given on the command line
 
@@ -206,7 +235,7 @@ def _read_pyproject(root: Path) -> dict[str, Any]:
     if not isinstance(declared, dict):
         raise BenchError("Declare each task in pyproject.toml as [tool.icl-bench.tasks.NAME].")
     for name, task in declared.items():
-        tasks[name] = _parse_table(task, list(TASK_OPTIONS), root, f"tool.icl-bench.tasks.{name}")
+        tasks[name] = _parse_table(task, [*TASK_OPTIONS, *GRADING_OPTIONS], root, f"tool.icl-bench.tasks.{name}")
         if "queries" not in tasks[name]:
             raise BenchError(f'[tool.icl-bench.tasks.{name}] in pyproject.toml needs queries = "FILE".')
     return {**_parse_table(table, list(DECLARED), root, "tool.icl-bench"), "tasks": tasks}
@@ -215,7 +244,9 @@ def _read_pyproject(root: Path) -> dict[str, Any]:
 def load_options(root: Path, typed: Mapping[str, Any], working_folder: Path) -> Options:
     """The command line's values over those of pyproject.toml over the defaults."""
     folders = {"cassettes": root / "cassettes", "reports": root / "reports"}
-    options = Options(root, **{**folders, **_read_pyproject(root), **parse_options(typed, working_folder)}, typed=typed)
+    flags = parse_options(typed, working_folder)
+    grading = {name: flags.pop(name) for name in GRADING_OPTIONS if name in flags}
+    options = Options(root, **{**folders, **_read_pyproject(root), **flags}, typed=typed, typed_grading=grading)
     if options.check and options.record:
         raise BenchError("--icl-check writes nothing, so it cannot go with --icl-record.")
     for variable in (names.key_variable for names in SETTINGS.values()):

@@ -6,9 +6,10 @@ from itertools import cycle, islice
 from math import ceil
 from statistics import fmean
 
-from icl_bench.core.request import Request
+from icl_bench.core.request import Request, Role
 from icl_bench.core.trial import Trial
 from icl_bench.experiments.experiment import Arm
+from icl_bench.grading.judge import DRAWS, USUAL_REPLY_TOKENS
 from icl_bench.llm.budget import Budget
 from icl_bench.runner.cell import Cell
 from icl_bench.runner.loop import Player, awaited, play
@@ -23,6 +24,7 @@ class Usage:
     prompt_tokens: float = 0
     completion_tokens: float = 0
     highest_cost: float = 0  # the dollars that a budget would set aside for these calls
+    cost: float = 0  # the dollars that they are expected to cost
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -30,6 +32,7 @@ class Usage:
             self.prompt_tokens + other.prompt_tokens,
             self.completion_tokens + other.completion_tokens,
             self.highest_cost + other.highest_cost,
+            self.cost + other.cost,
         )
 
 
@@ -44,7 +47,7 @@ class Estimator:
     """Tokens from a prompt's length. Recorded replies calibrate it; before that, a reply is as long as a demo's."""
 
     def __init__(self, cell: Cell) -> None:
-        self._cell, self._budget = cell, Budget(cell.spec.prices)
+        self._cell, self._budget = cell, Budget(cell.spec.prices, prices_by_role=cell.spec.prices_by_role)
         self._budget.learn_from(cell.cassette.replies.values())
         if counted := [outcome for outcome in cell.outcomes_so_far() if outcome.reply.prompt_tokens]:
             self._scale = fmean(
@@ -60,9 +63,22 @@ class Estimator:
             self._scale, self._reply_tokens = 1.0, fmean(map(len, replies or [""])) / _BYTES_PER_TOKEN
 
     def of_requests(self, requests: Iterable[Request]) -> Usage:
-        calls = {request.digest(): (_rough_tokens(request), self._budget.highest_cost(request)) for request in requests}
-        sizes, costs = (size for size, _ in calls.values()), (cost for _, cost in calls.values())
-        return self._usage(len(calls), sum(sizes), sum(costs))
+        calls = {
+            request.digest(): self._usage(1, _rough_tokens(request), self._budget.highest_cost(request), request.role)
+            for request in requests
+        }
+        return sum(calls.values(), Usage())
+
+    def of_judging(self, answers: int) -> Usage:
+        """The judge's calls for answers that are not known yet: one for each, though it may take further tries."""
+        judge, settings = self._cell.spec.judge, self._cell.spec.run.settings
+        if judge is None:
+            return Usage()
+        queries = list(islice(self._cell.sample.queries.values(), _QUERIES_TO_SIZE))
+        usual = fmean(_rough_tokens(judge.request(query, query.answer)) for query in queries)
+        longest_answer = "x" * settings.max_tokens * _BYTES_PER_TOKEN
+        dearest = max(self._budget.highest_cost(judge.request(query, longest_answer)) for query in queries)
+        return self._usage(answers, answers * usual, answers * DRAWS * dearest, "judge")
 
     def of_unknown_calls(self, calls: int, demo_count: int) -> Usage:
         """Calls whose queries and demos are not known yet."""
@@ -73,8 +89,12 @@ class Estimator:
         dearest = max(map(self._budget.highest_cost, requests))
         return self._usage(calls, calls * fmean(map(_rough_tokens, requests)), calls * dearest)
 
-    def _usage(self, calls: int, rough_tokens: float, highest_cost: float) -> Usage:
-        return Usage(calls, self._scale * rough_tokens, self._reply_tokens * calls, highest_cost)
+    def _usage(self, calls: int, rough_tokens: float, highest_cost: float, role: Role = "model") -> Usage:
+        prompt, completion = self._scale * rough_tokens, self._reply_tokens * calls
+        if role == "judge":
+            prompt, completion = rough_tokens, USUAL_REPLY_TOKENS * calls
+        prices = self._budget.prices_of(role)
+        return Usage(calls, prompt, completion, highest_cost, prices.cost(prompt, 0, completion) if prices else 0)
 
 
 def _rough_tokens(request: Request) -> float:
@@ -89,6 +109,12 @@ def plan(cell: Cell, arms: Sequence[Arm]) -> Plan:
     least = most = estimator.of_requests(cell.lacking_requests(waiting))
     for (_, k), calls in _most_later_calls(players).items():
         most += estimator.of_unknown_calls(ceil(calls), len(cell.sample.demos) if k is None else k)
+    if cell.spec.judge:
+        # Equal answers to a query are judged once, so there may be as few as one for each query.
+        judged = {outcome.trial.query for outcome in cell.outcomes_so_far()} | {t.query for t in cell.judging.awaited}
+        known_answers = len({request.digest() for request in cell.judging.awaited.values()})
+        least += estimator.of_judging(len({trial.query for trial in waiting} - judged))
+        most += estimator.of_judging(most.calls - known_answers)
     return Plan(len(cell.used_digests()), least, most)
 
 

@@ -42,3 +42,14 @@ def model_prices(options: Options, model: str, recorded: Prices | None, *, for_r
     return (
         changed._replace(source=f"the options and {known.source}") if known.is_listed and changed != known else changed
     )
+
+
+def judge_prices(options: Options, judge: str | None) -> Prices | None:
+    prompt, completion = options.judge_price_in, options.judge_price_out
+    if judge is None:
+        return None
+    if prompt is not None and completion is not None:
+        return Prices(prompt, prompt, completion)
+    if prompt is not None or completion is not None:
+        raise BenchError("Give both --icl-judge-price-in and --icl-judge-price-out.")
+    return listed_prices(judge, options.judge_url or _model_url(options))

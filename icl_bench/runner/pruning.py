@@ -19,6 +19,9 @@ def usable_digests(spec: CellSpec, open_cell: Callable[[CellSpec], Cell], report
     recordings = [cell for cell in spec.run.begun if cell.key == spec.entry.key]
     if unknown := {name for cell in recordings for name in cell.experiments or ()} - spec.catalog.keys():
         raise BenchError(f"It holds the experiment {min(unknown)}, which is not in benchmarks/ any more.")
+    latest_gradings = {(cell.limit, cell.controls): cell.grading for cell in recordings}
+    if any(grading != spec.entry.grading for grading in latest_gradings.values()):
+        raise BenchError("It holds a recording that was graded in another way, which may need other replies.")
     is_finished = spec.entry.key in spec.run.largest_cells()
     if not is_finished or any(player.result is None for player in play(open_cell(spec), spec.arms)):
         raise BenchError("It does not replay as the task now stands, so record it in full first.")

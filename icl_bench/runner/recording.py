@@ -29,7 +29,7 @@ _PILOT_REPLIES, _LARGE_CELL, _TOLERATED_IN_PILOT = 128, 100, 0.9
 class Recording:
     def __init__(self, options: Options, open_cell: Callable[[CellSpec], Cell]) -> None:
         self._options, self._open_cell = options, open_cell
-        self._endpoint = Endpoint(options.base_url, options.timeout, options.concurrency)
+        self._endpoint = Endpoint(options.base_url, options.timeout, options.concurrency, judge_url=options.judge_url)
         self.failures: dict[str, PromptError] = {}  # by digest
 
     def record(self, wanted: Mapping[CellSpec, Sequence[Arm]]) -> None:
@@ -45,7 +45,7 @@ class Recording:
                     recorder.progress.total = recorder.progress.done + sum(to_come.values())
                     del to_come[spec]
                     cell = self._open_cell(spec)
-                    budget.prices = spec.prices
+                    budget.prices, budget.prices_by_role = spec.prices, spec.prices_by_role
                     budget.learn_from(cell.cassette.replies.values())
                     self._record_cell(recorder, cell, wanted[spec])
                 recorder.progress.total = recorder.progress.done

@@ -11,6 +11,7 @@ from icl_bench.llm.faults import ContextOverflowError, PromptError
 from icl_bench.runner import health
 from icl_bench.runner.cell import Cell
 from icl_bench.runner.loop import Player, asked, play
+from icl_bench.runner.tallies import tallies_of
 from icl_bench.store.outcomes import columns_for, write_rows
 from icl_bench.store.results import CellResult
 
@@ -42,12 +43,14 @@ class Replay:
         return self._outcomes[arm]
 
     def result(self, arms: Iterable[Arm]) -> CellResult:
-        info, rows = self.cell.info, {}
+        info, rows, tallies = self.cell.info, {}, {}
         for arm in arms:
             if arm not in self._rows:
                 self._rows[arm] = write_rows(arm, self.run(*arm), columns_for(info.grading))
             rows[arm] = self._rows[arm]
-        return CellResult(info, rows)
+            if counted := tallies_of(self.cell, arm, self.run(*arm)):
+                tallies[arm] = counted
+        return CellResult(info, rows, tallies)
 
     @cached_property
     def _health_fault(self) -> str | None:
@@ -55,16 +58,24 @@ class Replay:
 
     def _why_unfinished(self, player: Player) -> str:
         unanswered = self.cell.unanswered(player.trials)
-        digests = (request.digest() for request in self.cell.lacking_requests(unanswered))
-        errors = [self._failures[digest] for digest in digests if digest in self._failures]
+        if given_up := self.cell.judging.fault(unanswered):
+            return given_up
+        requests = self.cell.lacking_requests(unanswered)
+        failed = [(request.role, self._failures.get(request.digest())) for request in requests]
+        if of_judge := [error for role, error in failed if error and role == "judge"]:
+            return (
+                f"the judge sent no reply for {len(of_judge)} answers: {of_judge[0]}. The same command asks it again."
+            )
+        errors = [error for _, error in failed if error]
         if overflow := next((error for error in errors if isinstance(error, ContextOverflowError)), None):
             return f"prompts overflow the model's context {overflow}. {self._what_fits()}"
         if errors:
             return f"{len(errors)} calls got no reply: {errors[0]}. The same command asks for them again."
         # Arms that wait for the same round get the same words, so that they are said once.
         needed = "matrix" if player.trials is self.sample.single_demo_trials else player.arm
+        lack = "are not recorded or not judged" if self.spec.judge else "are not recorded"
         return (
-            f"{len(unanswered)} of the {len(player.trials)} replies of {needed} are not recorded. With "
+            f"{len(unanswered)} of the {len(player.trials)} replies of {needed} {lack}. With "
             f"OPENAI_BASE_URL or --icl-base-url set, record them:\n  {self.spec.record_command}"
         )
 

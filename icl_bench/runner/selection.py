@@ -10,13 +10,26 @@ from typing import Any
 
 from icl_bench.core.errors import BenchError, unknown_name
 from icl_bench.core.prices import Prices
+from icl_bench.core.request import Role
 from icl_bench.core.task import STRATEGIES
 from icl_bench.experiments.catalog import BUILT_IN_EXPERIMENTS
 from icl_bench.experiments.experiment import Arm, Experiment
-from icl_bench.runner.options import DEFAULT_MARGIN, RUN_OPTIONS, TASK_OPTIONS, Options, flag_of, parse_options
+from icl_bench.grading.grader import PASS_SCORE
+from icl_bench.grading.judge import Judge
+from icl_bench.runner.grading import grading_of, judge_of
+from icl_bench.runner.options import (
+    DEFAULT_MARGIN,
+    GRADING_OPTIONS,
+    RUN_OPTIONS,
+    TASK_OPTIONS,
+    Options,
+    flag_of,
+    parse_options,
+)
 from icl_bench.runner.own_tasks import as_recorded, with_reading
-from icl_bench.runner.pricing import model_prices
+from icl_bench.runner.pricing import judge_prices, model_prices
 from icl_bench.store import format_1
+from icl_bench.store.results import CellKey
 from icl_bench.store.runs import RecordedCell, Run, Settings, folder_name, run_folder
 from icl_bench.tasks.catalog import BUILT_IN, TaskSource
 from icl_bench.tasks.own import TaskFiles
@@ -34,10 +47,15 @@ class CellSpec:
     experiments: tuple[str, ...]  # the ones that it runs
     catalog: Mapping[str, Experiment]  # all that the study knows
     record_command: str
+    judge_prices: Prices | None = None  # without them, the judge's calls are booked at the model's
 
     @property
     def id(self) -> str:
         return f"{self.run.folder.name}-{self.entry.dataset}-{self.entry.strategy}"
+
+    @property
+    def key(self) -> CellKey:
+        return CellKey(self.run.settings.name, *self.entry.key)
 
     @cached_property
     def arms(self) -> list[Arm]:
@@ -48,8 +66,20 @@ class CellSpec:
         return DEFAULT_MARGIN if self.entry.margin is None else self.entry.margin
 
     @property
+    def pass_score(self) -> float:
+        return float((self.entry.grading or {}).get("pass_score", PASS_SCORE))
+
+    @property
+    def judge(self) -> Judge | None:
+        return judge_of(self.entry.grading or {})
+
+    @property
     def prices(self) -> Prices | None:
         return Prices.from_json(self.entry.prices) if self.entry.prices else None
+
+    @property
+    def prices_by_role(self) -> dict[Role, Prices]:
+        return {"judge": self.judge_prices} if self.judge_prices else {}
 
 
 def _given(options: Options, names: tuple[str, ...]) -> dict[str, Any]:
@@ -109,7 +139,10 @@ class Selection:
         self.notes: list[str] = []
 
         task_flags = _given(options, TASK_OPTIONS)
-        self._own = dict(options.tasks)
+        self._own = {
+            dataset: {name: value for name, value in task.items() if name not in GRADING_OPTIONS}
+            for dataset, task in options.tasks.items()
+        }
         self.named = list(options.dataset)
         if options.queries:
             self._own[options.queries.stem] = task_flags
@@ -163,7 +196,10 @@ class Selection:
             task = self._own.get(dataset)
             if task is None and sibling and sibling.task:
                 task = parse_options(sibling.task, options.root)
-            source = self._source(dataset, run, task)
+            is_replayed = (dataset, strategy) in largest and not self._is_for_recording
+            graded_like = stored if is_replayed else sibling or stored
+            grading = grading_of(options, dataset, graded_like.grading)
+            source = self._source(dataset, run, task, grading.get("scorer"))
             if strategy not in source.strategies:
                 self.notes.append(f"{dataset} has no rationales, so only `standard` runs.")
                 continue
@@ -174,6 +210,7 @@ class Selection:
                 limit=limit,
                 controls=options.controls or (not self._is_for_recording and any(c.controls for c in same_size)),
                 task=task and {name: self._portable(value) for name, value in task.items()},
+                grading=grading or None,
                 margin=stored.margin if options.margin is None else options.margin,
                 prices=self._prices(run, stored),
             )
@@ -191,6 +228,7 @@ class Selection:
                 experiments=tuple(experiments),
                 catalog=self._catalog,
                 record_command=self._record_command(run, entry),
+                judge_prices=judge_prices(options, grading.get("judge_model")) if self._is_for_recording else None,
             )
 
     def _prices(self, run: Run, stored: RecordedCell) -> list[float] | dict[str, Any] | None:
@@ -206,13 +244,13 @@ class Selection:
         recorded = {*format_1.experiments_of(groups), *(stored.experiments or ())}
         return [name for name in names if name in recorded or name not in BUILT_IN_EXPERIMENTS]
 
-    def _source(self, dataset: str, run: Run, task: dict[str, Any] | None) -> TaskSource:
-        files = as_recorded(TaskFiles(dataset, **task), run) if task else None
-        key = dataset, run.settings.seed, repr(files)
+    def _source(self, dataset: str, run: Run, task: dict[str, Any] | None, scorer: str | None) -> TaskSource:
+        files = as_recorded(TaskFiles(dataset, scorer=scorer, **task), run) if task else None
+        key = dataset, run.settings.seed, repr((files, scorer))
         if key not in self._sources:
             if not task and dataset not in BUILT_IN:
                 raise unknown_name("dataset", dataset, BUILT_IN)
-            self._sources[key] = TaskSource(dataset, files, run.settings.seed, download=self._options.record)
+            self._sources[key] = TaskSource(dataset, files, run.settings.seed, self._options.record, scorer)
         return self._sources[key]
 
     def _portable(self, value: Any) -> Any:
@@ -227,7 +265,7 @@ class Selection:
         if options.queries and options.queries.stem == entry.dataset:
             flags |= {name: options.typed.get(name) for name in TASK_OPTIONS}
         flags |= {"dataset": entry.dataset, "strategy": entry.strategy, "limit": entry.limit}
-        flags |= {name: options.typed.get(name) for name in ("cassettes", "reports")}
+        flags |= {name: options.typed.get(name) for name in (*GRADING_OPTIONS, "cassettes", "reports")}
         words = ["pytest", "benchmarks", "--icl-record"]
         if entry.controls:
             words.append("--icl-controls")

@@ -40,14 +40,15 @@ def _combined(old: CellResult, new: CellResult, reopen: Reopen) -> CellResult:
         fuller, other = (old, new) if len(old.info.groups) > len(new.info.groups) else (new, old)
         arms = tuple(dict.fromkeys([*fuller.info.arms, *other.info.arms]))
         outdated = old.info.outdated and len(rows) < len(arms)
-        return CellResult(replace(new.info, groups=fuller.info.groups, arms=arms, outdated=outdated), rows)
+        info = replace(new.info, groups=fuller.info.groups, arms=arms, outdated=outdated)
+        return CellResult(info, rows, old.tallies | new.tallies)
     if old.info.outdated or _world(replace(old.info, queries=0)) != _world(replace(new.info, queries=0)):
         return replace(new, info=replace(new.info, outdated=bool(new.missing_arms)))
     return old if new.info.queries < old.info.queries or (new.missing_arms and not old.missing_arms) else new
 
 
 def _world(info: CellInfo) -> object:
-    return info.settings, info.task_digest, info.grading, info.queries
+    return info.settings, info.task_digest, info.grading, info.pass_score, info.queries
 
 
 def _still_true(old: CellResult, reopen: Reopen, *, trust_same_task: bool = False) -> CellResult:
@@ -71,6 +72,8 @@ def _still_true(old: CellResult, reopen: Reopen, *, trust_same_task: bool = Fals
             again.rows.update(replay.result([arm]).rows)
     kept = {arm: rows for arm, rows in again.rows.items() if list(again.outcomes([arm])) == list(old.outcomes([arm]))}
     if not has_changed and len(kept) == len(again.rows):
-        return CellResult(replace(old.info, arms=arms), {arm: old.rows[arm] for arm in stored})
+        return CellResult(replace(old.info, arms=arms), {arm: old.rows[arm] for arm in stored}, old.tallies)
     outdated = old.info.outdated or len(kept) < len(stored)
-    return CellResult(replace(now, groups=old.info.groups, arms=arms, outdated=outdated), kept)
+    return CellResult(
+        replace(now, groups=old.info.groups, arms=arms, outdated=outdated), kept, replay.result(kept).tallies
+    )

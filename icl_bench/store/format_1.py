@@ -11,6 +11,7 @@ _EXPERIMENTS = {
     "controls": ["retest_matrix", "retest_add_positive", "retest_add_negative", "pass_at"],
 }
 GRADING = "exact"
+PASS_SCORE = 0.5
 
 
 def experiments_of(groups: Iterable[str]) -> list[str]:

@@ -11,7 +11,7 @@ from icl_bench.store.results import CellInfo, CellKey, CellResult
 from icl_bench.store.runs import folder_name, folder_names
 
 FORMAT = 2
-_FIELDS_OF_FORMAT_2 = {"arms", "grading", "outdated"}
+_FIELDS_OF_FORMAT_2 = {"arms", "grading", "pass_score", "outdated"}
 
 
 def report_folder_name(reports: Path, run: str) -> str:
@@ -41,6 +41,8 @@ def files_of(reports: Path, result: CellResult) -> dict[Path, str]:
         "rows": {str(arm): rows.count("\n") for arm, rows in result.rows.items()},
         "digest": _digest(table),
     }
+    if tallies := {str(arm): counted for arm, counted in result.tallies.items() if arm in result.rows}:
+        description["tallies"] = tallies
     path = description_path(reports, result.info.key)
     return {path.with_suffix(".csv"): table, path: json.dumps(description, indent=1, sort_keys=True) + "\n"}
 
@@ -56,7 +58,9 @@ def read_result(path: Path) -> CellResult:
         rows = rows_by_arm(table)
         # An arm can be complete with no rows, as a curve is when no query is easy.
         complete = map(Arm.parse, description["rows"])
-        return CellResult(CellInfo.from_json(description["cell"]), {arm: rows.get(arm, "") for arm in complete})
+        tallies = {Arm.parse(arm): counted for arm, counted in description.get("tallies", {}).items()}
+        info = CellInfo.from_json(description["cell"])
+        return CellResult(info, {arm: rows.get(arm, "") for arm in complete}, tallies)
     except (OSError, ValueError, KeyError, TypeError):
         raise BenchError(
             f"{path} or the .csv beside it is damaged. Delete both, and replay with `pytest benchmarks`."

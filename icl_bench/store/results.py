@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -13,6 +13,8 @@ from icl_bench.experiments.experiment import Arm
 from icl_bench.store import format_1
 from icl_bench.store.outcomes import StoredOutcome, columns_for, read_rows, table_of
 from icl_bench.store.runs import Settings
+
+Tallies = dict[str, Any]  # in the form of runner/tallies.py
 
 
 class CellKey(NamedTuple):
@@ -39,11 +41,17 @@ class CellInfo:
     margin: float
     prices: Prices | None
     grading: str = format_1.GRADING
+    pass_score: float = format_1.PASS_SCORE
     outdated: bool = False  # outcomes were taken out, because the task or the grading had changed
 
     @property
     def key(self) -> CellKey:
         return CellKey(self.settings.name, self.dataset, self.strategy)
+
+    @property
+    def scorer(self) -> str:
+        """The grading without the user's hook."""
+        return self.grading.removesuffix(", pytest_icl_grade")
 
     def to_json(self) -> dict[str, Any]:
         """Without the fields that format 1 implies, so that its files stay as they are."""
@@ -63,7 +71,12 @@ class CellInfo:
 
 def _implied_by_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     arms = built_in_arms(format_1.experiments_of(stored["groups"]), stored["demos"])
-    return {"arms": list(map(str, arms)), "grading": format_1.GRADING, "outdated": False}
+    return {
+        "arms": list(map(str, arms)),
+        "grading": format_1.GRADING,
+        "pass_score": format_1.PASS_SCORE,
+        "outdated": False,
+    }
 
 
 def task_digest(task: Task) -> str:
@@ -79,6 +92,7 @@ def task_digest(task: Task) -> str:
         "accepted": {query.id: query.accepted for query in task.queries if query.accepted},
         "yes_no": task.yes_no if task.yes_no != ("yes", "no") else None,
         "decimal": task.decimal,
+        "system": task.system,
     }
     content += [[name, value] for name, value in later.items() if value]
     return sha256(json.dumps(content).encode()).hexdigest()[:16]
@@ -88,6 +102,7 @@ def task_digest(task: Task) -> str:
 class CellResult:
     info: CellInfo
     rows: dict[Arm, str]  # in the form of store/outcomes.py
+    tallies: dict[Arm, Tallies] = field(default_factory=dict)  # of the arms that have any
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -75,6 +75,7 @@ class RecordedCell:
     margin: float | None = None
     prices: list[float] | dict[str, Any] | None = None  # as Prices.to_json gives them
     experiments: list[str] | None = None  # None stands for those of format 1
+    grading: dict[str, Any] | None = None  # the grading options that were given, with the rubric as its text
     unfinished: bool | None = None  # true on the line that is written with the first reply
     wording: int | None = None  # how a user's task was read and worded; None stands for the first release's way
     drawn: dict[str, list[str]] | None = None  # hashes of the rows that were drawn as its "demos" and its "pool"

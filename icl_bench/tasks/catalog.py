@@ -1,6 +1,6 @@
 """Any task by name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from icl_bench.core.task import STRATEGIES, Task
@@ -19,9 +19,14 @@ class TaskSource:
     files: TaskFiles | None = None
     seed: int = 0
     download: bool = False
+    scorer: str | None = None  # in place of a built-in task's own
 
     @cached_property
     def task(self) -> Task:
+        task = self._load()
+        return replace(task, scorer=self.scorer or task.scorer)
+
+    def _load(self) -> Task:
         if self.files:
             return load_own_task(self.files, self.seed)
         if self.name in SYNTHETIC:

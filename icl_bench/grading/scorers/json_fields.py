@@ -1,5 +1,6 @@
 """F1 over the (path, value) leaves of a JSON value."""
 
+from icl_bench.core.errors import BenchError
 from icl_bench.core.task import Query, Task
 from icl_bench.grading.cleaning import CUT
 from icl_bench.grading.json_values import canonical, leaves, values_in
@@ -27,4 +28,8 @@ class JsonFields:
         return None if text.endswith(CUT) and not text.rstrip(f"{CUT}.` \n").endswith(("}", "]")) else values[-1]
 
     def compare(self, answer: str, gold: str) -> float:
-        return f1(leaves(answer), leaves(gold))
+        try:
+            expected = leaves(gold)
+        except ValueError:
+            raise BenchError(f"The gold {gold[:60]!r} is not JSON. Choose another --icl-scorer than json.") from None
+        return f1(leaves(answer), expected)

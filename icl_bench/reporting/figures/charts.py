@@ -70,11 +70,14 @@ def _by_count(cell: Summary) -> Iterator[Panel]:
             pooled = {_middle(counts): _pooled([by_count[k] for k in counts]) for counts in bins}
             dots = (_point(x, one, size=one.n / cell.info.queries) for x, one in pooled.items() if one)
             series.append(Series(role, label, tuple(dots)))
-    if series and cell.luck:
-        weights = cell.luck.shares + np.finfo(float).tiny
-        luck = {_middle(counts): np.average(cell.luck.next_try[counts], weights=weights[counts]) for counts in bins}
-        panel = _count_panel(cell, *series, Series("luck", "all demos, by luck", _predictions(luck)))
-        yield panel._replace(gaps=tuple(sorted(luck.keys() - {dot.x for dot in series[0].points})))
+    if not series:
+        return
+    if model := cell.accuracy_by_luck:
+        weights = model.shares + np.finfo(float).tiny
+        luck = {_middle(counts): np.average(model.next_try[counts], weights=weights[counts]) for counts in bins}
+        series.append(Series("luck", "all demos, by luck", _predictions(luck)))
+    gaps = set(map(_middle, bins)) - {dot.x for dot in series[0].points}
+    yield _count_panel(cell, *series)._replace(gaps=tuple(sorted(gaps)))
 
 
 def _curves(cell: Summary) -> Iterator[Panel]:
@@ -83,7 +86,7 @@ def _curves(cell: Summary) -> Iterator[Panel]:
         if not (both := first | retest):
             continue
         queries, singles = both[min(both)].n, cell.metric(f"retest_single_{sign}")
-        luck = {k: start if k == 1 else getattr(cell.luck, f"add_{sign}") for k in first if cell.luck}
+        luck = {k: start if k == 1 else getattr(cell.luck, f"add_{sign}") for k in first if cell.accuracy_by_luck}
         series = _with_points(
             Series("curve", "observed", _points(first)),
             Series("luck", "by luck", _predictions(luck)),
@@ -133,9 +136,10 @@ def _middle(counts: range) -> float:
 
 
 def _pooled(shares: Sequence[Estimate]) -> Estimate | None:
+    """Wilson's interval also holds for a mean of fractions, which vary less than a share."""
     queries = sum(share.n for share in shares)
-    right = sum(round(share.value * share.n) for share in shares if share.n)
-    return share_of(right / queries, queries) if queries else None
+    points = sum(round(share.value * share.n, 6) for share in shares if share.n)
+    return share_of(points / queries, queries) if queries else None
 
 
 def _count_panel(cell: Summary, *series: Series) -> Panel:
