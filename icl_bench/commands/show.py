@@ -16,7 +16,8 @@ def _describe(cell: Cell, uses: list[StoredOutcome]) -> Iterator[str]:
     for message in request.body.get("messages") or [{"role": "prompt", "content": request.body["prompt"]}]:
         yield f"[{message['role']}] {message['content']}"
     yield f"[reply] {reply.text if reply else '(not in the cassette)'}"
-    yield f"=> {uses[0].status}; read as {uses[0].answer or 'no answer'}\n"
+    score = "" if uses[0].score in (0, 1) else f", with a score of {uses[0].score:.2f}"
+    yield f"=> {uses[0].status}{score}; read as {uses[0].answer or 'no answer'}\n"
 
 
 def _of_query(cell: Cell, result: CellResult, query: str) -> Iterator[str]:

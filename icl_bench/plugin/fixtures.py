@@ -13,7 +13,7 @@ from icl_bench.core.trial import Outcome
 from icl_bench.experiments.experiment import Arm
 from icl_bench.experiments.matrix import Matrix
 from icl_bench.plugin.collection import arms_of, cell_of
-from icl_bench.runner.replay import Replay
+from icl_bench.runner.replay import RegradedError, Replay
 from icl_bench.tasks.sources import UnavailableError
 
 if TYPE_CHECKING:
@@ -93,7 +93,9 @@ class Fixtures:
         if not (spec := cell_of(item)):
             return report
         vars(report)["icl_cell"] = spec.id
-        if call.excinfo and isinstance(call.excinfo.value, BenchError):
+        if call.excinfo and isinstance(call.excinfo.value, RegradedError):
+            report.outcome, report.longrepr = "skipped", (str(item.path), 0, str(call.excinfo.value))
+        elif call.excinfo and isinstance(call.excinfo.value, BenchError):
             self._tell_once(item, report, str(call.excinfo.value))
         elif call.when == "call" and report.passed and self._open:
             self._attach_outcomes(self._open, item, report)

@@ -26,14 +26,14 @@ class Player:
         self._rounds = self.experiment.start(cell.sample, arm.k)
         if not isgenerator(self._rounds):
             raise self._fault("never yields. Yield a list of trials for each round")
-        self._rounds_begun = 0
+        self.rounds_begun = 0
         self.trials: Sequence[Trial] = ()  # of the round that it waits for
         self.result: list[Outcome] | None = None
 
     @property
     def most_later_calls(self) -> float:
         """The bound on the rounds after the one that it waits for."""
-        return 0 if self.result is not None else sum(self._bounds[self._rounds_begun :])
+        return 0 if self.result is not None else sum(self._bounds[self.rounds_begun :])
 
     def advance(self) -> None:
         """Go on until a round lacks a reply, or to the end."""
@@ -43,15 +43,15 @@ class Player:
                 self._check_bound()
                 return
             try:
-                trials = self._rounds.send(outcomes) if self._rounds_begun else next(self._rounds)
+                trials = self._rounds.send(outcomes) if self.rounds_begun else next(self._rounds)
             except StopIteration as end:
                 self.trials, self.result = (), self._checked_result(end.value)
             else:
-                self._rounds_begun += 1
+                self.rounds_begun += 1
                 self.trials = self._checked_round(trials)
 
     def _check_bound(self) -> None:
-        number = self._rounds_begun
+        number = self.rounds_begun
         calls, bound = len(self._cell.unanswered(self.trials)), self._bounds[number - 1]
         if calls > bound:
             raise self._fault(
@@ -60,8 +60,8 @@ class Player:
 
     def _checked_round(self, trials: Iterable[Trial]) -> Sequence[Trial]:
         sample = self._cell.sample
-        if self._rounds_begun > len(self._bounds):
-            raise self._fault(f"has a round {self._rounds_begun}. Give its calls_per_query a number for each round")
+        if self.rounds_begun > len(self._bounds):
+            raise self._fault(f"has a round {self.rounds_begun}. Give its calls_per_query a number for each round")
         if trials is sample.single_demo_trials:
             return trials
         listed, demos = list(trials), set(sample.demos)

@@ -12,8 +12,13 @@ from icl_bench.runner import health
 from icl_bench.runner.cell import Cell
 from icl_bench.runner.loop import Player, asked, play
 from icl_bench.runner.tallies import tallies_of
+from icl_bench.store import format_1
 from icl_bench.store.outcomes import columns_for, write_rows
 from icl_bench.store.results import CellResult
+
+
+class RegradedError(BenchError):
+    """An arm that the first release recorded would now choose other demos. It is left out, and fails nothing."""
 
 
 class Replay:
@@ -37,6 +42,12 @@ class Replay:
             if self._health_fault:
                 raise BenchError(f"{self.spec.id} is not scored: {self._health_fault}")
             (player,) = play(self.cell, [arm])
+            if player.result is None and self._is_regraded(player):
+                raise RegradedError(
+                    f"{self.spec.id}: {experiment} is left out. The first release made this recording, and the demos "
+                    "that today's grading calls positive lead to prompts that it lacks. To record them:\n  "
+                    f"{self.spec.record_command}"
+                )
             if player.result is None:
                 raise BenchError(f"{self.spec.id}: {self._why_unfinished(player)}")
             self._outcomes[arm] = player.result
@@ -55,6 +66,16 @@ class Replay:
     @cached_property
     def _health_fault(self) -> str | None:
         return health.diagnose(self.cell)
+
+    def _is_regraded(self, player: Player) -> bool:
+        """Whether the first release finished this arm for a user's task, and only what follows the matrix lacks."""
+        entry = self.spec.entry
+        lines = [line for line in self.spec.run.begun if line.key == entry.key]
+        if not entry.task or entry.grading or self._failures or any(line.wording for line in lines):
+            return False
+        was_finished = any(line.limit == entry.limit and line.controls >= entry.controls for line in lines)
+        is_built_in = player.arm.experiment in format_1.experiments_of(self.spec.groups)
+        return was_finished and is_built_in and player.rounds_begun > 1
 
     def _why_unfinished(self, player: Player) -> str:
         unanswered = self.cell.unanswered(player.trials)

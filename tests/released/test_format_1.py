@@ -83,3 +83,15 @@ def test_its_outcomes_open_whole(study):
 
     assert_released_figures(study)
     assert "incomplete" not in study.report("accuracy.md", MODEL)
+
+
+def test_where_verdicts_change_the_arms_that_would_need_new_prompts_are_left_out(study):
+    conftest = study.folder / "conftest.py"
+    conftest.write_text(conftest.read_text().replace('False if "perhaps" in reply else None', "True"))
+
+    output = study.pytest()
+
+    figures = {row["metric"]: row["value"] for row in study.rows("summary.csv", MODEL)}
+    assert float(figures["all_demos"]) == float(figures["one_expected"]) == 1
+    assert "add_positive is left out" in output
+    assert "is incomplete" in study.report("accuracy.md", MODEL)
