@@ -17,15 +17,15 @@ from icl_bench.store.results import CellKey
 
 _PAGES = ("accuracy.md", "easy_hard.md", "claims.md", "recommendation.md")
 
-_templates = Environment(
+templates = Environment(
     loader=PackageLoader("icl_bench.reporting"),
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-_templates.globals.update(findings=findings, tables=tables, CLAIMS=CLAIMS)
-_templates.filters.update(
+templates.globals.update(findings=findings, tables=tables, CLAIMS=CLAIMS)
+templates.filters.update(
     text=markdown_text,
     table=lambda rows: markdown_table(*rows),
     json=lambda value: json.dumps(value, sort_keys=True, ensure_ascii=False),
@@ -49,7 +49,7 @@ def _pooled_claims(cells: Sequence[Summary]) -> dict[str, dict[str, Verdict]]:
 def run_pages(folder: str, cells: Sequence[Summary], figures: Iterable[str]) -> dict[Path, str]:
     settings, pooled = cells[0].info.settings, _pooled_claims(cells)
     context = {"cells": cells, "settings": settings, "pooled": pooled, "figures": list(figures)}
-    pages = {page: _templates.get_template(f"{page}.jinja").render(context) for page in _PAGES}
+    pages = {page: templates.get_template(f"{page}.jinja").render(context) for page in _PAGES}
     pages["summary.csv"] = _csv(
         "model,dataset,strategy,metric,k,value,low,high,n",
         (
@@ -69,4 +69,4 @@ def run_pages(folder: str, cells: Sequence[Summary], figures: Iterable[str]) -> 
 
 def index_page(runs: Mapping[str, Sequence[Summary]], folders: Mapping[str, str]) -> dict[Path, str]:
     links = {run: quote(folder) for run, folder in folders.items()}
-    return {Path("README.md"): _templates.get_template("README.md.jinja").render(runs=runs, links=links)}
+    return {Path("README.md"): templates.get_template("README.md.jinja").render(runs=runs, links=links)}

@@ -5,6 +5,7 @@ Each run has 24 demos, 1,200 queries and a margin of 5 points. It prints the tab
 
 import argparse
 from collections.abc import Callable
+from math import ceil
 from statistics import fmean, median
 from typing import NamedTuple
 
@@ -122,19 +123,25 @@ CASES = [
 ]
 
 
-def measure(case, disagreement, runs):
-    """The share of runs that meet each measure, the share with any false verdict, and the median calls."""
-    met, false, calls = {name: [] for name in case.measures}, [], []
-    for seed in range(runs):
-        world, run, decisions = case.world(seed, disagreement, case.queries), None, []
-        for cap in case.caps:
-            run = Run(world, stored=run and run.path, max_calls=cap)
-            decisions += run.decisions
-        for name, test in case.measures.items():
-            met[name].append(test(world, run))
-        false.append(any(is_false(world, decision) for decision in decisions))
-        calls.append(len(world.recorded))
-    return [f"{fmean(hits):.0%}" for hits in met.values()], f"{fmean(false):.1%}", f"{median(calls):,.0f}"
+def measure(case, disagreement, seed):
+    """Whether one run meets each measure, whether it gave a false verdict at any cap, and its calls."""
+    world, run, decisions = case.world(seed, disagreement, case.queries), None, []
+    for cap in case.caps:
+        run = Run(world, stored=run and run.path, max_calls=cap)
+        decisions += run.decisions
+    met = {name: bool(test(world, run)) for name, test in case.measures.items()}
+    return met | {"false": any(is_false(world, decision) for decision in decisions), "calls": len(world.recorded)}
+
+
+def table_row(case, groups):
+    """`groups` holds the measured runs at each disagreement."""
+
+    def each(name, summary, form):
+        return " / ".join(format(summary(run[name] for run in runs), form) for runs in groups)
+
+    counts = " / ".join(dict.fromkeys(f"{len(runs):,}" for runs in groups))
+    results = "; ".join(f"{name}: {each(name, fmean, '.0%')}" for name in case.measures)
+    return f"| {case.name} | {counts} | {results} | {each('false', fmean, '.1%')} | {each('calls', median, ',.0f')} |"
 
 
 def main():
@@ -145,12 +152,11 @@ def main():
     print("| World | Runs | Result | Any false verdict | Median calls |\n|---|---|---|---|---|")
     for case in CASES:
         if not arguments.names or any(name in case.name for name in arguments.names):
-            runs = [max(1, round(min(case.runs, most) * arguments.share)) for most in MOST_RUNS.values()]
-            met, false, calls = zip(*map(measure, [case] * len(runs), MOST_RUNS, runs), strict=True)
-            results = [f"{name}: {' / '.join(shares)}" for name, *shares in zip(case.measures, *met, strict=True)]
-            counts = " / ".join(f"{count:,}" for count in dict.fromkeys(runs))
-            cells = [case.name, counts, "; ".join(results), " / ".join(false), " / ".join(calls)]
-            print(f"| {' | '.join(cells)} |", flush=True)
+            groups = [
+                [measure(case, disagreement, seed) for seed in range(ceil(min(case.runs, most) * arguments.share))]
+                for disagreement, most in MOST_RUNS.items()
+            ]
+            print(table_row(case, groups), flush=True)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from icl_bench.experiments.search import (
 from icl_bench.experiments.search.audit import suspects
 from icl_bench.experiments.search.evidence import Evidence
 from tests.simulated import search_worlds as worlds
-from tests.simulated.search_worlds import Run, drive
+from tests.simulated.search_worlds import Run, changed, drive, overflowing, with_task
 
 
 def stored(path):
@@ -30,18 +30,6 @@ def stored(path):
 
 def picks(run):
     return [run.path.candidates[contender.candidate] for contender in run.path.contenders]
-
-
-def changed(world, change):
-    """The same world, with each outcome passed through `change`."""
-    answer = world.answer
-    world.answer = lambda trial: change(answer(trial))
-    return world
-
-
-def with_task(world, **parts):
-    world.task = replace(world.task, **parts)
-    return world
 
 
 @pytest.fixture(scope="module")
@@ -119,6 +107,7 @@ def test_more_queries_go_on_confirming_the_same_picks_more_strictly():
     assert tuple(planned) == few.path.contender("shortest").looks
     assert added.n == 1200 - len(few.path.choosing)
     assert added.z > 3
+    assert not more.path.notes
 
 
 def test_a_path_for_other_demos_is_not_followed(any_two):
@@ -170,10 +159,6 @@ def test_scores_between_0_and_1_and_a_server_that_counts_no_tokens():
     assert (decision.verdict, decision.candidate.k) == ("enough", 6)
     assert decision.accuracy == pytest.approx(0.7, abs=0.03)
     assert isnan(decision.prompt_tokens)
-
-
-def overflowing(condition):
-    return lambda outcome: outcome._replace(score=Score(0.0, None, "overflow")) if condition(outcome.trial) else outcome
 
 
 def test_a_candidate_that_overflows_is_dropped():

@@ -4,6 +4,7 @@ A world gives the chance that a prompt gets a query right. Most queries keep one
 others draw anew for each, and their share sets how often two equally good prompts differ.
 """
 
+from dataclasses import replace
 from math import log2
 from random import Random
 from statistics import fmean
@@ -192,6 +193,22 @@ class Fickle(AnyTwo):
 
     def chance(self, demos, topic):
         return super().chance(demos, topic) + max(-0.2, min(0.2, Random(hash((self.seed, demos))).gauss(0, 0.04)))
+
+
+def changed(world, change):
+    """The same world, with each outcome passed through `change`."""
+    answer = world.answer
+    world.answer = lambda trial: change(answer(trial))
+    return world
+
+
+def with_task(world, **parts):
+    world.task = replace(world.task, **parts)
+    return world
+
+
+def overflowing(condition):
+    return lambda outcome: outcome._replace(score=Score(0.0, None, "overflow")) if condition(outcome.trial) else outcome
 
 
 def drive(rounds, answer, most_calls=None):

@@ -24,6 +24,7 @@ KEPT_FOR_MORE_QUERIES = 0.1  # the share of a prompt's alpha that waits for quer
 LOOK_RATIO = 1.35
 FIRST_LOOK = 30
 HOPELESS: dict[Role, float] = {"shortest": 0.03, "fallback": 0.03, "best": 0.15}  # chances at which a pick gives up
+FEWEST_TO_STOP = 100  # a verdict on fewer would leave the pick's accuracy all but unknown
 FEWEST_TO_GIVE_UP = 200  # so that an `undecided` still rules something out
 
 
@@ -149,7 +150,7 @@ class Confirmation:
         # Labels come after the calls, so unlabelled rows give no reason to stop early.
         if self._path.unlabelled or (standing := self.standing) is None:
             return remaining[0]
-        if self.reached_goal(standing) or standing.verdict == "worse":
+        if standing.verdict == "worse" or (self.reached_goal(standing) and self.looks[-1].n >= FEWEST_TO_STOP):
             return None
         if len(standing.pairs) >= FEWEST_TO_GIVE_UP:
             chance = chance_to_pass(standing.differences, self.goal, remaining[-1].n, remaining[-1].z)
@@ -176,6 +177,6 @@ def wanted_looks(evidence: Evidence) -> dict[Role, Look]:
     """The next look of each contender that goes on. The fallback starts once `shortest` has failed."""
     tests = {contender.role: Confirmation(evidence, contender) for contender in evidence.path.contenders}
     wanted = {role: test.next_look() for role, test in tests.items()}
-    if wanted["shortest"] or tests["shortest"].reached_goal(tests["shortest"].standing):
+    if wanted["shortest"] or tests["shortest"].reached_goal(tests["shortest"].standing) or evidence.path.unlabelled:
         wanted.pop("fallback", None)
     return {role: look for role, look in wanted.items() if look}

@@ -14,7 +14,7 @@ from icl_bench.experiments.search.facts import facts_of
 from icl_bench.experiments.search.path import TODAY, Look, Role, SearchPath, Selector
 from icl_bench.experiments.search.problem import Problem
 from icl_bench.experiments.search.retrieval import Embed, Retriever
-from icl_bench.experiments.search.schedule import first_path
+from icl_bench.experiments.search.schedule import first_path, notes_on_size
 
 Rounds = Generator[list[Trial], list[Outcome], list[Outcome]]
 
@@ -153,7 +153,8 @@ class _Live:
         problem = self._problem
         new = problem.unused([*path.choosing, *path.confirming])[: 3 * confirming.most_to_confirm(path.margin)]
         unlabelled = path.unlabelled or not set(problem.unlabelled).isdisjoint(new)
-        path = replace(path, offered=problem.offered, unlabelled=unlabelled)
+        notes = notes_on_size(problem, len(path.confirming) + len(new))
+        path = replace(path, offered=problem.offered, unlabelled=unlabelled, notes=notes)
         return confirming.with_more_queries(path, new) if new else path
 
     def _if_affordable(self, path: SearchPath) -> SearchPath | None:

@@ -63,7 +63,12 @@ def first_path(problem: Problem) -> SearchPath:
     schedule = _schedule(problem, may_choose_on)
     split = min(may_choose_on, _choosing_queries(schedule))
     confirming = (labelled[split:] + unlabelled)[: most_to_confirm(problem.margin)]
-    notes = _notes_on_size(problem, _choosing_calls(schedule, split), len(confirming))
+    least_calls = _choosing_calls(schedule, split) + 3 * look_sizes(len(confirming))[0]
+    if problem.max_calls is not None and problem.max_calls < least_calls:
+        raise BenchError(
+            f"A cap of {problem.max_calls:,} calls is too small to confirm anything on {problem.task.name}: the "
+            f"smallest search takes about {ceil(least_calls / 10) * 10:,}. Raise --icl-max-calls or --icl-budget."
+        )
     return SearchPath(
         margin=problem.margin,
         inputs=problem.inputs,
@@ -73,26 +78,20 @@ def first_path(problem: Problem) -> SearchPath:
         confirming=tuple(confirming),
         candidates=(problem.today,),
         unlabelled=len(confirming) > len(labelled) - split,
-        notes=tuple(notes),
+        notes=notes_on_size(problem, len(confirming)),
     )
 
 
-def _notes_on_size(problem: Problem, choosing_calls: int, confirming: int) -> list[str]:
+def notes_on_size(problem: Problem, confirming: int) -> tuple[str, ...]:
     notes = []
     if repeats := len(problem.queries) + len(problem.task.unlabelled) - problem.offered:
         notes.append(f"Rows that repeat an earlier question were left out of the search: {repeats:,}.")
-    least_calls = choosing_calls + 3 * look_sizes(confirming)[0]
-    if problem.max_calls is not None and problem.max_calls < least_calls:
-        raise BenchError(
-            f"A cap of {problem.max_calls:,} calls is too small to confirm anything on {problem.task.name}: the "
-            f"smallest search takes about {ceil(least_calls / 10) * 10:,}. Raise --icl-max-calls or --icl-budget."
-        )
     if confirming * problem.margin < ALL_AGREE:
         notes.append(
             f"Only {confirming:,} queries are left to confirm on. That can show a large gain or loss, but it is too "
             f"few to show that an equally good prompt is within {100 * problem.margin:g} points."
         )
-    return notes
+    return tuple(notes)
 
 
 class Forecast(NamedTuple):

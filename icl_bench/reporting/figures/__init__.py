@@ -1,6 +1,6 @@
 """SVG figures. Each carries the digest of its data, and is redrawn only when that changes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -16,7 +16,10 @@ class Figure(NamedTuple):
 
 def figures_of(cells: Sequence[Summary]) -> dict[str, Figure]:
     """By file name. A figure that would show no data is left out."""
-    charts = charts_of(cells)
+    return drawable(charts_of(cells))
+
+
+def drawable(charts: Mapping[str, Chart]) -> dict[str, Figure]:
     return {file: Figure(chart.digest(), partial(_draw, chart)) for file, chart in charts.items() if chart.panels}
 
 

@@ -9,6 +9,7 @@ from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 
 from icl_bench.reporting.figures import marks
 from icl_bench.reporting.figures.model import Chart, Panel, Point
+from icl_bench.reporting.figures.scatter import draw_scatter
 
 _WIDTH, _MARGIN, _GAP = 850, 14, 20
 _HEADER, _ABOVE_PANEL, _BELOW_PANEL = 58, 42, 46
@@ -25,7 +26,7 @@ def draw(chart: Chart) -> Figure:
         left, above, height = 2 * _MARGIN + _LETTER * max(map(_length, names)), 26, 30 + 40 * len(names)
     else:
         left, above, height = 54, _ABOVE_PANEL, {1: 240, 2: 200, 4: 130}[columns]
-    gap = 2 * _GAP if chart.form == "rows" else _GAP
+    gap = {"rows": 2 * _GAP, "scatter": 3 * _GAP}.get(chart.form, _GAP)
     width, pitch = (_WIDTH - left - 2 * _MARGIN + gap) / columns - gap, above + height + _BELOW_PANEL
     total = _HEADER + pitch * ceil(count / columns)
 
@@ -41,6 +42,8 @@ def draw(chart: Chart) -> Figure:
             continue
         if chart.form == "rows":
             _rows(axes, panel)
+        elif chart.form == "scatter":
+            draw_scatter(axes, panel)
         else:
             _percent_scale(axes, chart)
             _x_scale(axes, panel, width)
@@ -52,7 +55,8 @@ def draw(chart: Chart) -> Figure:
         axes.set_xlabel(panel.axis).set_color(marks.FAINT_INK)
         axes.xaxis.set_label_coords(0.5, -23 / height)
         axes.yaxis.set_label_coords(0, 0)
-        axes.tick_params(labelleft=not any(earlier.series for earlier in chart.panels[index - column : index]))
+        if chart.form != "scatter":  # whose panels each have a scale of their own
+            axes.tick_params(labelleft=not any(earlier.series for earlier in chart.panels[index - column : index]))
     return figure
 
 

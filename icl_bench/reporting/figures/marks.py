@@ -33,6 +33,11 @@ _LOOKS: dict[Role, Look] = {
     "retest": Look("#d55e00", "s"),
     "baseline": Look("#d55e00", line=":"),
     "luck": Look(INK, "x", "--"),
+    "tried": Look("#afb8c1", "o"),
+    "retrieved": Look("#56b4e9", "P"),
+    "today": Look(INK, "s"),
+    "shortest": Look("#d55e00", "v"),
+    "best": Look("#009e73", "^"),
 }
 
 
@@ -86,6 +91,15 @@ def level(axes: Axes, series: Series) -> None:
     look, (point,) = _LOOKS[series.role], series.points
     axes.axhspan(point.low, point.high, color=look.colour, alpha=0.1, linewidth=0, gid=f"{series.role}-interval")
     axes.axhline(point.value, color=look.colour, linestyle=look.line, gid=series.role)
+
+
+def prompts(axes: Axes, series: Series) -> None:
+    """The search's prompts: faint where they are exploratory, and with intervals where they were tested."""
+    look, (x, value, *_) = _LOOKS[series.role], _columns(series)
+    tested = series.role not in ("tried", "retrieved")
+    if tested:
+        _whiskers(axes, series, 0, look.colour)
+    axes.plot(x, value, look.marker, color=look.colour, markersize=9 if tested else 5.5, gid=series.role)
 
 
 def _whiskers(axes: Axes, series: Series, shift: float, colour: ColorType) -> None:

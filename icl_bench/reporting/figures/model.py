@@ -5,7 +5,23 @@ from typing import Literal, NamedTuple
 
 STYLE_VERSION = 1  # raise it when the drawing changes, or stored figures keep their old look
 
-Role = Literal["all", "random", "positive", "hard", "between", "easy", "curve", "retest", "baseline", "luck"]
+Role = Literal[
+    "all",
+    "random",
+    "positive",
+    "hard",
+    "between",
+    "easy",
+    "curve",
+    "retest",
+    "baseline",
+    "luck",
+    "tried",
+    "retrieved",
+    "today",
+    "shortest",
+    "best",
+]
 
 
 class Point(NamedTuple):
@@ -36,7 +52,7 @@ class Panel(NamedTuple):
 class Chart(NamedTuple):
     title: str
     panels: tuple[Panel, ...]
-    form: Literal["rows", "bars", "dots", "lines"]
+    form: Literal["rows", "bars", "dots", "lines", "scatter"]
 
     def digest(self) -> str:
         return sha256(repr((STYLE_VERSION, self)).encode()).hexdigest()[:16]

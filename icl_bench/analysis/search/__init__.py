@@ -1,0 +1,1 @@
+"""A stored search -> its decisions, and what a user needs in order to act on them."""

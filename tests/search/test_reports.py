@@ -1,0 +1,183 @@
+"""What the reports say of searches of simulated models."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import replace
+from io import StringIO
+from pathlib import Path
+
+import pytest
+
+from icl_bench.analysis.search.summary import SearchSummary
+from icl_bench.core.prices import Prices
+from icl_bench.core.trial import Score
+from icl_bench.experiments.search import facts_of
+from icl_bench.reporting.build import Reports
+from icl_bench.reporting.search.decision import decision_lines
+from icl_bench.store.outcomes import columns_for, write_rows
+from icl_bench.store.results import CellInfo
+from icl_bench.store.runs import Settings
+from icl_bench.store.searches import SEARCH, SearchResult
+from tests.simulated import search_worlds as worlds
+from tests.simulated.search_worlds import Run, changed, overflowing, with_task
+
+
+def result_of(run, dataset="tickets", with_text=True):
+    task = run.problem.task
+    info = CellInfo(
+        settings=Settings(name="simulated", model="simulated"),
+        dataset=dataset,
+        strategy="standard",
+        kind=task.kind,
+        demos=len(task.demos),
+        queries=len(task.queries),
+        all_queries=len(task.queries),
+        task_digest="",
+        groups=(),
+        arms=(SEARCH,),
+        notes=(),
+        margin=5,
+        prices=Prices(2, 2, 10),
+    )
+    rows = write_rows(SEARCH, run.outcomes, columns_for(info.grading))
+    return SearchResult(info, run.path, facts_of(run.problem, run.path, with_text=with_text), rows)
+
+
+def pages_of(result):
+    return {path.name: text for path, text in Reports(Path("nowhere"), [], [result]).texts.items()}
+
+
+def said(run):
+    return "\n".join(decision_lines(result_of(run)))
+
+
+def decisions_of(result):
+    return list(csv.DictReader(StringIO(pages_of(result)["decisions.csv"])))
+
+
+@pytest.fixture(scope="module")
+def mislabelled():
+    world = worlds.Mislabelled(1)
+    return world, Run(world)
+
+
+def test_the_decision_gives_what_the_confirming_calls_gave(mislabelled):
+    world, run = mislabelled
+    shortest, best = decisions_of(result_of(run))
+    assert ",".join(best) == "model,dataset,strategy,pick,selector,k,verdict,estimate,low,high,n,accuracy,prompt_tokens,calls"
+    assert (shortest["pick"], best["pick"], best["verdict"]) == ("shortest", "best", "better")
+    demos, queries = tuple(int(row[1:]) for row in run.best.candidate.rows), run.path.confirming[: int(best["n"])]
+    calls = [outcome for trial, outcome in world.recorded.items() if trial.demos == demos and trial.query in queries]
+    accuracy, tokens = sum(outcome.right for outcome in calls) / len(queries), calls[0].reply.prompt_tokens
+    assert (float(best["accuracy"]), float(best["prompt_tokens"])) == pytest.approx((accuracy, tokens), abs=1e-6)
+    assert 0 < float(best["low"]) < float(best["estimate"]) < float(best["high"])
+    text = said(run)
+    assert text.startswith(f"tickets: {len(demos)} demos do better than your 24.")
+    assert re.search(rf"best +{len(demos)} +{accuracy:.1%} .* {tokens} +{(2 * tokens + 10 * 2) / 1000:.2f} +better", text)
+    spent = sum(2 * outcome.reply.prompt_tokens + 10 * 2 for outcome in world.recorded.values()) / 1e6
+    assert f"{len(world.recorded):,} calls, ${spent:.2f}" in text
+    assert f"Demo {world.culprit} may be mislabelled" in text
+    assert text.endswith("Next: icl-bench prompt tickets --pick best")
+
+
+def test_the_page_has_the_demos_the_labels_and_the_confusions(mislabelled):
+    world, run = mislabelled
+    page = pages_of(result_of(run))["recommendation.md"]
+    assert all(run.problem.rows[row].question in page for row in run.best.candidate.rows)
+    harmed, queries = worlds.LABELS[world.culprit % 6], run.path.confirming[: max(d.change.n for d in run.decisions)]
+    answers = Counter(
+        outcome.answer
+        for trial, outcome in world.recorded.items()
+        if trial.demos == world.today and trial.query in queries and world.topic[trial.query] == world.culprit % 6
+    )
+    assert re.search(rf"\| {harmed} +\| 3 +\| {answers[harmed] / answers.total():.0%} of {answers.total()} ", page)
+    wrong = world.label_shown(world.culprit)
+    assert re.search(rf"\| yours +\| {harmed} +\| {wrong} +\| {answers[wrong]} of {answers.total()} ", page)
+    assert "Order alone: your 24 demos in another order" in page.partition("### Exploratory")[2]
+
+
+def test_a_published_dataset_leaves_no_text(mislabelled):
+    _, run = mislabelled
+    pages = pages_of(result_of(run, with_text=False))
+    assert not re.search(r"word\d", "".join(pages.values()))
+    assert all(f"| {row} " in pages["recommendation.md"] for row in run.best.candidate.rows)
+
+
+def test_the_files_are_written_checked_and_removed(mislabelled, tmp_path):
+    reports = Reports(tmp_path, [], [result_of(mislabelled[1])])
+    assert len(list(reports.differences())) > 3
+    reports.write()
+    assert not list(reports.differences())
+    figure = (tmp_path / "simulated/figures/search.svg").read_text()
+    assert all(f'id="panel-1-{series}"' in figure for series in ("tried", "today", "shortest", "best"))
+    assert "simulated/recommendation.md" in (tmp_path / "README.md").read_text()
+
+
+def test_beside_retrieval_stands_the_nearest_rows_label():
+    world = worlds.SimilarHelps(0, queries=300)
+    run = Run(world, max_calls=900)
+    calls = [pair.pick.trial for pair in run.best.pairs]
+    copied = sum(world.demo_topic[trial.demos[-1]] % 6 == world.topic[trial.query] % 6 for trial in calls) / len(calls)
+    assert re.search(rf"no model +nearest row's label +{copied:.1%}", said(run))
+    assert "needs no model" in said(run)
+
+
+def test_where_nothing_works_fewer_demos_are_not_advised():
+    def constant(outcome):
+        right = world.topic[outcome.trial.query] == 0
+        return outcome._replace(score=Score(float(right), "billing", "right" if right else "wrong"))
+
+    world = worlds.World(0, queries=400)
+    run = Run(changed(world, constant))
+    assert run.shortest.verdict == "enough"
+    assert SearchSummary(result_of(run)).recommended is None
+    assert said(run).startswith("tickets: Nothing works")
+    assert "--pick" not in said(run)
+
+
+def test_undecided_says_what_is_ruled_out_and_how_to_go_on():
+    run = Run(worlds.AnyTwo(0), max_calls=500)
+    loss = float(re.search(r"a loss of more than ([\d.]+) points is ruled out", said(run))[1])
+    assert 0 <= loss + 100 * run.shortest.change.low < 0.1
+    assert "confirming queries would decide" in said(run)
+    assert "larger cap" in said(run)
+
+
+@pytest.mark.parametrize("calls", [0, 50, 700])
+def test_a_search_that_was_stopped_early_has_both_rows_and_no_figures(calls):
+    result = result_of(Run(worlds.AnyTwo(0), most_calls=calls))
+    assert [(row["verdict"], row["n"], row["estimate"]) for row in decisions_of(result)] == [("undecided", "0", "")] * 2
+    assert "no decision yet" in pages_of(result)["recommendation.md"]
+
+
+def test_labels_that_no_demo_covers_and_candidates_that_overflow_are_named():
+    run = Run(changed(worlds.VariedPool(0, queries=100, demos=4), overflowing(lambda trial: len(trial.demos) > 6)))
+    assert re.search("None of your demos shows (billing, upgrade|upgrade, billing):", said(run))
+    assert "overflowed the model's context and took no further part; the smallest had 8" in said(run)
+
+
+def test_unlabelled_rows_give_no_accuracy_and_ask_for_labels():
+    world = worlds.AnyTwo(0, queries=400)
+    unlabelled = tuple(replace(row, answer="") for row in world.task.queries[60:])
+    run = Run(with_task(world, queries=world.task.queries[:60], unlabelled=unlabelled))
+    assert [(row["n"], row["accuracy"]) for row in decisions_of(result_of(run))] == [("340", "")] * 2
+    assert "waits for the labels" in said(run)
+
+
+@pytest.mark.parametrize("demos", [0, 1, 3])
+def test_few_demos_free_text_and_no_token_counts(demos, tmp_path):
+    world = with_task(worlds.AnyTwo(0, queries=60, demos=demos), kind="text", labels=())
+    run = Run(changed(world, lambda outcome: outcome._replace(reply=outcome.reply._replace(prompt_tokens=None))))
+    pages = pages_of(result_of(run))
+    assert "By label" not in pages["recommendation.md"]
+    assert not re.search(r"\bnan\b|\$", said(run) + pages["recommendation.md"] + pages["decisions.csv"])
+
+
+def test_text_stays_text():
+    world = worlds.AnyTwo(0, queries=300)
+    demos = tuple(replace(demo, question=f"<b>|\x1b[2J\n# {demo.question}") for demo in world.task.demos)
+    pages = pages_of(result_of(Run(with_task(world, demos=demos), max_calls=400), dataset="=a`<i>"))
+    assert "&lt;b&gt;\\|" in pages["recommendation.md"]
+    assert not re.search("<b>|<i>|\x1b", pages["recommendation.md"] + pages["README.md"])
+    assert "simulated,'=a" in pages["decisions.csv"]
