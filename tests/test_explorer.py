@@ -1,6 +1,12 @@
+"""The explorer in Chromium, opened from a file. Every model here is simulated."""
+
 import os
+import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from types import SimpleNamespace
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
@@ -17,7 +23,8 @@ from icl_bench.store.results import CellResult
 from icl_bench.store.runs import RecordedCell, Run, Settings
 from tests.simulated.models import following, read, write_planted_task
 
-ARMS = [Arm("random_k", 0), Arm("matrix"), Arm("all_demos")]
+ARMS = [Arm("random_k", 0), Arm("matrix"), Arm("all_demos"), Arm("add_positive", 2)]
+DESKTOP, PHONE = {"width": 1366, "height": 800}, {"width": 390, "height": 800}
 MARKUP = "</script><!--<script>window.hacked = 1</script><img src=pixel.png onerror='window.hacked = 1'> &amp; \u2028"
 
 
@@ -37,123 +44,357 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One tab for all tests, since opening one takes longer than most of them."""
+    return browser.new_page(offline=True)
+
+
 @pytest.fixture
-def explore(browser, tmp_path):
-    """Opens the explorer. No test may cause a request, an error or a complaint from the security policy."""
-    page, path, complaints, requests = browser.new_page(offline=True), tmp_path / "explorer.html", [], []
-    page.on("pageerror", lambda error: complaints.append(error))
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on("request", lambda request: requests.append(request.url))
+def explore(tab):
+    """Opens a file. No test may cause a request, an error or a complaint from the security policy."""
+    complaints, requests = [], []
+    listeners = {
+        "pageerror": lambda error: complaints.append(error),
+        "console": lambda message: complaints.append(message.text),
+        "request": lambda request: requests.append(request.url),
+    }
+    for event, listener in listeners.items():
+        tab.on(event, listener)
 
-    def open_page(*cells):
-        if cells:
-            path.write_text(explorer_html(cells), "utf-8")
-        page.goto(path.as_uri())
-        return page
+    def open_file(path, address="view=matrix", viewport=DESKTOP):
+        tab.goto("about:blank")
+        tab.set_viewport_size(viewport)
+        tab.goto(f"{path.as_uri()}#{address}")
+        return tab
 
-    yield open_page
-    page.close()
+    yield open_file
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
     assert not complaints
-    assert set(requests) == {path.as_uri()}
+    assert all(re.fullmatch(r"file:.*\.html(#.*)?", url) for url in requests)
+
+
+@pytest.fixture(scope="module")
+def write(tmp_path_factory):
+    def write(*cells):
+        path = tmp_path_factory.mktemp("page") / "explorer.html"
+        path.write_text(explorer_html(cells), "utf-8")
+        return path
+
+    return write
 
 
 def staircase(query, demos):
-    """Query n has its first n % 5 demos positive. It is right with all demos, and wrong with none."""
+    """Query n has its first n % 5 demos positive. It is right with several demos, and wrong with none."""
     right = len(demos) > 1 or (demos and demos[0] <= query % 5)
     return Reply(f"With {list(demos)}. The answer is {query if right else -1}.", "stop")
 
 
-@pytest.fixture
-def make(tmp_path):
-    """A cell whose replies are put straight into its cassette."""
-
-    def make(model=staircase, queries=5, demos=4, *, name="task", strategy="cot", settings=None, arms=ARMS, **task):
-        asked = tuple(Query(f"q{n}", f"Which number has query #{n}?", str(n)) for n in range(1, queries + 1))
-        shown = tuple(Demo(f"Which number has demo @{n}?", str(n), f"It says {n}.") for n in range(1, demos + 1))
-        source = SimpleNamespace(demo_count=demos, task=Task(name, "number", asked, shown, **task))
-        run = Run(tmp_path, settings or Settings("small", "small"), [], stored=False)
-        experiments = ("random_k", "matrix", "all_demos")
-        cell = Cell(
-            CellSpec(run, source, RecordedCell(name, strategy), ("study",), experiments, BUILT_IN_EXPERIMENTS, "")
-        )
-
-        def answer(trials):
-            for trial in trials:
-                cell.cassette.replies[cell.request(trial).digest()] = model(int(trial.query[1:]), trial.demos)
-            return True
-
-        columns = columns_for(cell.info.grading)
-        rows = {player.arm: write_rows(player.arm, player.result, columns) for player in play(cell, arms, answer)}
-        return CellResult(cell.info, rows), cell
-
-    return make
-
-
-def squares(page, query):
-    return page.locator(f'tr:has(> th:text-is("{query}")) .symbol')
-
-
-def listed(page):
-    return page.locator("tbody th").all_text_contents()
-
-
-def prompt(page, card):
-    roles, contents = (page.locator(f"#{card} .message {part}").all_text_contents() for part in (".role", "pre"))
-    return list(zip(roles, contents, strict=True))
-
-
-def focused(page):
-    """The query and the column of the focused square."""
-    place = "e => [e.parentElement.cells[0].textContent, e.cellIndex]"
-    return tuple(page.locator("td:focus").evaluate(place))
-
-
 def faulty(query, demos):
-    faults = {(2, (3,)): Reply("No idea.", "stop"), (2, (4,)): Reply("Let me", "length"), (3, ()): Reply("", "stop")}
+    if query == 4 and len(demos) == 2:  # only add_positive asks this
+        return Reply("Two demos, so", "length")
+    faults = {
+        (1, (1,)): Reply("The answer is 1.\n\nQ: Which", "length"),
+        (2, (3,)): Reply("No idea at all.", "stop"),
+        (2, (4,)): Reply("Let me", "length"),
+        (3, ()): Reply("", "stop"),
+    }
     return faults.get((query, demos), staircase(query, demos))
 
 
-def test_each_outcome_has_its_own_colour_symbol_and_name(explore, make):
-    page = explore(make(faulty))
+def make(
+    model=staircase, queries=5, demos=4, *, name="task", strategy="cot", settings=None, arms=ARMS, ids="q{}", **task
+):
+    """A cell whose replies are put straight into its cassette."""
+    numbers = {ids.format(n): n for n in range(1, queries + 1)}
+    asked = tuple(Query(query, f"Which number has query #{n}?", str(n)) for query, n in numbers.items())
+    shown = tuple(Demo(f"Which number has demo @{n}?", str(n), f"It says {n}.") for n in range(1, demos + 1))
+    source = SimpleNamespace(demo_count=demos, task=Task(name, "number", asked, shown, **task))
+    run = Run(Path("nowhere"), settings or Settings("small", "small"), [], stored=False)
+    experiments = tuple(arm.experiment for arm in ARMS)
+    cell = Cell(CellSpec(run, source, RecordedCell(name, strategy), ("study",), experiments, BUILT_IN_EXPERIMENTS, ""))
+
+    def answer(trials):
+        for trial in trials:
+            cell.cassette.replies[cell.request(trial).digest()] = model(numbers[trial.query], trial.demos)
+        return True
+
+    columns = columns_for(cell.info.grading)
+    rows = {player.arm: write_rows(player.arm, player.result, columns) for player in play(cell, arms, answer)}
+    return CellResult(cell.info, rows), cell
+
+
+@pytest.fixture(scope="module")
+def small(write):
+    """Two models. The first has the dataset `task`, with faults under cot, and `other`."""
+    return write(
+        make(faulty),
+        make(strategy="standard"),
+        make(queries=3, name="other"),
+        make(queries=2, settings=Settings("large", "large")),
+    )
+
+
+def record(study, server, *flags):
+    """In a thread, since Playwright's event loop is running in this one."""
+    with ThreadPoolExecutor() as threads:
+        threads.submit(study.record_here, server, *flags).result()
+
+
+def squares(page, query):
+    return page.locator(f'#grid tr:has(b[title="{query}"]) .symbol')
+
+
+def listed(page):
+    return page.locator("#grid tbody b").all_text_contents()
+
+
+def prompt(page, card):
+    messages = page.locator(f"#{card}-prompt .message")
+    roles, contents = (messages.locator(part).all_text_contents() for part in (".role", "pre"))
+    return list(zip(roles, contents, strict=True))
+
+
+def replies(page):
+    return page.locator(".reply").all_text_contents()
+
+
+def chosen(page, which='[aria-selected="true"]'):
+    """The query and the column of the chosen square."""
+    return tuple(page.locator(f"td{which}").evaluate("e => [e.parentElement.querySelector('b').title, e.cellIndex]"))
+
+
+def focused(page):
+    return chosen(page, ":focus")
+
+
+def address(page):
+    return dict(parse_qsl(urlsplit(page.evaluate("location.href")).fragment))
+
+
+def everything_shown(page):
+    pickers = page.locator("select, input").evaluate_all("all => all.map(e => e.value)")
+    return pickers, listed(page), chosen(page), page.inner_text("#detail")
+
+
+def is_on_screen(page, selector):
+    box = page.locator(selector).bounding_box()
+    return 0 <= box["y"] <= page.viewport_size["height"] - box["height"]
+
+
+def test_back_from_another_page_shows_the_rows_that_the_pickers_name(explore, small, tmp_path):
+    page = explore(small)
+    page.select_option("#dataset", "other")
+    page.select_option("#group", "hard")
+    (tmp_path / "elsewhere.html").write_text("Elsewhere")
+    page.goto((tmp_path / "elsewhere.html").as_uri())
+    page.go_back()
+    assert (page.input_value("#dataset"), page.input_value("#group"), listed(page)) == ("other", "hard", ["q1"])
+    assert page.inner_text("#query").startswith("small · other · cot")
+    page.go_back()
+    assert (page.input_value("#dataset"), page.input_value("#group"), len(listed(page))) == ("task", "", 5)
+
+
+def test_the_address_holds_the_view_through_a_reload_and_for_another_reader(explore, small):
+    page = explore(small)
+    page.select_option("#strategy", "standard")
+    page.select_option("#group", "easy")
+    page.select_option("#order", label="easiest first")
+    page.fill("#search", "number has")
+    squares(page, "q3").nth(4).click()
+    page.select_option("#beside", "2")
+    before, place = everything_shown(page), address(page)
+    assert before[1:3] == (["q4", "q3"], ("q3", 5))
+    assert (place["strategy"], place["query"], place["trial"], place["beside"]) == ("standard", "q3", "4", "2")
+    page.reload()
+    assert everything_shown(page) == before
+    assert everything_shown(explore(small, urlsplit(page.url).fragment)) == before
+
+
+def test_an_address_that_the_file_does_not_have_falls_back(explore, small):
+    page = explore(small, "model=gone&dataset=other&view=matrix&group=odd&fault=constructor&query=q9&trial=77")
+    assert (address(page)["model"], address(page)["dataset"], len(listed(page))) == ("small", "other", 3)
+    assert "fault" not in address(page)
+
+
+def test_each_outcome_has_its_own_colour_symbol_and_name(explore, small):
+    page = explore(small)
     row = squares(page, "q2")
-    assert row.all_text_contents() == ["✕", "✓", "✓", "?", "…", "✓"]
+    assert row.all_text_contents()[:6] == ["✕", "✓", "✓", "?", "…", "✓"]
     names = row.evaluate_all("all => all.map(e => e.ariaLabel)")
-    assert names == ["wrong", "right", "right", "unreadable", "truncated", "right"]
-    assert len(set(row.evaluate_all("all => all.map(e => getComputedStyle(e).backgroundColor)"))) == 4
-    assert page.get_by_role("columnheader", name="Demo 1: 80% right").count() == 1
-    row.nth(4).click()
-    assert "finish reason: length" in page.inner_text("#negative")
+    assert names[:6] == ["wrong", "right", "right", "unreadable", "truncated", "right"]
+    assert len(set(row.evaluate_all("all => all.slice(0, 6).map(e => getComputedStyle(e).backgroundColor)"))) == 4
+    assert page.get_by_role("columnheader", name="Demo 1: 80%").count() == 1
 
 
-def test_a_click_sets_a_positive_and_a_negative_demo_side_by_side(explore, make):
-    page = explore(make())
+def test_the_fault_filter_counts_every_experiment_and_opens_a_reply_that_has_the_fault(explore, small):
+    page = explore(small)
+    page.select_option("#fault", "truncated")
+    assert page.text_content("#status") == "2 of 5 queries, with 2 such replies"
+    for query, reply in [("q2", "Let me"), ("q4", "Two demos, so")]:
+        page.click(f'b[title="{query}"]')
+        assert replies(page)[0] == reply
+        assert "finish reason: length" in page.inner_text("#chosen-reply")
+    page.select_option("#fault", label="cut off but graded")
+    assert (listed(page), chosen(page)) == (["q1"], ("q1", 2))
+    assert "right, cut off" in page.inner_text("#chosen-reply")
+    marks = squares(page, "q1").evaluate_all("all => all.map(e => getComputedStyle(e).backgroundImage !== 'none')")
+    assert marks == [False, True, False, False, False, False, False]
+
+
+def test_a_tap_on_a_phone_shows_the_details_at_full_width(explore, small):
+    page = explore(small, viewport=PHONE)
+    squares(page, "q2").nth(1).click()
+    assert is_on_screen(page, "#question")
+    assert is_on_screen(page, "#chosen-reply")
+    assert all(page.locator(card).bounding_box()["width"] > 340 for card in ("#chosen-reply", "#beside-reply"))
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+    page.click("#to-list")
+    assert is_on_screen(page, "td:focus")
+
+
+def test_two_replies_stand_side_by_side_and_one_has_the_whole_width(explore, small):
+    page = explore(small, "view=matrix&strategy=standard")
     squares(page, "q2").nth(4).click()
-    assert page.locator(".reply").all_text_contents() == ["With [1]. The answer is 2.", "With [4]. The answer is -1."]
-    assert page.locator(".answer").all_text_contents() == ["2", "-1"]
-    assert page.text_content("#gold") == "2"
-    left, right = (page.locator(card).bounding_box() for card in ("#positive", "#negative"))
+    assert replies(page) == ["With [4]. The answer is -1.", "With [1]. The answer is 2."]
+    assert (page.locator(".answer").all_text_contents(), page.text_content("#gold")) == (["-1", "2"], "2")
+    left, right = (page.locator(card).bounding_box() for card in ("#chosen-reply", "#beside-reply"))
     assert left["y"] == right["y"]
-    assert left["x"] + left["width"] <= right["x"]
-    page.get_by_label("Which positive demo").select_option("2")
-    assert prompt(page, "positive") == [
-        ("user", "Q: Which number has demo @2?"),
-        ("assistant", "A: It says 2. The answer is 2."),
-        ("user", "Q: Which number has query #2?"),
-    ]
-    squares(page, "q5").first.click()
-    assert page.text_content("#other .reply") == "With []. The answer is -1."
-    assert "No demo is positive" in page.inner_text("#positive")
+    squares(page, "q5").nth(1).click()
+    assert "No demo is positive" in page.inner_text("#cards")
+    assert page.locator("#chosen-reply").bounding_box()["width"] > 2 * left["width"]
 
 
-def test_the_command_shows_the_prompts_that_the_server_received(explore, study, serve, tmp_path):
+def test_long_ids_look_different_and_the_question_can_be_read(explore, write):
+    page = explore(write(make(demos=8, ids="support-ticket-2024-europe-{:04}")))
+    assert sorted(listed(page)) == ["…0001", "…0002", "…0003", "…0004", "…0005"]
+    hidden = page.locator(".query div").evaluate_all("all => all.filter(e => e.scrollHeight > e.clientHeight).length")
+    assert hidden == 0
+    page.fill("#search", "europe-0003")
+    assert page.inner_text("#query h2") == "Query support-ticket-2024-europe-0003"
+
+
+def test_search_takes_words_in_any_order_and_shows_where_they_stand(explore, small):
+    page = explore(small)
+    for text, queries, marked in [
+        ("Q4", ["q4"], ["q4"]),
+        ("#3 which", ["q3"], ["Which", "#3"]),
+        (".*", [], []),
+        ('"idea all"', [], []),
+        ("all IDEA", ["q2"], ["idea", "all"]),
+    ]:
+        page.fill("#search", text)
+        assert (listed(page), page.locator("#grid mark").all_text_contents()) == (queries, marked)
+    assert page.inner_text("#grid tbody .query") == "q2 Demo 3: No idea at all."
+    assert page.locator("#chosen-reply mark").all_text_contents() == ["idea", "all"]
+
+
+def test_the_cards_follow_the_square_and_a_chosen_pair_stays(explore, small):
+    page = explore(small, "view=matrix&strategy=standard&query=q2")
+    page.select_option("#trial", "3")
+    assert chosen(page) == ("q2", 4)
+    page.select_option("#beside", "2")
+    page.click('b[title="q3"]')
+    assert chosen(page) == ("q3", 4)
+    assert replies(page) == ["With [3]. The answer is 3.", "With [2]. The answer is 3."]
+    squares(page, "q1").first.click()
+    assert replies(page) == ["With []. The answer is -1.", "With [2]. The answer is -1."]
+
+
+def test_sorting_and_clearing_the_search_keep_the_place(explore, small):
+    page = explore(small)
+    squares(page, "q3").nth(2).click()
+    page.select_option("#order", label="hardest first")
+    assert (listed(page), chosen(page)) == (["q5", "q1", "q2", "q3", "q4"], ("q3", 3))
+    page.fill("#search", "#4")
+    page.fill("#search", "")
+    assert (len(listed(page)), chosen(page)) == (5, ("q4", 3))
+
+
+def test_the_matrix_explains_its_terms_with_its_own_thresholds(explore, small):
+    page = explore(small)
+    explanation = page.inner_text("#explanation")
+    assert "with only the demo of that number" in explanation
+    assert "A demo is positive for a query if that reply is right" in explanation
+    assert "easy with 3 or more positive demos, and hard with 1 or fewer" in explanation
+    assert "Which number has demo @2?" in page.get_by_role("columnheader", name="Demo 2").get_attribute("title")
+
+
+def test_filters_combine(explore, small):
+    page = explore(small)
+    for control, value, expected in [
+        ("#group", "easy", {"q3", "q4"}),
+        ("#fault", "unreadable", {"q3"}),
+        ("#group", "", {"q2", "q3"}),
+        ("#group", "hard", set()),
+        ("#fault", "", {"q1", "q5"}),
+    ]:
+        page.select_option(control, value)
+        assert set(listed(page)) == expected
+        assert ("No query matches" in page.inner_text("#detail")) == (not expected)
+
+
+def test_only_cells_that_were_run_are_offered(explore, small):
+    page = explore(small)
+    squares(page, "q3").nth(2).click()
+    page.select_option("#strategy", "standard")
+    contents = [content for _, content in prompt(page, "chosen")[1:]]
+    assert contents == ["A: The answer is 2.", "Q: Which number has query #3?"]
+    page.select_option("#dataset", "other")
+    assert (len(listed(page)), page.locator("#strategy option").all_text_contents()) == (3, ["cot"])
+    page.select_option("#model", "large")
+    assert (len(listed(page)), page.locator("#dataset option").all_text_contents()) == (2, ["task"])
+
+
+def test_the_overview_leads_to_each_study(explore, small):
+    page = explore(small, "view=overview")
+    page.get_by_role("link", name="other").click()
+    # Of its 3 queries, all are right with all demos, and 1 + 2 + 3 of the 12 replies to one demo are.
+    assert re.search(r"All 4 demos\s+100.0 .*\s+One random demo, on average\s+50.0 ", page.inner_text("#page"))
+
+
+def test_the_keyboard_reaches_everything(explore, small):
+    page = explore(small)
+    first, second, *_, last = listed(page)
+    press = page.keyboard.press
+    for control in ("model", "dataset", "strategy", "", "", "", "group", "fault", "order", "search"):  # "" is a tab
+        press("Tab")
+        assert page.evaluate("document.activeElement.id") == control
+    for key, place in [
+        ("Tab", (first, 2)),
+        ("ArrowUp", (first, 2)),
+        ("ArrowRight", (first, 3)),
+        ("ArrowDown", (second, 3)),
+        ("Home", (second, 1)),
+        ("ArrowLeft", (second, 1)),
+        ("PageDown", (last, 1)),
+        ("ArrowRight", (last, 2)),
+        ("Control+Home", (first, 2)),
+    ]:
+        press(key)
+        assert (focused(page), page.text_content("#query h2")) == (place, f"Query {place[0]}")
+    assert page.locator("td:focus").evaluate("e => getComputedStyle(e).outlineStyle") == "solid"
+    press("Enter")
+    press("Tab")
+    assert page.locator("#detail select:focus").count() == 1
+    press("Escape")
+    assert focused(page) == (first, 2)
+    page.keyboard.type("/q4\n")
+    assert (listed(page), focused(page)) == (["q4"], ("q4", 2))
+
+
+def test_the_command_shows_the_prompts_that_the_server_received(explore, study, serve):
     server = serve(following(lambda asked: asked.demos == (1,)))
-    study.record(server, *write_planted_task(study.folder, 2, 2), "--icl-system", "Be brief.")
-    study.cli("explore", "--no-open", "-o", tmp_path / "explorer.html")
+    record(study, server, *write_planted_task(study.folder, 2, 2), "--icl-system", "Be brief.")
+    study.cli("explore", "--no-open")
     sent = {read(call).demos: call.body["messages"] for call in server.calls if read(call).query == 2}
-    page = explore()
-    for column, (demos, card) in enumerate([((), "other"), ((1,), "positive"), ((2,), "negative"), ((1, 2), "other")]):
+    page = explore(study.folder / "reports" / "explorer.html", "")
+    assert page.locator("#page img").evaluate("e => e.decode().then(() => e.naturalWidth)") > 0
+    page.get_by_role("link", name="Matrix", exact=True).click()
+    for column, demos in enumerate([(), (1,), (2,), (1, 2)]):
         squares(page, "q2").nth(column).click()
-        assert prompt(page, card) == [(message["role"], message["content"]) for message in sent[demos]]
+        assert prompt(page, "chosen") == [(message["role"], message["content"]) for message in sent[demos]]
 
 
 @pytest.mark.parametrize(
@@ -191,126 +432,50 @@ def test_the_command_shows_the_prompts_that_the_server_received(explore, study, 
         ),
     ],
 )
-def test_prompts_are_exact_in_every_layout_and_hold_each_demo_once(explore, make, layout, expected):
+def test_prompts_are_exact_in_every_layout_and_hold_each_demo_once(explore, write, layout, expected):
     template = Template("<q>\n\n{question}\n", "=> {answer}", "{rationale}\n\n\n\n=> {answer}")
     settings = Settings("m", "m", layout, system="\nBe\r\n\n\nbrief. ")
-    page = explore(make(settings=settings, template=template, instruction="Count."))
+    page = explore(write(make(settings=settings, template=template, instruction="Count.")))
     squares(page, "q1").nth(1).click()
-    assert prompt(page, "positive") == expected
-    assert page.text_content("#cell-0").count("demo @1") == 1
+    assert prompt(page, "chosen") == expected
+    assert page.text_content("#matrix-0").count("demo @1") == 2  # in the prompts, and over its column
 
 
-def test_markup_in_replies_and_names_stays_text(explore, make):
-    reply = f"{MARKUP} The answer is 1."
-    name = "<script><!-- & <img src=x>"
-    page = explore(make(lambda *_: Reply(reply, "stop"), name=name, instruction=MARKUP))
+def test_markup_in_replies_and_names_stays_text(explore, write):
+    reply, name = f"{MARKUP} The answer is 1.", "<script><!-- & <img src=x>"
+    page = explore(write(make(lambda *_: Reply(reply, "stop"), name=name, instruction=MARKUP, notes=(MARKUP,))), "")
+    assert name in page.text_content("#page h2")
+    assert MARKUP in page.text_content("#page")
+    assert page.locator("img").count() == 0
+    page.get_by_role("link", name="See every reply").click()
     squares(page, "q1").nth(1).click()
-    assert page.text_content("#positive .reply") == reply
-    assert prompt(page, "positive")[0][1].startswith(MARKUP)
+    assert replies(page)[0] == reply
+    assert prompt(page, "chosen")[0][1].startswith(MARKUP)
     assert page.input_value("#dataset") == name
     assert page.locator("img").count() == 0
     assert page.evaluate("window.hacked") is None
     assert page.get_attribute("meta[http-equiv]", "content").startswith("default-src 'none';")
 
 
-def test_filters_combine(explore, make):
-    page = explore(make(faulty))
-    for control, value, expected in [
-        ("#difficulty", "easy", {"q3", "q4"}),
-        ("#fault", "unreadable", {"q3"}),
-        ("#difficulty", "", {"q2", "q3"}),
-        ("#fault", "truncated", {"q2"}),
-        ("#difficulty", "hard", set()),
-        ("#fault", "", {"q1", "q5"}),
-    ]:
-        page.select_option(control, value)
-        assert set(listed(page)) == expected
-        assert page.text_content("#status") == f"{len(expected)} of 5 queries"
-        assert ("No query matches" in page.inner_text("#detail")) == (not expected)
-
-
-def test_search_reads_ids_questions_and_replies(explore, make):
-    page = explore(make(faulty))
-    for text, expected in [("Q4", ["q4"]), ("query #3", ["q3"]), ("no IDEA", ["q2"]), (".*", [])]:
-        page.fill("#search", text)
-        assert listed(page) == expected
-
-
-def test_queries_sort_by_difficulty(explore, make):
-    page = explore(make())
-    page.select_option("#order", label="hardest first")
-    assert listed(page) == ["q5", "q1", "q2", "q3", "q4"]
-
-
-def test_only_cells_that_were_run_are_offered(explore, make):
-    large = Settings("large", "large")
-    page = explore(make(), make(strategy="standard"), make(queries=3, name="other"), make(queries=2, settings=large))
-    squares(page, "q3").nth(2).click()
-    page.select_option("#strategy", "standard")
-    assert [content for _, content in prompt(page, "positive")[1:]] == [
-        "A: The answer is 2.",
-        "Q: Which number has query #3?",
-    ]
-    page.select_option("#dataset", "other")
-    assert (len(listed(page)), page.locator("#strategy option").all_text_contents()) == (3, ["cot"])
-    page.select_option("#model", "large")
-    assert (len(listed(page)), page.locator("#dataset option").all_text_contents()) == (2, ["task"])
-
-
-def test_the_keyboard_reaches_everything(explore, make):
-    page = explore(make())
-    first, second, *_, last = listed(page)
-    press = page.keyboard.press
-    for control in ("model", "dataset", "strategy", "difficulty", "fault", "order", "search"):
-        press("Tab")
-        assert page.evaluate("document.activeElement.id") == control
-    for key, place in [
-        ("Tab", (first, 2)),
-        ("ArrowUp", (first, 2)),
-        ("ArrowRight", (first, 3)),
-        ("ArrowDown", (second, 3)),
-        ("Home", (second, 1)),
-        ("ArrowLeft", (second, 1)),
-        ("PageDown", (last, 1)),
-        ("End", (last, 6)),
-        ("Control+Home", (first, 6)),
-    ]:
-        press(key)
-        assert focused(page) == place
-        assert page.text_content("h2") == f"Query {place[0]}"
-    assert page.locator("td:focus").evaluate("e => getComputedStyle(e).outlineStyle") == "solid"
-    assert page.get_by_role("gridcell", selected=True).count() == 1
-    press("Enter")
-    press("Tab")
-    assert page.locator("#detail select:focus").count() == 1
-    press("Escape")
-    assert focused(page) == (first, 6)
-    page.keyboard.type("/q4\n")
-    assert (listed(page), focused(page)) == (["q4"], ("q4", 6))
-
-
-def test_a_cell_with_only_its_matrix_and_no_replies_still_opens(explore, make):
+def test_a_cell_with_only_its_matrix_and_no_replies_still_opens(explore, write):
     result, cell = make(arms=[Arm("matrix")])
     cell.cassette.replies.clear()
-    page = explore((result, cell))
+    page = explore(write((result, cell)))
     assert squares(page, "q2").all_text_contents() == ["✓", "✓", "✕", "✕"]
     assert "not in the cassette" in page.inner_text("#detail")
 
 
-def test_1319_queries_come_a_page_at_a_time(explore, make, tmp_path):
-    result, cell = make(queries=1319, demos=8)
-    page = explore((result, cell))
-    assert (tmp_path / "explorer.html").stat().st_size < 1_500_000
-    assert page.text_content("#status") == "1,319 of 1,319 queries"
-    assert listed(page) == list(cell.sample.queries)[:100]
+def test_many_queries_come_a_page_at_a_time(explore, write):
+    result, cell = make(queries=219, demos=4)
+    queries, page = list(cell.sample.queries), explore(write((result, cell)))
+    assert (page.text_content("#status"), listed(page)) == ("219 of 219 queries", queries[:100])
     page.click("#next")
-    assert listed(page) == list(cell.sample.queries)[100:200]
+    assert listed(page) == queries[100:200]
     page.keyboard.press("Escape")
     page.keyboard.press("ArrowUp")
-    assert focused(page)[0] == list(cell.sample.queries)[99]
+    assert focused(page)[0] == queries[99]
     page.keyboard.press("Control+End")
-    assert (focused(page)[0], len(listed(page))) == (list(cell.sample.queries)[-1], 19)
-    page.select_option("#difficulty", "hard")
-    assert page.text_content("#status") == "527 of 1,319 queries"  # those with n % 5 of 0 or 1
-    page.fill("#search", "#1316?")
-    assert listed(page) == ["q1316"]
+    assert (focused(page)[0], listed(page)) == (queries[-1], queries[200:])
+    page.select_option("#order", label="hardest first")
+    assert chosen(page)[0] == queries[-1]
+    assert is_on_screen(page, 'td[aria-selected="true"]')

@@ -4,7 +4,6 @@ from argparse import Namespace
 
 from icl_bench.commands.context import open_study
 from icl_bench.core.errors import BenchError
-from icl_bench.experiments.experiment import Arm
 from icl_bench.reporting.explorer import explorer_html
 from icl_bench.tasks.sources import UnavailableError
 
@@ -13,11 +12,11 @@ def run(arguments: Namespace) -> None:
     study, cells = open_study(arguments), []
     for result in study.stored_results(arguments.run, arguments.dataset, arguments.strategy):
         try:
-            cells += [(result, study.cell_behind(result))] if Arm("matrix") in result.rows else []
+            cells.append((result, study.cell_behind(result)))
         except UnavailableError as error:
             print(f"Left out: {error}", file=sys.stderr)
     if not cells:
-        raise BenchError("There is no matrix to explore. Run `pytest benchmarks` in full.")
+        raise BenchError("There is nothing to explore without the datasets. Get them with `icl-bench fetch`.")
     path = arguments.output or study.options.reports / "explorer.html"
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(explorer_html(cells), "utf-8")

@@ -7,7 +7,7 @@ from icl_bench.analysis.claims import Verdict
 from icl_bench.analysis.demos import DemoRecord
 from icl_bench.analysis.summary import Summary
 from icl_bench.analysis.table import Tokens
-from icl_bench.reporting.formats import percent, with_interval
+from icl_bench.reporting.formats import counted, percent, with_interval
 from icl_bench.stats.intervals import Estimate
 
 Rows = tuple[Sequence[str], list[Sequence[object]]]
@@ -15,6 +15,10 @@ Cells = Sequence[Summary]
 
 _CELL = ("dataset", "strategy")
 _HEADLINE = ("all_demos", "one_random", "one_expected", "one_positive")
+PLAIN_HEADLINE_NOTE = (
+    "Accuracy in percent, with 95% intervals. The oracle picks each query's demo by its right answer, "
+    "so it is a ceiling and no method."
+)
 
 
 def _name(cell: Summary) -> tuple[str, str]:
@@ -40,6 +44,23 @@ def headline(cells: Cells, metrics: Sequence[str] = _HEADLINE) -> Rows:
     return (*_CELL, "queries", *metrics), [
         (*_name(cell), cell.info.queries, *(with_interval(cell.metric(name)) for name in metrics)) for cell in cells
     ]
+
+
+def plain_headline(cells: Cells) -> Rows:
+    """For readers who do not know the metrics' names. PLAIN_HEADLINE_NOTE goes with it."""
+    _, rows = headline(cells, ("all_demos", "one_expected", "one_positive"))
+    return (*_CELL, "queries", "all demos", "one random demo", "best single demo (oracle)"), rows
+
+
+def one_against_all(cell: Summary) -> Rows:
+    prompts = {
+        f"All {cell.info.demos} demos": cell.metric("all_demos"),
+        "One random demo, on average": cell.metric("one_expected"),
+        "No demos": cell.metric("random_k", 0),
+        "The best single demo for each query (an oracle: it needs the right answer)": cell.metric("one_positive"),
+    }
+    accuracy = f"accuracy on {counted(cell.info.queries, 'query', 'queries')}"
+    return ("prompt", accuracy), [(prompt, with_interval(estimate)) for prompt, estimate in prompts.items()]
 
 
 def beside_the_paper(cells: Cells, metrics: Sequence[str]) -> Rows:

@@ -2,9 +2,9 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
-from icl_bench.core.trial import Outcome, Trial
+from icl_bench.core.trial import Outcome, Status, Trial
 from icl_bench.experiments.experiment import Arm
 from icl_bench.store import format_1
 from icl_bench.store.csv_files import csv_lines, plain_text, safe_field
@@ -16,13 +16,13 @@ _COLUMNS = (
 # These come last, and a file has them only if a reply had such tokens.
 _RARE_COLUMNS = ("reasoning_tokens", "cache_write_tokens")
 _NO_RARE_COUNTS = "," * len(_RARE_COLUMNS) + "\n"
-_LONGEST_ANSWER = 200  # the cassette has the rest
+LONGEST_ANSWER = 200  # the cassette has the rest
 
 
 class StoredOutcome(NamedTuple):
     arm: Arm
     trial: Trial
-    status: str
+    status: Status
     answer: str
     score: float
 
@@ -43,7 +43,7 @@ def write_rows(arm: Arm, outcomes: Iterable[Outcome], columns: Sequence[str]) ->
             int(trial.retest),
             trial.draw,
             score.status,
-            score.answer and safe_field(score.answer[:_LONGEST_ANSWER]),
+            score.answer and safe_field(score.answer[:LONGEST_ANSWER]),
             safe_field(reply.finish),
             reply.prompt_tokens or None,
             reply.cached_tokens,
@@ -61,7 +61,7 @@ def read_rows(arm: Arm, rows: str, columns: Sequence[str]) -> Iterator[StoredOut
         demos = tuple(map(int, row["demos"].split()))
         trial = Trial(plain_text(row["query"]), demos, retest=row["retest"] == "1", draw=int(row["draw"]))
         score = float(row.get("score", row["outcome"] == "right"))
-        yield StoredOutcome(arm, trial, row["outcome"], plain_text(row["answer"]), score)
+        yield StoredOutcome(arm, trial, cast(Status, row["outcome"]), plain_text(row["answer"]), score)
 
 
 def table_of(columns: Sequence[str], rows: str) -> str:

@@ -1,29 +1,44 @@
-"""The explorer: one HTML file that holds its data, its style and its script."""
+"""The explorer: the whole report as one HTML file that holds its data, its figures, its style and its script."""
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from importlib.resources import files
 
-from jinja2 import Environment, StrictUndefined
-
-from icl_bench.reporting.explorer.data import cell_data
+from icl_bench.analysis.summary import Summary
+from icl_bench.reporting import tables
+from icl_bench.reporting.explorer.study import study_views
+from icl_bench.reporting.explorer.views import View, templates
 from icl_bench.runner.cell import Cell
-from icl_bench.store.results import CellResult
+from icl_bench.store.results import CellKey, CellResult
 
-_SCRIPTS = ("cell.js", "elements.js", "detail.js", "grid.js", "main.js")  # one module: each uses those before it
+# They become one module, in which each uses those before it.
+_SCRIPTS = ("elements", "address", "sheet", "filters", "grid", "detail", "browser", "main")
 
 
-def explorer_html(cells: Sequence[tuple[CellResult, Cell]]) -> str:
-    """Each result must hold its matrix."""
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.filters["csp_hash"] = _csp_hash
-    return environment.from_string(_source("page.html.jinja")).render(
-        style=_source("style.css"),
-        script="\n".join(map(_source, _SCRIPTS)),
-        keys=[result.info.key for result, _ in cells],
-        cells=(cell_data(result, cell) for result, cell in cells),
+def explorer_html(studies: Sequence[tuple[CellResult, Cell]]) -> str:
+    """The page opens on the first view of the first cell."""
+    cells: dict[CellKey, list[View]] = {}
+    summaries = [Summary(result) for result, _ in studies]
+    for summary, (result, cell) in zip(summaries, studies, strict=True):
+        cells.setdefault(result.info.key, []).extend(study_views(summary, result, cell))
+    overview = templates.get_template("overview.html.jinja").render(studies=summaries, tables=tables)
+    return _page(cells, View("overview", "All results", page=overview))
+
+
+def _page(cells: Mapping[CellKey, Sequence[View]], overview: View) -> str:
+    views: dict[str, View] = {}  # by the id of the element that holds each
+    index = []
+    for number, (key, own_views) in enumerate(cells.items()):
+        by_id = {f"{view.name}-{number}": view for view in own_views}
+        if len(cells) > 1:
+            by_id[overview.name] = overview
+        views |= by_id
+        tabs = [{"name": view.name, "title": view.title, "id": element} for element, view in by_id.items()]
+        index.append({"model": key.run, "dataset": key.dataset, "strategy": key.strategy, "views": tabs})
+    style, script = _source("style.css"), "\n".join(_source(f"scripts/{name}.js") for name in _SCRIPTS)
+    return templates.get_template("page.html.jinja").render(
+        views=views, index=index, style=style, style_hash=_hash(style), script=script, script_hash=_hash(script)
     )
 
 
@@ -31,5 +46,5 @@ def _source(name: str) -> str:
     return files(__name__).joinpath(name).read_text("utf-8")
 
 
-def _csp_hash(source: str) -> str:
+def _hash(source: str) -> str:
     return f"sha256-{b64encode(sha256(source.encode()).digest()).decode()}"

@@ -1,0 +1,82 @@
+"""Queries and trials in the compact form that scripts/sheet.js unpacks."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from os.path import commonprefix
+from typing import Any, Generic, TypeVar
+
+from icl_bench.core.task import Demo, Query, Task
+from icl_bench.core.trial import Score, Trial
+from icl_bench.grading.cleaning import CUT_OFF
+from icl_bench.runner.cell import Cell
+from icl_bench.store.outcomes import LONGEST_ANSWER
+
+T = TypeVar("T", bound=Hashable)
+
+_LONGEST_SHORT_ID = 13
+
+
+class _Pool(Generic[T]):
+    """Holds each distinct value once, and gives its index."""
+
+    def __init__(self) -> None:
+        self.indexes: dict[T, int] = {}
+
+    def __call__(self, value: T) -> int:
+        return self.indexes.setdefault(value, len(self.indexes))
+
+
+class Packer:
+    """A prompt is a list of messages, and a message a role and paragraphs. Both are pooled, so no demo is repeated."""
+
+    def __init__(self, cell: Cell) -> None:
+        self._cell, self._texts, self._messages = cell, _Pool[str](), _Pool[tuple[int, ...]]()
+
+    def trial(self, trial: Trial, score: Score, key: str, name: str) -> list[object]:
+        """The key stands in the page's address, and the name above the reply."""
+        request, texts = self._cell.request(trial), self._texts
+        turns = request.body.get("messages") or [{"role": "prompt", "content": request.body["prompt"]}]
+        prompt = [self._messages(tuple(map(texts, [turn["role"], *turn["content"].split("\n\n")]))) for turn in turns]
+        answer = score.answer or ""
+        if len(answer) == LONGEST_ANSWER:
+            answer += "…"
+        reply = self._cell.cassette.replies.get(request.digest())
+        said = [texts(reply.text), texts(reply.finish)] if reply else []
+        return [texts(key), texts(name), texts(score.status), round(score.value, 4), texts(answer), prompt, *said]
+
+    def queries(self, rows: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+        """Each row with its query's text, and all that its trials refer to."""
+        queries, short = queries_by_id(self._cell.sample.task), short_ids(list(rows))
+        return {
+            "queries": [
+                {"id": name, "shortId": short[name], "question": question_of(queries[name])}
+                | {"gold": gold_of(queries[name]), **row}
+                for name, row in rows.items()
+            ],
+            "messages": list(self._messages.indexes),
+            "texts": list(self._texts.indexes),
+            "cutOff": sorted(CUT_OFF),
+        }
+
+
+def queries_by_id(task: Task) -> dict[str, Query]:
+    return {query.id: query for query in (*task.queries, *task.unlabelled)}
+
+
+def question_of(row: Query | Demo) -> str:
+    options = (f"({letter}) {text}" for letter, text in (row.choices or {}).items())
+    return "\n".join([row.question, *(option for option in options if option not in row.question)])
+
+
+def gold_of(query: Query) -> str:
+    return " or ".join([query.answer, *query.accepted])
+
+
+def short_ids(ids: Sequence[str]) -> dict[str, str]:
+    """Long ids without the start that they share, and without their middles if they then still differ."""
+    if len(ids) < 2 or max(map(len, ids)) <= _LONGEST_SHORT_ID:
+        return {name: name for name in ids}
+    start = commonprefix(ids)  # noqa: RUF071 (ids are not paths)
+    shared = len(start.rstrip("0123456789"))  # a number stays whole
+    rests = [f"…{name[shared:]}" if shared else name for name in ids]
+    ends = [rest if len(rest) <= _LONGEST_SHORT_ID else f"{rest[:5]}…{rest[-7:]}" for rest in rests]
+    return dict(zip(ids, ends if len(set(ends)) == len(ends) else rests, strict=True))

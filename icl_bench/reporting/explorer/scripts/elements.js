@@ -1,0 +1,32 @@
+// Building blocks. Strings are only ever appended as text, so nothing that a model wrote can become markup.
+
+const SYMBOLS = { right: "✓", wrong: "✕", unreadable: "?", truncated: "…" };
+
+const byId = (id) => document.getElementById(id);
+const number = (value) => value.toLocaleString("en");
+const counted = (count, singular, plural) => `${number(count)} ${count === 1 ? singular : plural}`;
+const clamp = (value, most) => Math.max(0, Math.min(value, most));
+
+function element(tag, attributes, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+// The options are pairs of a value and its text. Returns the value that is then selected: `wanted`, or else the first.
+function offer(picker, options, wanted) {
+  const [selected] = options.find(([value]) => value === wanted) ?? options[0];
+  picker.replaceChildren(...options.map(([value, text]) => new Option(text, value, false, value === selected)));
+  return selected;
+}
+
+// A truncated reply was cut off before any answer. One that was cut off later has a grade like any other, and a mark.
+const isMarked = ({ status, cutOff }) => cutOff && status !== "truncated";
+const gradeOf = (trial) => (isMarked(trial) ? `${trial.status}, cut off` : trial.status);
+const symbolClasses = (trial) => `symbol ${trial.status} ${isMarked(trial) ? "cut-off" : ""}`;
+
+function badge(trial, text) {
+  const symbol = element("span", { class: symbolClasses(trial), "aria-hidden": true }, SYMBOLS[trial.status]);
+  return element("span", { class: "badge" }, symbol, text);
+}
