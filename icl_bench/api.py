@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from icl_bench.core.errors import BenchError, unknown_name
-from icl_bench.experiments.experiment import Arm
+from icl_bench.experiments.experiment import SEARCH, Arm
 from icl_bench.grading.grader import GradeHook
+from icl_bench.llm.cassette import Cassette
 from icl_bench.llm.faults import PromptError
 from icl_bench.runner.cell import Cell
 from icl_bench.runner.extensions import find_experiments, find_grade_hook
@@ -21,13 +22,17 @@ from icl_bench.runner.updating import updated_results
 from icl_bench.store import result_files
 from icl_bench.store.results import CellInfo, CellKey, CellResult
 from icl_bench.store.runs import Run
-from icl_bench.tasks.own import reading_lines
+from icl_bench.tasks.own import ask_for_labels, reading_lines, to_label_path
 
-# Modules that load pandas, openai or vcrpy are imported where they are used, so that a plain replay starts quickly.
+# What loads numpy, pandas, openai or vcrpy is imported where it is used, so that a plain replay starts quickly.
 if TYPE_CHECKING:
+    from icl_bench.experiments.search import Candidate
     from icl_bench.llm.playback import Playback
     from icl_bench.reporting.build import Reports
     from icl_bench.runner.recording import Recording
+    from icl_bench.runner.searching.prompting import PickedPrompt
+    from icl_bench.runner.searching.replay import SearchReplay
+    from icl_bench.store.searches import SearchResult
 
 Wanted = Mapping[CellSpec, Sequence[Arm]]
 
@@ -48,6 +53,7 @@ class StudyFolder:
         self._find_hook = find_hook or partial(find_grade_hook, options.root)
         self._catalog = find_experiments(options.root)
         self._failures: Mapping[str, PromptError] = {}
+        self._search_faults: Mapping[CellKey, str] = {}
 
     @classmethod
     def open(cls, folder: Path, **flags: Any) -> "StudyFolder":
@@ -58,7 +64,7 @@ class StudyFolder:
 
     @property
     def experiments(self) -> Collection[str]:
-        return self._catalog.keys()
+        return [*self._catalog, SEARCH.experiment]
 
     @cached_property
     def selection(self) -> Selection:
@@ -68,10 +74,11 @@ class StudyFolder:
 
     def run(self) -> Conclusion:
         """What `pytest benchmarks` does, without the benchmarks' assertions. The first fault is raised."""
-        wanted = {spec: spec.arms for spec in self.selection.cells}
+        cells, searches = self.selection.cells, self.selection.searches
         if self.options.record:
-            self.recording.record(wanted)
-        return self.conclude([self.replay(spec).result(arms) for spec, arms in wanted.items()])
+            self.recording.record({spec: spec.arms for spec in (*cells, *searches)})
+        results = [self.replay(spec).result(spec.arms) for spec in cells]
+        return self.conclude(results, [self.replay_search(spec).result for spec in searches])
 
     def cell(self, spec: CellSpec) -> Cell:
         """The cell as its cassette now stands."""
@@ -83,18 +90,29 @@ class StudyFolder:
         return [line for reading in readings for line in reading]
 
     def plan(self, wanted: Wanted) -> dict[CellSpec, Plan]:
-        return {spec: plan(self.cell(spec), arms) for spec, arms in wanted.items()}
+        from icl_bench.runner.searching.sizing import Caps, plan_search
+
+        caps = Caps.shared_by(len(wanted) or 1, self.options)
+        return {
+            spec: plan_search(self.cell(spec), caps) if spec.entry.search else plan(self.cell(spec), arms)
+            for spec, arms in wanted.items()
+        }
 
     @cached_property
     def recording(self) -> "Recording":
         from icl_bench.runner.recording import Recording
 
         recording = Recording(self.options, lambda spec: Cell(spec, self._hook))
-        self._failures = recording.failures
+        self._failures, self._search_faults = recording.failures, recording.search_faults
         return recording
 
     def replay(self, spec: CellSpec) -> Replay:
         return Replay(self.cell(spec), self._failures)
+
+    def replay_search(self, spec: CellSpec) -> "SearchReplay":
+        from icl_bench.runner.searching.replay import SearchReplay
+
+        return SearchReplay(self.cell(spec), self._search_faults.get(spec.key))
 
     @cached_property
     def _hook(self) -> GradeHook | None:
@@ -110,9 +128,9 @@ class StudyFolder:
 
     # Reporting
 
-    def conclude(self, results: Sequence[CellResult]) -> Conclusion:
+    def conclude(self, results: Sequence[CellResult], searches: Sequence["SearchResult"] = ()) -> Conclusion:
         """Apply the gates, and write the reports unless --icl-check forbids that."""
-        from icl_bench.gates.baseline import baseline_faults
+        from icl_bench.gates.baseline import check_baseline
         from icl_bench.gates.check import check_faults
         from icl_bench.reporting.terminal import closing_lines
 
@@ -120,17 +138,18 @@ class StudyFolder:
         reports_are_baseline = options.baseline and options.baseline.is_relative_to(options.reports)
         try:
             if options.baseline:
-                conclusion.gates["baseline"] = list(baseline_faults(options.baseline, results))
-            if options.check and not results:
+                conclusion.gates["baseline"], conclusion.lines = check_baseline(options.baseline, [*results, *searches])
+            if options.check and not results and not searches:
                 conclusion.gates["check"] = ["Nothing was replayed, so --icl-check has nothing to check."]
             elif options.check:
-                reports = self._reports(results)
+                reports = self._reports(results, searches)
                 conclusion.gates["check"] = check_faults(reports, results, options.cassettes)
-                conclusion.lines += closing_lines(results, reports)
+                conclusion.lines += closing_lines(results, reports, searches)
             elif conclusion.gates.get("baseline") and reports_are_baseline:
                 conclusion.lines.append("The reports are left as they were, since they are the baseline.")
-            elif results or result_files.stored_paths(options.reports):
-                conclusion.lines += closing_lines(results, self.write_reports(results))
+            elif results or searches or self._stored_paths():
+                conclusion.lines += closing_lines(results, self.write_reports(results, searches), searches)
+                conclusion.lines += self._ask_for_labels(searches)
                 conclusion.lines.append(f"Reports: {options.reports / 'README.md'}")
         except BenchError as error:
             conclusion.fault = str(error)
@@ -138,26 +157,42 @@ class StudyFolder:
             conclusion.fault = f"Could not write the reports to {options.reports}: {error.strerror}. No reply is lost."
         return conclusion
 
-    def write_reports(self, results: Sequence[CellResult] = ()) -> "Reports":
+    def write_reports(self, results: Sequence[CellResult] = (), searches: Sequence["SearchResult"] = ()) -> "Reports":
         from icl_bench.reporting.build import reports_lock
 
         with reports_lock(self.options.reports):
-            reports = self._reports(results)
+            reports = self._reports(results, searches)
             reports.write()
         return reports
 
-    def _reports(self, results: Sequence[CellResult]) -> "Reports":
+    def _reports(self, results: Sequence[CellResult], searches: Sequence["SearchResult"]) -> "Reports":
         from icl_bench.reporting.build import Reports
+        from icl_bench.runner.searching.updating import updated_searches
 
-        return Reports(self.options.reports, updated_results(self.options.reports, results, self._reopen))
+        folder = self.options.reports
+        cells = updated_results(folder, results, self._reopen)
+        return Reports(folder, cells, updated_searches(folder, searches, self._reopen_search))
+
+    def _ask_for_labels(self, searches: Sequence["SearchResult"]) -> Iterator[str]:
+        from icl_bench.experiments.search import rows_to_label
+
+        for search in searches:
+            source = self._spec_of(search.info.key, search=True).source if search.facts.awaiting_label else None
+            if source and source.files and source.files.unlabelled and (rows := rows_to_label(search.decisions)):
+                ask_for_labels(source.task, source.files.unlabelled, rows)
+                path = to_label_path(source.files.unlabelled)
+                yield f"Fill in the {len(rows):,} empty answers in {path}, then run `pytest benchmarks` again."
 
     # What is stored
 
-    def stored_results(
+    def stored(
         self, run: str | None = None, dataset: str | None = None, strategy: str | None = None
-    ) -> list[CellResult]:
+    ) -> list["CellResult | SearchResult"]:
+        """The results of the study and of the searches. A name that none of them has is an error."""
+        from icl_bench.store.searches import read_search
+
         reports = self.options.reports
-        if not (paths := result_files.stored_paths(reports)):
+        if not (paths := self._stored_paths()):
             raise BenchError(f"{reports} holds no outcomes. Run `pytest benchmarks` first, or give --reports DIR.")
         levels = {
             "model": (run and result_files.report_folder_name(reports, run), -4),
@@ -169,11 +204,32 @@ class StudyFolder:
             if wanted and wanted not in names.values():
                 raise unknown_name(what, wanted, sorted(set(names.values())))
             paths = [path for path, name in names.items() if not wanted or name == wanted]
-        return list(map(result_files.read_result, paths))
+        return [read_search(path) if path.parts[-3] == "searches" else result_files.read_result(path) for path in paths]
 
-    def cell_behind(self, result: CellResult) -> Cell:
+    def stored_results(
+        self, run: str | None = None, dataset: str | None = None, strategy: str | None = None
+    ) -> list[CellResult]:
+        return [result for result in self.stored(run, dataset, strategy) if isinstance(result, CellResult)]
+
+    def stored_searches(
+        self, run: str | None = None, dataset: str | None = None, strategy: str | None = None
+    ) -> list["SearchResult"]:
+        return [result for result in self.stored(run, dataset, strategy) if not isinstance(result, CellResult)]
+
+    def _stored_paths(self) -> list[Path]:
+        from icl_bench.store.searches import stored_search_paths
+
+        return [*result_files.stored_paths(self.options.reports), *stored_search_paths(self.options.reports)]
+
+    def picked_prompt(self, search: "SearchResult", candidate: "Candidate | None") -> "PickedPrompt":
+        from icl_bench.runner.searching.prompting import PickedPrompt
+
+        return PickedPrompt(self.cell_behind(search), self.options, search.path, candidate)
+
+    def cell_behind(self, result: "CellResult | SearchResult") -> Cell:
         """The cell that gave a stored result, with its questions and replies."""
-        cell = self._reopen(result.info).cell
+        replay = self._reopen(result.info) if isinstance(result, CellResult) else self._reopen_search(result.info.key)
+        cell = replay.cell
         if cell.info.task_digest != result.info.task_digest:
             raise BenchError(
                 f"{result.info.dataset} has changed since the reports were written. Run `pytest benchmarks`."
@@ -187,24 +243,39 @@ class StudyFolder:
         with run.locked():
             for key in (CellKey(run.settings.name, *names) for names in run.cassettes()):
                 try:
-                    spec = self._spec_of(key, limit=None)
-                    usable = usable_digests(spec, self.cell, reported.get(key))
+                    usable = self._usable_digests(run, key, reported.get(key))
                 except BenchError as error:
                     yield f"{', '.join(key)}: left whole. {error}"
                     continue
-                cassette = self.cell(spec).cassette
+                cassette = Cassette(run.cassette_path(key.dataset, key.strategy))
                 unused = len(cassette.replies.keys() - usable)
                 cassette.keep_only(usable)  # also drops repeated lines and a torn one
                 yield f"{', '.join(key)}: pruned {unused} replies."
 
+    def _usable_digests(self, run: Run, key: CellKey, reported: CellResult | None) -> set[str]:
+        if (key.dataset, key.strategy) not in run.searches:
+            return usable_digests(self._spec_of(key), self.cell, reported)
+        usable = self._reopen_search(key).used_digests()
+        if any(cell.key == (key.dataset, key.strategy) for cell in run.begun):
+            return usable | usable_digests(self._spec_of(key), self.cell, reported)
+        return usable
+
+    def _reopen_search(self, key: CellKey) -> "SearchReplay":
+        return self.replay_search(self._spec_of(key, search=True))
+
     def _reopen(self, info: CellInfo) -> Replay:
         return self.replay(self._spec_of(info.key, info.queries))
 
-    def _spec_of(self, key: CellKey, limit: int | None) -> CellSpec:
+    def _spec_of(self, key: CellKey, limit: int | None = None, *, search: bool = False) -> CellSpec:
         one_cell = replace(self.options, run=(key.run,), dataset=(key.dataset,), strategy=(key.strategy,), limit=limit)
-        if self.options.typed_grading and key not in (spec.key for spec in self.selection.cells):
+        if self.options.typed_grading and key not in (
+            spec.key for spec in (*self.selection.cells, *self.selection.searches)
+        ):
             one_cell = replace(one_cell, typed_grading={})
-        specs = Selection(replace(one_cell, model=(), record=False, plan=False, typed={}), self._catalog).cells
+        selection = Selection(
+            replace(one_cell, model=(), record=False, plan=False, search=search, typed={}), self._catalog
+        )
+        specs = selection.searches if search else selection.cells
         if not (spec := next((spec for spec in specs if spec.entry.dataset == key.dataset), None)):
             raise BenchError(f"{key.dataset} no longer runs under {key.strategy}.")
         return spec

@@ -12,7 +12,9 @@ from icl_bench.store.runs import Run
 
 def _rows(run: Run, faults: list[str]) -> Iterator[list[object]]:
     complete, present = run.largest_cells(), run.cassettes()
-    faults += [f"{run.cassette_path(*key)} is missing. Restore it." for key in complete if key not in present]
+    faults += [
+        f"{run.cassette_path(*key)} is missing. Restore it." for key in {*complete, *run.searches} if key not in present
+    ]
     for key in present:
         try:
             replies = Cassette(run.cassette_path(*key)).replies.values()
@@ -23,6 +25,8 @@ def _rows(run: Run, faults: list[str]) -> Iterator[list[object]]:
         queries = str(cell.limit or "all") if cell else "incomplete"
         if cell and cell.controls:
             queries += ", with controls"
+        if key in run.searches:
+            queries = f"{queries}, and a search" if any(begun.key == key for begun in run.begun) else "a search"
         prompt = sum(reply.prompt_tokens or 0 for reply in replies)
         completion = sum(reply.completion_tokens or 0 for reply in replies)
         yield [run.settings.name, *key, queries, f"{len(replies):,}", f"{prompt:,}", f"{completion:,}"]

@@ -22,6 +22,8 @@ def need_one(what: str, how: str, names: Iterable[str]) -> None:
 def results_of_one_task(study: StudyFolder, arguments: Namespace) -> list[CellResult]:
     """One model's results on one dataset, for each strategy."""
     results = study.stored_results(arguments.run, arguments.dataset, arguments.strategy)
+    if not results:
+        raise BenchError("Only a search is recorded for it, and this needs the study. Record without --icl-search.")
     need_one("dataset", "DATASET", (result.info.dataset for result in results))
     need_one("model", "--model", (result.info.settings.name for result in results))
     return results

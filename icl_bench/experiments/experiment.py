@@ -32,6 +32,9 @@ class Arm(NamedTuple):
         return cls(experiment, int(k) if k else None)
 
 
+SEARCH = Arm("search")  # the one arm of a search, whose rounds are in experiments/search
+
+
 @dataclass(frozen=True)
 class Experiment:
     """A way of asking the model. `ask` takes the sample, and also k if there are `counts`."""

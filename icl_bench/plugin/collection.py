@@ -6,7 +6,7 @@ import pytest
 
 from icl_bench.api import StudyFolder, Wanted
 from icl_bench.core.errors import unknown_name
-from icl_bench.experiments.experiment import Arm
+from icl_bench.experiments.experiment import SEARCH, Arm
 from icl_bench.runner.selection import CellSpec
 
 
@@ -20,7 +20,7 @@ def _params_of(item: pytest.Item) -> dict[str, object]:
 
 
 def cell_of(item: pytest.Item) -> CellSpec | None:
-    spec = _params_of(item).get("cell")
+    spec = _params_of(item).get("cell") or _params_of(item).get("search")
     return spec if isinstance(spec, CellSpec) else None
 
 
@@ -42,7 +42,7 @@ def arms_wanted(items: Iterable[pytest.Item]) -> Wanted:
 
 class Collection:
     def __init__(self, study: StudyFolder) -> None:
-        self._cells, self._known = study.selection.cells, study.experiments
+        self._cells, self._known = [*study.selection.cells, *study.selection.searches], study.experiments
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if not metafunc.definition.get_closest_marker("experiment"):
@@ -52,15 +52,16 @@ class Collection:
             if not isinstance(name, str) or name not in self._known:
                 fault = unknown_name("experiment", getattr(name, "name", name), self._known)
                 pytest.fail(f"{metafunc.definition.name}: {fault} Give the name as a string.", pytrace=False)
-        if "cell" not in metafunc.fixturenames:
-            pytest.fail(f"{metafunc.definition.name} needs the fixture cell, outcomes or figures.", pytrace=False)
+        fixture = "search" if names[0] == SEARCH.experiment else "cell"
+        if fixture not in metafunc.fixturenames:
+            pytest.fail(f"{metafunc.definition.name} needs the fixture {fixture}, or one that uses it.", pytrace=False)
         cases = [(spec, arm.k) for spec in self._cells for arm in spec.arms if arm.experiment == names[0]]
         if "k" in metafunc.fixturenames:
             ids = [spec.id if k is None else f"{spec.id}-k{k}" for spec, k in cases]
             metafunc.parametrize(("cell", "k"), cases, indirect=["cell"], ids=ids)
         else:
             specs = list(dict.fromkeys(spec for spec, _ in cases))
-            metafunc.parametrize("cell", specs, indirect=True, ids=[spec.id for spec in specs])
+            metafunc.parametrize(fixture, specs, indirect=True, ids=[spec.id for spec in specs])
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         """A cell's tests run together, so that one cell is in memory at a time."""

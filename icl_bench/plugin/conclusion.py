@@ -26,6 +26,7 @@ class SessionEnd:
     def __init__(self, study: StudyFolder) -> None:
         self._study = study
         self._results: dict[str, CellResult] = {}
+        self._searches: dict[str, tuple[str, str]] = {}  # each one's description and rows
         self._asserted: set[str] = set()
         self._failed: set[str] = set()
         self._skips: set[str] = set()
@@ -53,6 +54,8 @@ class SessionEnd:
             self._results[cell].rows[Arm.parse(arm)] = rows
         for arm, counted in carried.pop("icl_tallies", {}).items():
             self._results[cell].tallies[Arm.parse(arm)] = counted
+        if search := carried.pop("icl_search", None):
+            self._searches[cell] = search
         self._asserted.update(carried.pop("icl_asserted", ()))
 
     @pytest.hookimpl(tryfirst=True)  # before the JUnit file is written
@@ -69,7 +72,7 @@ class SessionEnd:
             return
         selection = self._study.selection
         self._lines = [*selection.notes, *sorted(self._skips), *conclusion.lines]
-        if not selection.cells:
+        if not selection.cells and not selection.searches:
             self._lines.append(_NOTHING_RECORDED)
         self._faults = [f"{cell} is incomplete: see its failures above." for cell in sorted(self._failed)]
         if conclusion.fault:
@@ -81,11 +84,15 @@ class SessionEnd:
 
     def _conclude(self, session: pytest.Session) -> Conclusion:
         from icl_bench.gates.check import coverage_faults
+        from icl_bench.store.searches import SearchResult
 
         results = list(self._results.values())
-        conclusion = self._study.conclude(results)
+        searches = [SearchResult.described_by(json.loads(text), rows) for text, rows in self._searches.values()]
+        conclusion = self._study.conclude(results, searches)
         if "check" in conclusion.gates and session.exitstatus == pytest.ExitCode.OK and _ran_everything(session.config):
-            conclusion.gates["check"] += coverage_faults(results, self._asserted)
+            conclusion.gates["check"] += coverage_faults(
+                results, self._asserted, len(self._study.selection.searches) - len(searches)
+            )
         return conclusion
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:

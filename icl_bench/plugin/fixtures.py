@@ -2,7 +2,8 @@
 
 import gc
 import json
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import pytest
@@ -14,11 +15,13 @@ from icl_bench.experiments.experiment import Arm
 from icl_bench.experiments.matrix import Matrix
 from icl_bench.plugin.collection import arms_of, cell_of
 from icl_bench.runner.replay import RegradedError, Replay
+from icl_bench.runner.selection import CellSpec
 from icl_bench.tasks.sources import UnavailableError
 
 if TYPE_CHECKING:
     from icl_bench.analysis.metrics import Metrics
     from icl_bench.stats.intervals import Estimate
+    from icl_bench.store.searches import SearchResult
 
 
 class Figures:
@@ -46,18 +49,31 @@ class Fixtures:
     @pytest.fixture
     def cell(self, request: pytest.FixtureRequest) -> Replay:
         """One model on one dataset under one strategy."""
-        spec, options = request.param, self._study.options
-        if self._open is None or self._open.spec is not spec:
+        if self._open is None or self._open.spec is not request.param:
             self._open, self._sent = None, set()
-            # A cell is many small objects that all live on, and the collector would scan them again and again.
-            gc.set_threshold(100_000, 2, 2)
-            try:
-                self._open = self._study.replay(spec)
-            except UnavailableError as error:
-                if options.check or options.record or spec.entry.dataset in self._study.selection.named:
-                    raise
-                pytest.skip(str(error))
+            with self._opening(request.param):
+                self._open = self._study.replay(request.param)
         return self._open
+
+    @pytest.fixture
+    def search(self, request: pytest.FixtureRequest) -> "SearchResult":
+        """One search, with its path and its decisions as the report will show them."""
+        self._open = None
+        with self._opening(request.param):
+            return self._study.replay_search(request.param).result
+
+    @contextmanager
+    def _opening(self, spec: CellSpec) -> Iterator[None]:
+        """A dataset that is not on this machine is skipped, unless it must run."""
+        # A cell is many small objects that all live on, and the collector would scan them again and again.
+        gc.set_threshold(100_000, 2, 2)
+        try:
+            yield
+        except UnavailableError as error:
+            options = self._study.options
+            if options.check or options.record or spec.entry.dataset in self._study.selection.named:
+                raise
+            pytest.skip(str(error))
 
     @pytest.fixture
     def matrix(self, cell: Replay) -> Matrix:
@@ -99,6 +115,9 @@ class Fixtures:
             self._tell_once(item, report, str(call.excinfo.value))
         elif call.when == "call" and report.passed and self._open:
             self._attach_outcomes(self._open, item, report)
+        elif call.when == "call" and report.passed:
+            search = getattr(item, "funcargs", {})["search"]
+            vars(report)["icl_search"] = json.dumps(search.description()), search.rows
         return report
 
     def _tell_once(self, item: pytest.Item, report: pytest.TestReport, fault: str) -> None:

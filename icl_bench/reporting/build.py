@@ -7,14 +7,18 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from icl_bench.analysis.search.summary import SearchSummary
 from icl_bench.analysis.summary import Summary
 from icl_bench.core.errors import BenchError
 from icl_bench.reporting import pages
-from icl_bench.reporting.figures import Figure, figures_of
+from icl_bench.reporting.figures import Figure, drawable, figures_of
+from icl_bench.reporting.search.chart import search_chart
 from icl_bench.store.result_files import files_of, report_folder_name
 from icl_bench.store.results import CellResult, by_run
+from icl_bench.store.searches import SearchResult, search_files, stored_search_paths
 
 _DIFF_LINES = 20
+_OF_SEARCHES = ("searches/*/*.json", "searches/*/*.csv", "decisions.csv", "recommendation.md", "figures/search.svg")
 
 
 def _on_disk(path: Path) -> str:
@@ -27,33 +31,47 @@ def reports_lock(folder: Path) -> FileLock:
 
 
 class Reports:
-    def __init__(self, folder: Path, results: Iterable[CellResult]) -> None:
+    def __init__(self, folder: Path, results: Iterable[CellResult], searches: Iterable[SearchResult] = ()) -> None:
         self.folder = folder
         self.texts: dict[Path, str] = {}
         self._figures: dict[Path, Figure] = {}
         self.runs: dict[str, list[Summary]] = {}
-        self._run_folders: dict[str, str] = {}
         for name, cells in by_run(results).items():
-            run_folder = self._run_folders[name] = report_folder_name(folder, name)
-            if any(cell.info.settings != cells[0].info.settings for cell in cells):
-                raise BenchError(f"{folder / run_folder} holds outcomes from other settings. Delete it, and replay.")
-            summaries = self.runs[name] = [Summary(cell) for cell in cells]
-            figures = figures_of(summaries)
-            self._figures |= {Path(run_folder, "figures", file): one for file, one in figures.items()}
+            self.runs[name] = [Summary(cell) for cell in cells]
             for cell in cells:
                 self.texts |= files_of(folder, cell)
-            self.texts |= pages.run_pages(run_folder, summaries, figures)
-        self.texts |= pages.index_page(self.runs, self._run_folders)
+        self.searches: list[SearchSummary] = []
+        for search in searches:
+            self.searches.append(SearchSummary(search))
+            self.texts |= search_files(folder, search)
+        names = sorted({*self.runs, *(search.info.key.run for search in self.searches)})
+        self._run_folders = {name: report_folder_name(folder, name) for name in names}
+        for name in names:
+            self._add_pages(name)
+        self.texts |= pages.index_page(self.runs, self.searches, self._run_folders)
+
+    def _add_pages(self, run: str) -> None:
+        folder, cells = self._run_folders[run], self.runs.get(run, [])
+        searches = [search for search in self.searches if search.info.key.run == run]
+        first, *others = (*(cell.info for cell in cells), *(search.info for search in searches))
+        if any(info.settings != first.settings for info in others):
+            raise BenchError(f"{self.folder / folder} holds outcomes from other settings. Delete it, and replay.")
+        figures = (figures_of(cells) if cells else {}) | drawable({"search.svg": search_chart(searches)})
+        self._figures |= {Path(folder, "figures", file): figure for file, figure in figures.items()}
+        self.texts |= pages.run_pages(folder, first.settings, cells, searches, figures)
 
     def _stale_figures(self) -> dict[Path, Figure]:
         return {path: one for path, one in self._figures.items() if one.digest not in _on_disk(self.folder / path)}
 
-    def _figures_without_data(self) -> list[Path]:
-        drawn = (path for name in self._run_folders.values() for path in (self.folder / name).glob("figures/*.svg"))
-        return sorted({path.relative_to(self.folder) for path in drawn} - self._figures.keys())
+    def _files_without_data(self) -> list[Path]:
+        """Figures and searches that were once written, and are no longer among the results."""
+        searched = {path.parents[2].name for path in stored_search_paths(self.folder)}
+        found = [path for name in self._run_folders.values() for path in (self.folder / name).glob("figures/*.svg")]
+        found += [path for name in searched for files in _OF_SEARCHES for path in (self.folder / name).glob(files)]
+        return sorted({path.relative_to(self.folder) for path in found} - self._figures.keys() - self.texts.keys())
 
     def write(self) -> None:
-        for path in self._figures_without_data():
+        for path in self._files_without_data():
             (self.folder / path).unlink()
         for path, text in self.texts.items():
             if _on_disk(self.folder / path) != text:
@@ -68,7 +86,7 @@ class Reports:
             elif (found := _on_disk(self.folder / path)) != text:
                 yield _first_difference(path, found.splitlines(), text.splitlines())
         yield from (f"{path} is missing, or drawn from other data" for path in self._stale_figures())
-        yield from (f"{path} has no data any more" for path in self._figures_without_data())
+        yield from (f"{path} has no data any more" for path in self._files_without_data())
 
 
 def _first_difference(path: Path, found: list[str], wanted: list[str]) -> str:

@@ -18,6 +18,12 @@ def markdown_text(value: object) -> str:
     return _MARKUP.sub(r"\\\g<0>", line).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
+def markdown_code(command: str) -> str:
+    """A command that can be copied. One with a name that could end a code span is escaped as text."""
+    is_plain = command.isprintable() and not set(command) & set("`<>")
+    return f"`{command}`" if is_plain else markdown_text(command)
+
+
 def terminal_text(text: str) -> str:
     """Text from users or models, without the control characters that a terminal would obey."""
     return "".join(char if char.isprintable() or char in "\n\t" else repr(char)[1:-1] for char in text)

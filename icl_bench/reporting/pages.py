@@ -8,24 +8,31 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from icl_bench.analysis.claims import CLAIMS, Verdict, judge
+from icl_bench.analysis.search.summary import SearchSummary
 from icl_bench.analysis.summary import Summary
 from icl_bench.reporting import findings, tables
-from icl_bench.reporting.formats import markdown_table, markdown_text
+from icl_bench.reporting.formats import markdown_code, markdown_table, markdown_text
+from icl_bench.reporting.search import decision
+from icl_bench.reporting.search import tables as search_tables
 from icl_bench.stats.intervals import Estimate
 from icl_bench.store.csv_files import csv_lines, safe_field
 from icl_bench.store.results import CellKey
+from icl_bench.store.runs import Settings
 
-_PAGES = ("accuracy.md", "easy_hard.md", "claims.md", "recommendation.md")
+_STUDY_PAGES = ("accuracy.md", "easy_hard.md", "claims.md")
 
-templates = Environment(
+_templates = Environment(
     loader=PackageLoader("icl_bench.reporting"),
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
-templates.globals.update(findings=findings, tables=tables, CLAIMS=CLAIMS)
-templates.filters.update(
+_templates.globals.update(
+    findings=findings, tables=tables, CLAIMS=CLAIMS, decision=decision, search_tables=search_tables
+)
+_templates.filters.update(
+    code=markdown_code,
     text=markdown_text,
     table=lambda rows: markdown_table(*rows),
     json=lambda value: json.dumps(value, sort_keys=True, ensure_ascii=False),
@@ -46,10 +53,21 @@ def _pooled_claims(cells: Sequence[Summary]) -> dict[str, dict[str, Verdict]]:
     return {strategy: judge(group) for strategy, group in groups.items() if len(group) > 1}
 
 
-def run_pages(folder: str, cells: Sequence[Summary], figures: Iterable[str]) -> dict[Path, str]:
+def run_pages(
+    folder: str, settings: Settings, cells: Sequence[Summary], searches: Sequence[SearchSummary], figures: Iterable[str]
+) -> dict[Path, str]:
+    context = {"cells": cells, "searches": searches, "settings": settings, "figures": list(figures)}
+    pages = {"recommendation.md": _templates.get_template("recommendation.md.jinja").render(context)}
+    if cells:
+        pages |= _study_pages(cells, context)
+    if searches:
+        pages["decisions.csv"] = search_tables.decisions_csv(searches)
+    return {Path(folder, name): text for name, text in pages.items()}
+
+
+def _study_pages(cells: Sequence[Summary], context: Mapping[str, object]) -> dict[str, str]:
     settings, pooled = cells[0].info.settings, _pooled_claims(cells)
-    context = {"cells": cells, "settings": settings, "pooled": pooled, "figures": list(figures)}
-    pages = {page: templates.get_template(f"{page}.jinja").render(context) for page in _PAGES}
+    pages = {page: _templates.get_template(f"{page}.jinja").render(context, pooled=pooled) for page in _STUDY_PAGES}
     pages["summary.csv"] = _csv(
         "model,dataset,strategy,metric,k,value,low,high,n",
         (
@@ -64,9 +82,12 @@ def run_pages(folder: str, cells: Sequence[Summary], figures: Iterable[str]) -> 
         "model,dataset,strategy,claim,verdict,estimate,low,high,n",
         (((*key, name, one.verdict), one.estimate) for key, verdicts in claims for name, one in verdicts.items()),
     )
-    return {Path(folder, name): text for name, text in pages.items()}
+    return pages
 
 
-def index_page(runs: Mapping[str, Sequence[Summary]], folders: Mapping[str, str]) -> dict[Path, str]:
+def index_page(
+    runs: Mapping[str, Sequence[Summary]], searches: Sequence[SearchSummary], folders: Mapping[str, str]
+) -> dict[Path, str]:
     links = {run: quote(folder) for run, folder in folders.items()}
-    return {Path("README.md"): templates.get_template("README.md.jinja").render(runs=runs, links=links)}
+    page = _templates.get_template("README.md.jinja").render(runs=runs, searches=searches, links=links)
+    return {Path("README.md"): page}

@@ -6,9 +6,11 @@ from icl_bench.reporting.formats import dollars, terminal_table, terminal_text
 from icl_bench.runner.plan import Plan, Usage
 from icl_bench.runner.selection import CellSpec
 
-_CAVEATS = (
-    "Nothing was sent. A range depends on how many queries turn out easy or hard. Tokens are estimates, without a "
-    "prompt cache; a model that thinks first needs far more until some replies are recorded."
+_RANGE_OF_STUDY = "A range depends on how many queries turn out easy or hard."
+_RANGE_OF_SEARCH = "A search's range goes from its usual cost to its largest."
+_ON_TOKENS = (
+    "Tokens are estimates, without a prompt cache; a model that thinks first needs far more until some replies are "
+    "recorded."
 )
 _ON_JUDGE = (
     "The figures include a call to the judge for each distinct answer. It takes up to two more where its reply holds "
@@ -28,10 +30,18 @@ def plan_text(plans: Mapping[CellSpec, Plan]) -> str:
     headers = ["model", "dataset", "strategy", "recorded", "calls to come", "prompt tokens", "reply tokens"]
     rows = [[spec.run.settings.name, *spec.entry.key, *row([spec])] for spec in plans]
     rows.append(["total", "", "", *row(list(plans))])
-    caveats = f"{_CAVEATS} {_ON_JUDGE}" if any(spec.judge for spec in plans) else _CAVEATS
+    caveats = f"{_caveats(plans)} {_ON_JUDGE}" if any(spec.judge for spec in plans) else _caveats(plans)
     if is_priced:
         return f"{terminal_table([*headers, 'cost'], rows)}\n\n{_on_cost(plans)}\n{caveats}"
     return f"{terminal_table(headers, rows)}\n\n{caveats} For the cost, give --icl-price-in and --icl-price-out."
+
+
+def _caveats(plans: Mapping[CellSpec, Plan]) -> str:
+    notes = (
+        f"{terminal_text(', '.join(spec.entry.key))}: {note}" for spec, plan in plans.items() for note in plan.notes
+    )
+    ranges = dict.fromkeys(_RANGE_OF_SEARCH if spec.entry.search else _RANGE_OF_STUDY for spec in plans)
+    return "\n".join([*notes, " ".join(["Nothing was sent.", *ranges, _ON_TOKENS])])
 
 
 def _on_cost(plans: Mapping[CellSpec, Plan]) -> str:

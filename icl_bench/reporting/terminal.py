@@ -1,17 +1,22 @@
 """The figures and the advice that close a run in the terminal."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from icl_bench.analysis.summary import Summary
 from icl_bench.reporting import findings, tables
 from icl_bench.reporting.build import Reports
 from icl_bench.reporting.formats import terminal_table
+from icl_bench.reporting.search.decision import decision_text
 from icl_bench.store.results import CellResult, by_run
+from icl_bench.store.searches import SearchResult
 
 _MOST_VERDICTS = 4  # beyond these, the terminal gives only those of the user's own tasks
 
 
-def closing_lines(results: Sequence[CellResult], reports: Reports) -> Iterator[str]:
+def closing_lines(
+    results: Sequence[CellResult], reports: Reports, searches: Sequence[SearchResult] = ()
+) -> Iterator[str]:
     reported = {cell.info.key: cell for cells in reports.runs.values() for cell in cells}
 
     def summary_of(result: CellResult) -> Summary:
@@ -34,6 +39,11 @@ def closing_lines(results: Sequence[CellResult], reports: Reports) -> Iterator[s
         if unusable := findings.on_unusable_replies(summaries):
             yield unusable
         yield ""
+    searched = {search.info.key for search in searches}
+    for name, decided in groupby(reports.searches, lambda search: search.info.key.run):
+        if texts := [decision_text(search) for search in decided if search.info.key in searched]:
+            yield name
+            yield from (f"{text}\n" for text in texts)
     yield from outdated_lines(reports)
 
 

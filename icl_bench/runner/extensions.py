@@ -11,7 +11,7 @@ from typing import Any
 
 from icl_bench.core.errors import BenchError
 from icl_bench.experiments.catalog import BUILT_IN_EXPERIMENTS
-from icl_bench.experiments.experiment import Experiment
+from icl_bench.experiments.experiment import SEARCH, Experiment
 from icl_bench.grading.grader import GradeHook
 
 _HOOK = "pytest_icl_grade"
@@ -20,7 +20,7 @@ _HOOK = "pytest_icl_grade"
 def find_experiments(root: Path) -> dict[str, Experiment]:
     """The built-in experiments, then those that the files of benchmarks/ declare."""
     catalog = dict(BUILT_IN_EXPERIMENTS)
-    taken = {*catalog, *(metric for experiment in catalog.values() for metric in experiment.metrics)}
+    taken = {SEARCH.experiment, *catalog, *(metric for experiment in catalog.values() for metric in experiment.metrics)}
     for file in sorted(root.glob("benchmarks/**/*.py")):
         if b"Experiment(" not in file.read_bytes():
             continue

@@ -121,6 +121,10 @@ class Options:
     limit: int | None = _option(_number(int, 1), "N", "queries per dataset; default: as recorded, or all")
     controls: bool = _flag("also run the controls that need extra calls")
 
+    search: bool = _flag("search for the prompt to ship, in place of the study")
+    embedding_model: str | None = _option(str, "NAME", "the search also tries retrieval by this model's embeddings")
+    embedding_url: str | None = _option(str, "URL", "the endpoint for embeddings (default: the model's)")
+
     layout: str | None = _option(_one_of(*LAYOUTS), "NAME", "chat (default), single or completion")
     seed: int | None = _option(_number(int, 0), "N", "seeds the sample and the rankings (default: 0)")
     max_tokens: int | None = _option(_number(int, 1), "N", "the longest reply (default: 512)")

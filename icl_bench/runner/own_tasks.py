@@ -30,7 +30,7 @@ def with_reading(entry: RecordedCell, source: TaskSource, run: Run) -> RecordedC
 
 
 def _wording_of(dataset: str, run: Run) -> int:
-    if first := next((cell for cell in run.begun if cell.dataset == dataset), None):
+    if first := next((cell for cell in run.lines if cell.dataset == dataset), None):
         return first.wording or FIRST_WORDING
     # The first release wrote a task's line only once it was recorded in full.
     has_replies = any(name == dataset for name, _ in run.cassettes())
@@ -40,7 +40,7 @@ def _wording_of(dataset: str, run: Run) -> int:
 def _drawn_in(files: TaskFiles, runs: Iterable[Run]) -> Drawn | None:
     """The latest draw that was made in the same way. Only the search's has a pool."""
     for run in runs:
-        for cell in reversed(run.begun):
+        for cell in reversed(run.lines):
             if cell.dataset == files.name and cell.drawn and cell.task:
                 same_way = ("pool" in cell.drawn, cell.task.get("demo_count")) == (files.search, files.demo_count)
                 same_origin = not files.search or ("pool" in cell.task) == bool(files.pool)

@@ -41,6 +41,7 @@ class Plan:
     recorded: int
     least: Usage
     most: Usage
+    notes: tuple[str, ...] = ()
 
 
 class Estimator:

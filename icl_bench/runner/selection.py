@@ -13,7 +13,7 @@ from icl_bench.core.prices import Prices
 from icl_bench.core.request import Role
 from icl_bench.core.task import STRATEGIES
 from icl_bench.experiments.catalog import BUILT_IN_EXPERIMENTS
-from icl_bench.experiments.experiment import Arm, Experiment
+from icl_bench.experiments.experiment import SEARCH, Arm, Experiment
 from icl_bench.grading.grader import PASS_SCORE
 from icl_bench.grading.judge import Judge
 from icl_bench.runner.grading import grading_of, judge_of
@@ -34,6 +34,8 @@ from icl_bench.store.runs import RecordedCell, Run, Settings, folder_name, run_f
 from icl_bench.tasks.catalog import BUILT_IN, TaskSource
 from icl_bench.tasks.own import TaskFiles
 from icl_bench.tasks.published import PAPER_DATASETS
+
+_FOR_THE_SEARCH = {"pool", "unlabelled", "embedding_model"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,8 @@ class CellSpec:
 
     @cached_property
     def arms(self) -> list[Arm]:
+        if self.entry.search:
+            return [SEARCH]
         return [arm for name in self.experiments for arm in self.catalog[name].arms(self.source.demo_count)]
 
     @property
@@ -150,8 +154,12 @@ class Selection:
         elif task_flags:
             raise BenchError(f"{flag_of(next(iter(task_flags)))} describes your own task, so it needs --icl-queries.")
         self._check_names()
-        self.cells = [cell for run in self.runs for cell in self._cells_of(run)]
-        if self._is_for_recording and not self.cells:
+        runs_study, runs_search = not options.search, options.search or not self._is_for_recording
+        if not runs_search and (stray := sorted(_FOR_THE_SEARCH & options.typed.keys())):
+            raise BenchError(f"{flag_of(stray[0])} is for the search, so it needs --icl-search.")
+        self.cells = [cell for run in self.runs if runs_study for cell in self._cells_of(run)]
+        self.searches = [search for run in self.runs if runs_search for search in self._searches_of(run)]
+        if self._is_for_recording and not self.cells and not self.searches:
             raise BenchError(" ".join(self.notes))
 
     def _check_names(self) -> None:
@@ -163,7 +171,7 @@ class Selection:
                 )
             if folder_name(name) != name or name == "pooled":
                 raise BenchError(f"Your task cannot be called {name!r}. Rename its file or its table.")
-        recorded = [cell.dataset for run in self.runs for cell in run.begun]
+        recorded = [cell.dataset for run in self.runs for cell in run.lines]
         valid = dict.fromkeys([*BUILT_IN, *self._own, *recorded])
         for name in self.named:
             if name not in valid:
@@ -177,7 +185,7 @@ class Selection:
         keys = [(d, s) for d, s in run.largest_cells() if s in strategies and (d in self.named or not self.named)]
         # What was asked for by name and is not recorded runs too, and fails with the command that records it.
         rivals = [run] if options.model or options.run else self.runs
-        recorded = {key for rival in rivals for key in rival.largest_cells()}
+        recorded = {key for rival in rivals for key in (*rival.largest_cells(), *rival.searches)}
         for dataset in self.named:
             lacking = [(dataset, s) for s in strategies if (dataset, s) not in recorded]
             keys += lacking if options.strategy or len(lacking) == len(strategies) else []
@@ -190,14 +198,13 @@ class Selection:
         for dataset, strategy in self._keys_of(run):
             # The latest recording of the dataset, under either strategy, says how its task is read.
             sibling = next((cell for cell in reversed(run.begun) if cell.dataset == dataset), None)
+            searched = next((cell for cell in run.searches.values() if cell.dataset == dataset), None)
             stored = largest.get((dataset, strategy)) or RecordedCell(
                 dataset, strategy, sibling.limit if sibling else None
             )
-            task = self._own.get(dataset)
-            if task is None and sibling and sibling.task:
-                task = parse_options(sibling.task, options.root)
+            task = self._task_of(dataset, sibling or searched)
             is_replayed = (dataset, strategy) in largest and not self._is_for_recording
-            graded_like = stored if is_replayed else sibling or stored
+            graded_like = stored if is_replayed else sibling or searched or stored
             grading = grading_of(options, dataset, graded_like.grading)
             source = self._source(dataset, run, task, grading.get("scorer"))
             if strategy not in source.strategies:
@@ -231,6 +238,59 @@ class Selection:
                 judge_prices=judge_prices(options, grading.get("judge_model")) if self._is_for_recording else None,
             )
 
+    def _searches_of(self, run: Run) -> Iterator[CellSpec]:
+        options = self._options
+        for dataset, strategy in self._search_keys_of(run):
+            sibling = next((cell for cell in reversed(run.lines) if cell.dataset == dataset), None)
+            stored = run.searches.get((dataset, strategy))
+            earlier = stored or sibling
+            task = self._task_of(dataset, earlier)
+            grading = grading_of(options, dataset, earlier.grading if earlier else None)
+            source = self._source(dataset, run, task, grading.get("scorer"), search=True)
+            if strategy not in source.strategies:
+                if strategy in options.strategy:
+                    self.notes.append(f"{dataset} has no rationales, so only `standard` runs.")
+                continue
+            stored = stored or RecordedCell(dataset, strategy, search=True)
+            entry = replace(
+                stored,
+                task=task and {name: self._portable(value) for name, value in task.items()},
+                grading=grading or None,
+                margin=stored.margin if options.margin is None else options.margin,
+                prices=self._prices(run, stored),
+            )
+            if self._is_for_recording:
+                entry = replace(
+                    entry, limit=options.limit, embedding_model=options.embedding_model or stored.embedding_model
+                )
+            yield CellSpec(
+                run=run,
+                source=source,
+                entry=with_reading(entry, source, run),
+                groups=(),
+                experiments=(),
+                catalog=self._catalog,
+                record_command=self._record_command(run, entry),
+                judge_prices=judge_prices(options, grading.get("judge_model")) if self._is_for_recording else None,
+            )
+
+    def _search_keys_of(self, run: Run) -> list[tuple[str, str]]:
+        options = self._options
+        if self._is_for_recording:
+            return self._keys_of(run)
+        strategies = options.strategy or STRATEGIES
+        keys = [(d, s) for d, s in run.searches if s in strategies and (d in self.named or not self.named)]
+        if options.search:  # one that was asked for by name and is not recorded fails with the command that records it
+            searched = {d for rival in self.runs for d, s in rival.searches if s in strategies}
+            keys += [(dataset, strategies[0]) for dataset in self.named if dataset not in searched]
+        return keys
+
+    def _task_of(self, dataset: str, earlier: RecordedCell | None) -> dict[str, Any] | None:
+        """The options of a user's task, as they are given now or else as they were recorded."""
+        if dataset in self._own:
+            return self._own[dataset]
+        return parse_options(earlier.task, self._options.root) if earlier and earlier.task else None
+
     def _prices(self, run: Run, stored: RecordedCell) -> list[float] | dict[str, Any] | None:
         recorded = Prices.from_json(stored.prices) if stored.prices else None
         prices = model_prices(self._options, run.settings.model, recorded, for_recording=self._is_for_recording)
@@ -244,8 +304,10 @@ class Selection:
         recorded = {*format_1.experiments_of(groups), *(stored.experiments or ())}
         return [name for name in names if name in recorded or name not in BUILT_IN_EXPERIMENTS]
 
-    def _source(self, dataset: str, run: Run, task: dict[str, Any] | None, scorer: str | None) -> TaskSource:
-        files = as_recorded(TaskFiles(dataset, scorer=scorer, **task), run) if task else None
+    def _source(
+        self, dataset: str, run: Run, task: dict[str, Any] | None, scorer: str | None, *, search: bool = False
+    ) -> TaskSource:
+        files = as_recorded(TaskFiles(dataset, scorer=scorer, search=search, **task), run) if task else None
         key = dataset, run.settings.seed, repr((files, scorer))
         if key not in self._sources:
             if not task and dataset not in BUILT_IN:
@@ -267,6 +329,8 @@ class Selection:
         flags |= {"dataset": entry.dataset, "strategy": entry.strategy, "limit": entry.limit}
         flags |= {name: options.typed.get(name) for name in (*GRADING_OPTIONS, "cassettes", "reports")}
         words = ["pytest", "benchmarks", "--icl-record"]
+        if entry.search:
+            words.append("--icl-search")
         if entry.controls:
             words.append("--icl-controls")
         for name, value in flags.items():

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from icl_bench.core.errors import BenchError
 from icl_bench.llm.cassette import Cassette
+from icl_bench.llm.embeddings import Embeddings
 from icl_bench.store.runs import Run, run_folder
+from icl_bench.store.search_records import read_record, write_record
 
 
 class Merged(NamedTuple):
@@ -28,6 +30,18 @@ def merge_run(other: Run, cassettes: Path) -> Merged:
             for digest, reply in theirs.replies.items():
                 ours.add(digest, reply)
                 differing += ours.replies[digest].text != reply.text
-        for cell in other.begun:
-            run.remember(cell)
+            _merge_search(ours.path, theirs.path)
+        Embeddings(run.embeddings_path, "").merge(Embeddings(other.embeddings_path, ""))
+        for cell in other.lines:
+            if not cell.search or cell.key not in run.searches:
+                run.remember(cell)
     return Merged(added, differing)
+
+
+def _merge_search(our_cassette: Path, their_cassette: Path) -> None:
+    """Our path stays, unless theirs has gone on with the same picks."""
+    ours, theirs = read_record(our_cassette), read_record(their_cassette)
+    if theirs is None:
+        return
+    if ours is None or (ours.path.rounds == theirs.path.rounds and theirs.path.calls > ours.path.calls):
+        write_record(our_cassette, theirs)

@@ -4,7 +4,8 @@ import csv
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, cast
 
-from icl_bench.core.trial import Outcome, Status, Trial
+from icl_bench.core.request import Reply
+from icl_bench.core.trial import Outcome, Score, Status, Trial
 from icl_bench.experiments.experiment import Arm
 from icl_bench.store import format_1
 from icl_bench.store.csv_files import csv_lines, plain_text, safe_field
@@ -57,11 +58,19 @@ def write_rows(arm: Arm, outcomes: Iterable[Outcome], columns: Sequence[str]) ->
 
 
 def read_rows(arm: Arm, rows: str, columns: Sequence[str]) -> Iterator[StoredOutcome]:
+    for trial, _, score in read_outcomes(rows, columns):
+        yield StoredOutcome(arm, trial, score.status, score.answer or "", score.value)
+
+
+def read_outcomes(rows: str, columns: Sequence[str]) -> Iterator[Outcome]:
+    """Each reply has its counts and no text, and an answer may be shortened."""
     for row in csv.DictReader(rows.splitlines(), columns):
         demos = tuple(map(int, row["demos"].split()))
         trial = Trial(plain_text(row["query"]), demos, retest=row["retest"] == "1", draw=int(row["draw"]))
-        score = float(row.get("score", row["outcome"] == "right"))
-        yield StoredOutcome(arm, trial, cast(Status, row["outcome"]), plain_text(row["answer"]), score)
+        counts = {name: int(row[name]) if row[name] else None for name in columns if name.endswith("_tokens")}
+        value = float(row.get("score", row["outcome"] == "right"))
+        score = Score(value, plain_text(row["answer"]) or None, cast(Status, row["outcome"]))
+        yield Outcome(trial, Reply("", plain_text(row["finish"]), **counts), score)
 
 
 def table_of(columns: Sequence[str], rows: str) -> str:

@@ -18,8 +18,8 @@ def report_folder_name(reports: Path, run: str) -> str:
     """The folder of a run's reports, on whichever system they were first written."""
     here, other = folder_name(run), folder_names(run)[1]
     if other != here and not (reports / here).exists():
-        stored = min((reports / other).glob("outcomes/*/*.json"), default=None)
-        if stored and read_result(stored).info.key.run == run:
+        stored = min((reports / other).glob("*/*/*.json"), default=None)
+        if stored and json.loads(stored.read_bytes())["cell"]["settings"]["name"] == run:
             return other
     return here
 
@@ -29,7 +29,7 @@ def description_path(reports: Path, key: CellKey) -> Path:
     return Path(report_folder_name(reports, key.run), "outcomes", key.dataset, f"{key.strategy}.json")
 
 
-def _digest(table: str) -> str:
+def digest_of(table: str) -> str:
     return sha256(table.encode()).hexdigest()[:16]
 
 
@@ -39,7 +39,7 @@ def files_of(reports: Path, result: CellResult) -> dict[Path, str]:
         "format": FORMAT if _FIELDS_OF_FORMAT_2 & cell.keys() else 1,
         "cell": cell,
         "rows": {str(arm): rows.count("\n") for arm, rows in result.rows.items()},
-        "digest": _digest(table),
+        "digest": digest_of(table),
     }
     if tallies := {str(arm): counted for arm, counted in result.tallies.items() if arm in result.rows}:
         description["tallies"] = tallies
@@ -53,7 +53,7 @@ def read_result(path: Path) -> CellResult:
         if description["format"] > FORMAT:
             raise BenchError(f"{path} was written by a later icl-bench. Upgrade to read it.")
         table = path.with_suffix(".csv").read_text("utf-8")
-        if _digest(table) != description["digest"]:
+        if digest_of(table) != description["digest"]:
             raise ValueError
         rows = rows_by_arm(table)
         # An arm can be complete with no rows, as a curve is when no query is easy.

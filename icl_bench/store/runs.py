@@ -79,6 +79,8 @@ class RecordedCell:
     unfinished: bool | None = None  # true on the line that is written with the first reply
     wording: int | None = None  # how a user's task was read and worded; None stands for the first release's way
     drawn: dict[str, list[str]] | None = None  # hashes of the rows that were drawn as its "demos" and its "pool"
+    search: bool | None = None  # true for a search, which shares the cassette of the study
+    embedding_model: str | None = None
 
     @property
     def key(self) -> tuple[str, str]:
@@ -123,7 +125,21 @@ def _parse_line(record: Record) -> Settings | RecordedCell:
 class Run:
     def __init__(self, folder: Path, settings: Settings, cells: list[RecordedCell], *, stored: bool) -> None:
         self.folder, self.settings, self._stored = folder, settings, stored
-        self.begun = cells  # every recording, whether or not it was finished
+        self.lines = cells  # of the settings file: every study and search, whether or not it was finished
+
+    @property
+    def begun(self) -> list[RecordedCell]:
+        """Every recording of the study."""
+        return [cell for cell in self.lines if not cell.search]
+
+    @property
+    def searches(self) -> dict[tuple[str, str], RecordedCell]:
+        """The latest line of each search."""
+        return dict(sorted({cell.key: cell for cell in self.lines if cell.search}.items()))
+
+    @property
+    def embeddings_path(self) -> Path:
+        return self.folder / "embeddings.jsonl"
 
     @property
     def cells(self) -> list[RecordedCell]:
@@ -171,14 +187,17 @@ class Run:
         same_size = [
             old for old in self.begun if (old.key, old.limit, old.controls) == (cell.key, cell.limit, cell.controls)
         ]
-        if cell.unfinished:
+        if cell.search:  # its path says whether it is finished
+            cell = replace(cell, unfinished=None)
+            is_known = self.searches.get(cell.key) == cell
+        elif cell.unfinished:
             is_known = any(replace(old, unfinished=True) == cell for old in same_size[-1:])
         else:
             is_known = [old for old in same_size if not old.unfinished][-1:] == [cell]
         if not is_known:
             line = {name: value for name, value in asdict(cell).items() if value is not None}
             append_record(self.folder / SETTINGS_FILE, line)
-            self.begun.append(cell)
+            self.lines.append(cell)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -12,13 +12,14 @@ import pytest
 from icl_bench.analysis.search.summary import SearchSummary
 from icl_bench.core.prices import Prices
 from icl_bench.core.trial import Score
+from icl_bench.experiments.experiment import SEARCH
 from icl_bench.experiments.search import facts_of
 from icl_bench.reporting.build import Reports
-from icl_bench.reporting.search.decision import decision_lines
+from icl_bench.reporting.search.decision import decision_text
 from icl_bench.store.outcomes import columns_for, write_rows
 from icl_bench.store.results import CellInfo
 from icl_bench.store.runs import Settings
-from icl_bench.store.searches import SEARCH, SearchResult
+from icl_bench.store.searches import SearchResult
 from tests.simulated import search_worlds as worlds
 from tests.simulated.search_worlds import Run, changed, overflowing, with_task
 
@@ -49,7 +50,7 @@ def pages_of(result):
 
 
 def said(run):
-    return "\n".join(decision_lines(result_of(run)))
+    return decision_text(SearchSummary(result_of(run)))
 
 
 def decisions_of(result):
@@ -65,7 +66,10 @@ def mislabelled():
 def test_the_decision_gives_what_the_confirming_calls_gave(mislabelled):
     world, run = mislabelled
     shortest, best = decisions_of(result_of(run))
-    assert ",".join(best) == "model,dataset,strategy,pick,selector,k,verdict,estimate,low,high,n,accuracy,prompt_tokens,calls"
+    assert (
+        ",".join(best)
+        == "model,dataset,strategy,pick,selector,k,verdict,estimate,low,high,n,accuracy,prompt_tokens,calls"
+    )
     assert (shortest["pick"], best["pick"], best["verdict"]) == ("shortest", "best", "better")
     demos, queries = tuple(int(row[1:]) for row in run.best.candidate.rows), run.path.confirming[: int(best["n"])]
     calls = [outcome for trial, outcome in world.recorded.items() if trial.demos == demos and trial.query in queries]
@@ -74,7 +78,9 @@ def test_the_decision_gives_what_the_confirming_calls_gave(mislabelled):
     assert 0 < float(best["low"]) < float(best["estimate"]) < float(best["high"])
     text = said(run)
     assert text.startswith(f"tickets: {len(demos)} demos do better than your 24.")
-    assert re.search(rf"best +{len(demos)} +{accuracy:.1%} .* {tokens} +{(2 * tokens + 10 * 2) / 1000:.2f} +better", text)
+    assert re.search(
+        rf"best +{len(demos)} +{accuracy:.1%} .* {tokens} +{(2 * tokens + 10 * 2) / 1000:.2f} +better", text
+    )
     spent = sum(2 * outcome.reply.prompt_tokens + 10 * 2 for outcome in world.recorded.values()) / 1e6
     assert f"{len(world.recorded):,} calls, ${spent:.2f}" in text
     assert f"Demo {world.culprit} may be mislabelled" in text

@@ -4,26 +4,26 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from statistics import fmean
-from typing import Any
 
 from icl_bench.analysis.search import exploration
 from icl_bench.analysis.search.labels import nearest_label_accuracy
 from icl_bench.core.trial import Outcome
-from icl_bench.experiments.search import Decision, decide
+from icl_bench.experiments.search import Decision
 from icl_bench.experiments.search.audit import Suspect, suspects
 from icl_bench.experiments.search.evidence import Evidence, overflowed
 from icl_bench.experiments.search.path import TODAY
 from icl_bench.stats.intervals import Estimate, mean
+from icl_bench.store.searches import SearchResult
 
 
 class SearchSummary:
-    def __init__(self, result: Any) -> None:
+    def __init__(self, result: SearchResult) -> None:
         self.info, self.path, self.facts = result.info, result.path, result.facts
         self.outcomes: Sequence[Outcome] = result.outcomes
         self.notes = (*result.path.notes, *result.notes)
         self.today = self.path.candidates[TODAY]
         self.evidence = Evidence(self.path, self.facts, {outcome.trial: outcome for outcome in self.outcomes})
-        self.decisions = decide(self.path, self.facts, self.outcomes)
+        self.decisions = result.decisions
         self.shortest, self.best = self.decisions
 
     @cached_property

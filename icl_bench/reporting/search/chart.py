@@ -27,7 +27,7 @@ def _panel(search: SearchSummary) -> Panel:
     def tried(*, fixed: bool) -> tuple[Point, ...]:
         picks = [decision.candidate for decision in search.decisions if decision.pairs]
         return tuple(
-            _point(tokens + each.extra_tokens, Estimate(*[today.value + each.gain] * 3, n=each.queries))
+            _point(tokens + each.extra_tokens, _without_interval(today.value + each.gain, each.queries))
             for each in search.tried
             if (each.candidate.selector == "fixed") == fixed and each.candidate not in picks
         )
@@ -56,6 +56,10 @@ def _panel(search: SearchSummary) -> Panel:
         "prompt tokens" if counted else "tokens of the demos, guessed from their length",
         tuple(each for each in series if each.points),
     )
+
+
+def _without_interval(value: float, queries: int) -> Estimate:
+    return Estimate(value, value, value, queries)
 
 
 def _point(tokens: float, accuracy: Estimate, label: str = "") -> Point:

@@ -1,0 +1,211 @@
+"""A search over HTTP: recorded, capped, killed, replayed and compared."""
+
+import csv
+import json
+import shutil
+import time
+from io import StringIO
+
+import pytest
+
+from icl_bench.core.errors import BenchError
+from tests.simulated.routing import (
+    NEEDS_EACH_TEAM,
+    NEEDS_ITS_TOPIC,
+    answering,
+    has_a_demo_of_its_team,
+    team,
+    tickets_in,
+    write_routing_task,
+    write_rows,
+)
+from tests.simulated.server import Raw, SimulatedServer
+from tests.simulated.study import Study
+
+PRICES = ["--icl-price-in", "1000", "--icl-price-out", "0"]
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    study = Study(tmp_path_factory.mktemp("searched") / "study")
+    flags = write_routing_task(study.folder)
+    with SimulatedServer(NEEDS_EACH_TEAM) as server:
+        said = study.record_here(server, *flags, *PRICES)
+    return study.folder, flags, said, server.calls
+
+
+@pytest.fixture
+def searched(recording, study):
+    shutil.copytree(recording[0], study.folder, dirs_exist_ok=True)
+    return study
+
+
+def picks(study, model="simulated"):
+    return {row["pick"]: row for row in study.rows("decisions.csv", model)}
+
+
+def bodies(calls):
+    return sorted(json.dumps(call.body) for call in calls)
+
+
+def test_it_confirms_one_demo_for_each_team(recording, searched):
+    _, _, said, calls = recording
+    shortest = picks(searched)["shortest"]
+    assert (shortest["selector"], shortest["k"], shortest["verdict"]) == ("fixed", "3", "enough")
+    assert float(shortest["estimate"]) == 0
+    assert int(shortest["calls"]) == len(calls) == len(set(bodies(calls)))
+    assert "tickets: 3 demos do as well as your 6, to within 15 points." in said
+    assert "3 demos do as well as your 6" in searched.report("recommendation.md").split("\n\n")[1]
+
+
+def test_pytest_replays_it_to_the_same_bytes_in_both_ways(searched):
+    before = searched.files()
+    shutil.rmtree(searched.folder / "reports")
+    assert "1 passed" in searched.pytest("-n2")
+    assert searched.files() == before
+    assert "differs" not in searched.replay_here("--icl-check", "--icl-replay", "vcr")
+
+
+def test_a_killed_search_resumes_and_ends_as_an_unbroken_one(recording, study, serve):
+    folder, flags, _, calls = recording
+    write_routing_task(study.folder)
+
+    def stalling(call):
+        time.sleep(60 * (100 < call.number <= 102))
+        return NEEDS_EACH_TEAM(call)
+
+    server = serve(stalling)
+    process = study.start(*study.record_command(server, *flags, *PRICES, "--icl-concurrency", "2"))
+    while len(server.calls) < 102 and process.poll() is None:
+        time.sleep(0.02)
+    process.kill()
+    process.communicate()
+    assert "no decision yet" in study.replay_here()
+
+    study.record_here(server, *flags, *PRICES)
+    assert len(server.calls) == len(calls) + 2  # the two that were in flight
+    assert study.report("decisions.csv") == (folder / "reports/simulated/decisions.csv").read_text()
+
+
+def test_a_cap_holds_and_a_larger_one_confirms_the_same_picks(study, serve):
+    server, flags = serve(NEEDS_EACH_TEAM), [*write_routing_task(study.folder, queries=400), "--icl-margin", "5"]
+    assert "cut short" in study.record_here(server, *flags, "--icl-max-calls", 320)
+    capped, prompt = picks(study), study.cli("prompt", "--pick", "shortest", "--unconfirmed", with_stderr=False)
+    assert 200 < len(server.calls) <= 320
+    assert capped["shortest"]["verdict"] == "undecided"
+
+    study.record_here(server, *flags, "--icl-max-calls", 800)
+    assert len(server.calls) == len(set(bodies(server.calls))) <= 800
+    assert int(picks(study)["shortest"]["n"]) > int(capped["shortest"]["n"])
+    assert study.cli("prompt", "--pick", "shortest", "--unconfirmed", with_stderr=False) == prompt
+
+
+def test_a_budget_holds_and_still_ends_with_decisions(study, serve):
+    server, flags = serve(NEEDS_EACH_TEAM), write_routing_task(study.folder, queries=400)
+    study.record_here(server, *flags, *PRICES, "--icl-budget", 28, "--icl-margin", 5)
+    assert 14 < sum(len(call.text.split()) for call in server.calls) / 1000 <= 28
+    assert int(picks(study)["shortest"]["n"]) > 0
+
+
+@pytest.mark.parametrize(
+    ("queries", "more", "message"),
+    [(12, [], "too few queries to split"), (120, ["--icl-max-calls", 40], "too small to confirm anything")],
+)
+def test_a_search_that_cannot_decide_is_refused_before_any_call(study, serve, queries, more, message):
+    server = serve(NEEDS_EACH_TEAM)
+    with pytest.raises(BenchError, match=message):
+        study.record_here(server, *write_routing_task(study.folder, queries), *more)
+    assert not server.calls
+
+
+def test_the_plan_bounds_the_calls(recording, study):
+    _, flags, _, calls = recording
+    write_routing_task(study.folder)
+    plan = study.pytest(*flags, "--icl-plan", "--icl-model", "simulated")
+    _, _, usual, _, most = next(line for line in plan.splitlines() if line.startswith("total")).split()[:5]
+    assert len(calls) / 2 < int(usual) <= int(most) >= len(calls)
+
+
+def test_a_new_grader_replays_the_stored_path(searched):
+    hook = "\n\ndef pytest_icl_grade(gold, answer):\n    return gold == 'billing' and answer == gold\n"
+    with (searched.folder / "conftest.py").open("a") as conftest:
+        conftest.write(hook)
+    before = picks(searched)["shortest"]
+    searched.replay_here()
+    after = picks(searched)["shortest"]
+    assert after["calls"] == before["calls"]
+    assert float(after["accuracy"]) < 0.5 < float(before["accuracy"])
+
+
+def test_other_demos_take_the_old_decision_out_of_the_reports(searched):
+    write_rows(searched.folder / "demos.csv", range(4500, 4506))
+    with pytest.raises(BenchError, match="today's demos have changed"):
+        searched.replay_here()
+    searched.cli("report")
+    assert not [name for name in searched.files("reports") if name.startswith("reports/simulated/")]
+
+
+def test_pruning_and_merging_keep_the_search(searched, tmp_path):
+    before = searched.files()
+    assert "pruned 0 replies" in searched.cli("cassettes", "--prune")
+    shutil.move(searched.folder / "cassettes", tmp_path / "theirs")
+    searched.cli("cassettes", "--merge", tmp_path / "theirs")
+    shutil.rmtree(searched.folder / "reports")
+    searched.replay_here()
+    assert searched.files("reports") == {name: data for name, data in before.items() if name.startswith("reports")}
+
+
+def test_the_baseline_and_compare_cover_the_pick_with_its_cost(recording, searched, serve):
+    shutil.copytree(searched.folder / "reports", searched.folder / "baseline")
+    weaker = serve(answering(lambda demos, query: has_a_demo_of_its_team(demos, query) and query % 10 > 2))
+    said = searched.record_here(weaker, *recording[1], *PRICES, "--icl-baseline", "baseline", model="weaker")
+    assert "weaker, tickets, standard: shortest fell from" in said
+    tokens = float(picks(searched)["shortest"]["prompt_tokens"])
+    row = next(line for line in searched.cli("compare", "simulated", "weaker").splitlines() if "shortest" in line)
+    assert f"{tokens:.0f}" in row.split()
+
+
+def test_a_candidate_that_overflows_is_dropped_and_not_asked_again(study, serve):
+    def small_context(call):
+        if any(demo >= 6000 for demo in tickets_in(call.text)[0]) and len(tickets_in(call.text)[0]) > 3:
+            return Raw(400, {"error": {"code": "context_length_exceeded", "message": "maximum context length"}})
+        return NEEDS_EACH_TEAM(call)
+
+    server, flags = serve(small_context), write_routing_task(study.folder, queries=60, pool=30)
+    assert "overflowed the model's context" in study.record_here(server, *flags)
+    asked = len(server.calls)
+    study.record_here(server, *flags)
+    assert len(server.calls) == asked
+
+
+def test_retrieval_wins_where_only_a_similar_demo_helps_and_replays_without_the_vectors(study, serve):
+    server, flags = serve(NEEDS_ITS_TOPIC), write_routing_task(study.folder, pool=60)
+    said = study.record_here(server, *flags, "--icl-embedding-model", "words")
+    best = picks(study)["best"]
+    assert (best["k"], best["verdict"], float(best["accuracy"])) == ("1", "better", 1)
+    assert "nearest row's label" in said
+    assert any("/embeddings" in call.path for call in server.calls)
+
+    (study.folder / "cassettes/simulated/embeddings.jsonl").unlink()
+    assert "differs" not in study.replay_here("--icl-check")
+
+
+def test_unlabelled_rows_are_labelled_only_where_the_prompts_differ(study, serve):
+    def fewer_demos_miss_a_few(demos, query):
+        return has_a_demo_of_its_team(demos, query) and (len(demos) == 6 or query < 1000 or query % 20 > 0)
+
+    server = serve(answering(fewer_demos_miss_a_few))
+    write_rows(study.folder / "log.csv", range(1000, 1100), labelled=False)
+    study.record_here(server, *write_routing_task(study.folder, queries=40), "--icl-unlabelled", "log.csv")
+    to_label, asked = study.folder / "log.to-label.csv", len(server.calls)
+    rows = list(csv.DictReader(StringIO(to_label.read_text("utf-8-sig"))))
+    assert sorted(tickets_in(row["question"])[1] for row in rows) == list(range(1000, 1100, 20))
+
+    with to_label.open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        writer.writerows(row | {"answer": team(tickets_in(row["question"])[1])} for row in rows)
+    study.replay_here()
+    shortest = picks(study)["shortest"]
+    assert float(shortest["estimate"]) == pytest.approx(-5 / 100)
+    assert (shortest["accuracy"], len(server.calls)) == ("", asked)
