@@ -18,7 +18,7 @@ from icl_bench.runner.plan import Plan, plan
 from icl_bench.runner.pruning import usable_digests
 from icl_bench.runner.replay import Replay
 from icl_bench.runner.selection import CellSpec, Selection
-from icl_bench.runner.updating import updated_results
+from icl_bench.runner.updating import still_true, updated_results
 from icl_bench.store import result_files
 from icl_bench.store.results import CellInfo, CellKey, CellResult
 from icl_bench.store.runs import Run
@@ -225,6 +225,28 @@ class StudyFolder:
         from icl_bench.runner.searching.prompting import PickedPrompt
 
         return PickedPrompt(self.cell_behind(search), self.options, search.path, candidate)
+
+    def cells_named(self, run: str | None, dataset: str | None, strategy: str | None) -> list[CellSpec]:
+        """The recorded cells with these names. Where there are none, those that a recording would begin."""
+        runs, datasets, strategies = ((name,) if name else () for name in (run, dataset, strategy))
+        options = replace(self.options, model=runs, run=(), dataset=datasets, strategy=strategies)
+        options = replace(options, record=False, plan=False)
+        if cells := Selection(options, self._catalog).cells:
+            return cells
+        if not (dataset or options.tasks or options.queries):
+            raise BenchError("Nothing is recorded, and pyproject.toml declares no task. Run `pytest benchmarks` first.")
+        return Selection(replace(options, plan=True, model=runs or ("model",)), self._catalog).cells
+
+    def has_result(self, spec: CellSpec) -> bool:
+        return self._result_path(spec).is_file()
+
+    def current_result(self, spec: CellSpec) -> CellResult:
+        """A cell's stored result, without the figures that replay would no longer give."""
+        return still_true(result_files.read_result(self._result_path(spec)), self._reopen, trust_same_task=True)
+
+    def _result_path(self, spec: CellSpec) -> Path:
+        reports = self.options.reports
+        return reports / result_files.description_path(reports, CellKey(spec.run.settings.name, *spec.entry.key))
 
     def cell_behind(self, result: "CellResult | SearchResult") -> Cell:
         """The cell that gave a stored result, with its questions and replies."""

@@ -24,7 +24,7 @@ def done(tmp_path_factory):
     study = Study(tmp_path_factory.mktemp("done"))
     task = write_planted_task(study.folder, 30, 3)
     with SimulatedServer(following(two_is_best)) as server:
-        study.record_here(server, *task, "--icl-margin", "25")
+        study.record_here(server, *task, "--icl-margin", "30")
         server.model = following(lambda asked: asked.query > 20)
         study.record_here(server, *task, model="vendor/weak")
     return study

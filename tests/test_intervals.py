@@ -8,7 +8,7 @@ from scipy.stats import betabinom, binomtest, t
 
 from icl_bench.analysis.luck import Luck
 from icl_bench.analysis.paper import PAPER
-from icl_bench.stats.intervals import change, mean, queries_to_decide, share
+from icl_bench.stats.intervals import change, mean, share
 from tests.measure.interval_coverage import coverage, coverage_of_fractions
 
 seeded = settings(derandomize=True, deadline=None, max_examples=60)
@@ -46,15 +46,6 @@ def test_paired_shares_get_the_interval_of_bonett_and_price():
 @pytest.mark.parametrize("interval", [share, mean, change])
 def test_an_empty_group_has_no_figure(interval):
     assert all(map(isnan, interval([])[:3]))
-
-
-def test_the_queries_that_would_decide_do_decide():
-    sample = [1, -1] * 2 + [0] * 16
-    needed = queries_to_decide(sample, -0.05)
-
-    assert needed == pytest.approx(1.96**2 * 0.2 / 0.05**2, rel=0.1)
-    assert change(sample * (needed // 20 + 1)).low > -0.05
-    assert queries_to_decide([-1] + [0] * 19, -0.05) is None
 
 
 @pytest.mark.parametrize("queries", [25, 500])

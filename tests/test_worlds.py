@@ -55,38 +55,35 @@ def advice(study, serve, model, queries, demos, *flags):
 
 
 @pytest.mark.parametrize(
-    ("enough", "words"), [(0, "Use no demos"), (1, "Use 1 of the 6"), (4, "Use 4 of the 6"), (6, "Keep all 6 demos:")]
+    ("enough", "words"), [(0, "Use no demos"), (1, "Use 1 of the 6"), (4, "Use 4 of the 6"), (6, "Keep all 6 demos.")]
 )
 def test_it_recommends_the_count_that_is_truly_enough(study, serve, enough, words):
-    model = following(lambda asked: asked.query % 5 and (len(asked.demos) >= enough or asked.query % 2))
+    model = following(lambda asked: asked.query % 5 and len(asked.demos) >= enough)
 
-    assert advice(study, serve, model, 70, 6).startswith(words)
+    assert advice(study, serve, model, 70, 6, "--icl-margin", "20").startswith(words)
     assert "not recorded" in study.report("claims.md")
 
 
 def test_the_one_good_demo_is_chosen_confirmed_and_priced(study, serve):
     prices = "--icl-price-in", "100", "--icl-price-cached", "10", "--icl-price-out", "400", "--icl-cache-minimum", "0"
-    verdict = advice(study, serve, following(lambda asked: 3 in asked.demos), 120, 3, *prices)
+    verdict = advice(study, serve, following(lambda asked: 3 in asked.demos), 120, 3, *prices, "--icl-margin", "10")
 
     assert verdict.startswith("Use 1 of the 3 demos (demo 3)")
-    assert "confirmed on 60 queries" in verdict
+    assert "That prompt scores 100.0% on 60 queries that had no part in the choice." in verdict
     # A demo is 11 words, so two fewer save 22 tokens a query: $2.20 per 1,000 queries.
     assert "saves 22,000 prompt tokens, with as many reply tokens. That saves $2.20" in verdict
     # A bare prompt has 16 words, and one demo makes 17, so all 22 are in the cached prefix.
     assert "$0.2200 where the demos are cached" in verdict
-    assert "Better alone than the others: demo 3." in study.report("recommendation.md")
+    assert "Keep: demo 3." in study.report("recommendation.md")
 
 
-def test_a_demo_that_does_harm_and_one_that_adds_nothing_are_named(study, serve):
-    # Alone, demo 1 solves the odd queries, 2 the even ones, and 3 those of demo 1 that 3 does not divide.
-    # Demo 4 spoils every prompt that holds it.
-    solves = {1: lambda query: query % 2, 2: lambda query: not query % 2, 3: lambda query: query % 2 and query % 3}
-    model = following(lambda asked: 4 not in asked.demos and any(solves[demo](asked.query) for demo in asked.demos))
-    study.record_here(serve(model), *write_planted_task(study.folder, 90, 4))
+def test_a_demo_that_adds_nothing_is_named(study, serve):
+    # Alone, demo 1 solves the odd queries, 2 the even ones, and 3 those of demo 1 but for query 3.
+    solves = {1: lambda query: query % 2, 2: lambda query: not query % 2, 3: lambda query: query % 2 and query != 3}
+    model = following(lambda asked: any(solves[demo](asked.query) for demo in asked.demos))
+    study.record_here(serve(model), *write_planted_task(study.folder, 90, 3))
 
-    page = " ".join(study.report("recommendation.md").split())
-    assert "Harmful, in that it does worse alone than the others: demo 4." in page
-    assert "Redundant: demos 3 and 4." in page
+    assert "Redundant: demo 3." in study.report("recommendation.md")
 
 
 def test_an_undecided_study_names_the_shorter_prompt_that_risks_least(study, serve):
@@ -94,13 +91,13 @@ def test_an_undecided_study_names_the_shorter_prompt_that_risks_least(study, ser
     verdict = advice(study, serve, following(lambda asked: len(asked.demos) >= 2 or asked.query % 8 != 1), 30, 4)
 
     assert verdict.startswith("Keep all 4 demos for now")
-    assert "A prompt with 2 random demos" in verdict
+    assert "The nearest has 2 random demos" in verdict
 
 
 def test_on_pure_noise_it_claims_no_best_demo_and_no_selector_gain(study, serve):
     verdict = advice(study, serve, by_chance(lambda asked: 0.5), 100, 8)
 
-    assert "cannot decide" in verdict
+    assert "No shorter prompt is confirmed" in verdict
     assert "queries in all would decide" in verdict
     assert "No demo is shown to be best. No selector is shown to beat a random demo." in study.report(
         "recommendation.md"

@@ -1,9 +1,18 @@
-"""How many demos to keep: the fewest that are no worse than all of them, within a margin."""
+"""Which demos to keep: the shortest prompt that was itself shown to be within a margin of all of them."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+from scipy.special import ndtri
 
 from icl_bench.analysis.table import OutcomeTable, Tokens
-from icl_bench.stats.intervals import Estimate, change, mean_score, queries_to_decide
+from icl_bench.experiments.experiment import Arm
+from icl_bench.stats.intervals import ALPHA, Estimate, mean_score
+from icl_bench.stats.sequential import paired_interval, size_to_pass
+
+Status = Literal["enough", "worse", "undecided", "cut off"]
+# Why a study gives no advice.
+Obstacle = Literal["incomplete", "no answers", "nothing works"]
 
 
 @dataclass(frozen=True)
@@ -11,12 +20,12 @@ class Candidate:
     """A shorter prompt, compared with all demos on the same queries."""
 
     k: int
+    demos: tuple[int, ...] | None  # None where each query had its own random demos, which is no prompt to advise
     accuracy: Estimate
     change: Estimate
-    status: str  # enough, worse or undecided
+    status: Status
     queries_needed: int | None
     tokens: Tokens | None
-    demos: tuple[int, ...] | None  # None where each query had its own random demos
 
     @property
     def worst_loss(self) -> float:
@@ -36,25 +45,36 @@ class Saving:
 @dataclass(frozen=True)
 class Advice:
     demos: tuple[int, ...]  # the ones to keep
-    random: list[Candidate]
-    chosen: list[Candidate]
-    evidence: Candidate | None  # what the count rests on; None where all demos stay
-    confirmation: Candidate | None  # the kept set on the held-out half, if it was run
-    open_question: Candidate | None  # of the shorter prompts that are undecided, the one that risks least
+    candidates: list[Candidate]  # the shortest first
+    confirmed: Candidate | None  # None where all demos stay
     saving: Saving | None
 
 
+def _critical_value(table: OutcomeTable) -> float:
+    """Any of the fixed prompts may become the advice, so they share the chance of error."""
+    fixed_prompts = 1 + sum(arm.experiment == "chosen_k" for arm in table.info.arms)
+    return round(float(ndtri(1 - ALPHA / max(2, fixed_prompts))), 3)
+
+
 def _candidate(table: OutcomeTable, experiment: str, k: int) -> Candidate:
-    scores, margin = table.scores(experiment, k), table.info.margin / 100
+    # The matrix holds every single demo, so their mean needs no random draw.
+    arm = Arm("matrix") if (experiment, k) == ("random_k", 1) else Arm(experiment, k)
+    scores, margin, z = table.scores(*arm), table.info.margin / 100, _critical_value(table)
     differences = scores - table.scores("all_demos").loc[scores.index]
-    estimate = change(differences)
-    status = "enough" if estimate.low > -margin else "worse" if estimate.high < -margin else "undecided"
-    needed = queries_to_decide(differences, -margin) if status == "undecided" else None
-    fixed = experiment == "chosen_k"
-    demos = tuple(map(int, table.rows(experiment, k)["demos"].iloc[0].split())) if fixed else None
-    # Only half of the queries confirm a chosen set.
-    needed = needed and needed * (2 if fixed else 1)
-    return Candidate(k, mean_score(scores), estimate, status, needed, table.tokens(experiment, k), demos)
+    change = paired_interval(differences, z)
+    status: Status = "undecided"
+    if change.low > -margin:
+        status = "enough"
+    elif arm in table.cut_off_arms:
+        status = "cut off"
+    elif change.high < -margin:
+        status = "worse"
+    needed = size_to_pass(differences, -margin, z) if status == "undecided" else None
+    demos: tuple[int, ...] | None = None if k else ()
+    if experiment == "chosen_k":
+        demos = tuple(map(int, table.rows(*arm)["demos"].iloc[0].split()))
+        needed = needed and 2 * needed  # only half of the queries confirm a chosen set
+    return Candidate(k, demos, mean_score(scores), change, status, needed, table.tokens(*arm))
 
 
 def _saving(table: OutcomeTable, short: Tokens | None) -> Saving | None:
@@ -77,44 +97,34 @@ def _saving(table: OutcomeTable, short: Tokens | None) -> Saving | None:
     return Saving(*tokens, dollars(cache=False), dollars(cache=True))
 
 
-def _fixed_set_tokens(table: OutcomeTable, confirmation: Candidate) -> Tokens | None:
-    """The set ran on half of the queries, so carry its difference from all demos over to the whole."""
+def _tokens_on_all_queries(table: OutcomeTable, candidate: Candidate) -> Tokens | None:
+    """A chosen set ran on half of the queries, so carry its difference from all demos over to the whole."""
     everything, full = table.rows("all_demos"), table.tokens("all_demos")
-    half = everything[everything["query"].isin(table.rows("chosen_k", confirmation.k)["query"])]
-    if not (full and confirmation.tokens):
-        return None
+    if not (candidate.demos and candidate.tokens and full):
+        return candidate.tokens
+    half = everything[everything["query"].isin(table.rows("chosen_k", candidate.k)["query"])]
     return Tokens(
-        full.prompt + confirmation.tokens.prompt - half["prompt_tokens"].mean(),
-        full.completion + confirmation.tokens.completion - half["completion_tokens"].mean(),
+        full.prompt + candidate.tokens.prompt - half["prompt_tokens"].mean(),
+        full.completion + candidate.tokens.completion - half["completion_tokens"].mean(),
     )
 
 
-def advise(table: OutcomeTable) -> Advice | None:
-    """None where an experiment that the advice needs is missing."""
-    n = table.info.demos
+def advise(table: OutcomeTable) -> Advice | Obstacle:
     if not table.has_whole("matrix", "all_demos", "random_k"):
-        return None
-    random = [_candidate(table, "random_k", k) for k in table.counts("random_k")[:-1]]
-    chosen = {k: _candidate(table, "chosen_k", k) for k in table.counts("chosen_k") if len(table.rows("chosen_k", k))}
-
-    def evidence_for(candidate: Candidate) -> Candidate | None:
-        fixed = chosen.get(candidate.k)
-        if fixed and fixed.status != "undecided":
-            return fixed if fixed.status == "enough" else None
-        return candidate if candidate.status == "enough" else None
-
-    evidence = next(filter(None, map(evidence_for, random)), None)
-    count = evidence.k if evidence else n
-    confirmation = chosen.get(count)
-    best_alone = table.single_scores.mean().sort_values(ascending=False, kind="stable").index[:count]
-    undecided = [one for one in (*random, *chosen.values()) if one.k < count and one.status == "undecided"]
-    tokens = _fixed_set_tokens(table, confirmation) if confirmation else evidence.tokens if evidence else None
-    return Advice(
-        demos=(confirmation and confirmation.demos) or tuple(sorted(map(int, best_alone))),
-        random=random,
-        chosen=list(chosen.values()),
-        evidence=evidence,
-        confirmation=confirmation,
-        open_question=min(undecided, key=lambda one: one.worst_loss, default=None),
-        saving=_saving(table, tokens),
-    )
+        return "incomplete"
+    reference = table.tally("all_demos")
+    if reference.truncated + reference.unreadable > reference.replies / 2:
+        return "no answers"
+    candidates = [_candidate(table, "random_k", k) for k in table.counts("random_k")[:-1]]
+    candidates += [_candidate(table, "chosen_k", k) for k in table.counts("chosen_k") if len(table.rows("chosen_k", k))]
+    candidates.sort(key=lambda candidate: candidate.k)
+    passed = [one for one in candidates if one.demos is not None and one.status == "enough"]
+    if table.scores("all_demos").mean() <= table.info.margin / 100:
+        # Even a prompt that is never right would be within the margin, so only a better one counts.
+        passed = [one for one in passed if one.change.low > 0]
+        if not passed:
+            return "nothing works"
+    if not passed:
+        return Advice(tuple(range(1, table.info.demos + 1)), candidates, None, None)
+    shortest = passed[0]
+    return Advice(shortest.demos or (), candidates, shortest, _saving(table, _tokens_on_all_queries(table, shortest)))

@@ -1,6 +1,7 @@
 """Which demos: each one alone, and the selectors that pick one without the gold answer."""
 
-from typing import NamedTuple
+from collections.abc import Collection
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -8,12 +9,17 @@ from icl_bench.analysis.metrics import SELECTORS
 from icl_bench.analysis.table import OutcomeTable
 from icl_bench.stats.intervals import Estimate, change, mean_score
 
+DemoVerdict = Literal[
+    "keep", "worse than no demo", "weaker alone", "stronger alone", "redundant", "no difference shown"
+]
+
 
 class DemoRecord(NamedTuple):
     demo: int
     accuracy: Estimate
     lead: Estimate  # over the mean of the other demos
     redundant_with: int | None
+    verdict: DemoVerdict
 
 
 class SelectorRecord(NamedTuple):
@@ -23,7 +29,7 @@ class SelectorRecord(NamedTuple):
     gap_closed: float | None
 
 
-def demo_records(table: OutcomeTable) -> list[DemoRecord]:
+def demo_records(table: OutcomeTable, advised: Collection[int] = ()) -> list[DemoRecord]:
     n, matrix = table.info.demos, table.single_scores.to_numpy()
     totals, ranked = matrix.sum(axis=1), np.argsort(-matrix.sum(axis=0), kind="stable")
     records = []
@@ -37,8 +43,23 @@ def demo_records(table: OutcomeTable) -> list[DemoRecord]:
             nearest = surplus.sum(axis=0).argmin()
             if mean_score(surplus[:, nearest]).high < table.info.margin / 100:
                 twin = int(ranked[nearest]) + 1
-        records.append(DemoRecord(int(index) + 1, mean_score(own), lead, twin))
+        demo = int(index) + 1
+        verdict = "keep" if demo in advised else _verdict_alone(table, demo, lead, twin)
+        records.append(DemoRecord(demo, mean_score(own), lead, twin, verdict))
     return sorted(records)
+
+
+def _verdict_alone(table: OutcomeTable, demo: int, lead: Estimate, twin: int | None) -> DemoVerdict:
+    if lead.high < 0:
+        # Some demo is below the others even where all of them help.
+        if table.has("random_k", 0):
+            gain = change(table.single_scores[demo] - table.scores("random_k", 0), comparisons=table.info.demos)
+            if gain.high < 0:
+                return "worse than no demo"
+        return "weaker alone"
+    if twin:
+        return "redundant"
+    return "stronger alone" if lead.low > 0 else "no difference shown"
 
 
 def selector_records(table: OutcomeTable) -> list[SelectorRecord]:

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from icl_bench.analysis.advice import Advice, advise
+from icl_bench.analysis.advice import Advice, Obstacle, advise
 from icl_bench.analysis.claims import Verdict, judge
 from icl_bench.analysis.demos import DemoRecord, SelectorRecord, demo_records, selector_records
 from icl_bench.analysis.luck import Luck
@@ -33,8 +33,12 @@ class Summary:
         return judge([self.table])
 
     @cached_property
-    def advice(self) -> Advice | None:
+    def advice_or_obstacle(self) -> Advice | Obstacle:
         return advise(self.table)
+
+    @property
+    def advice(self) -> Advice | None:
+        return self.advice_or_obstacle if isinstance(self.advice_or_obstacle, Advice) else None
 
     @cached_property
     def luck(self) -> Luck | None:
@@ -47,7 +51,8 @@ class Summary:
 
     @cached_property
     def demos(self) -> list[DemoRecord]:
-        return demo_records(self.table) if self._has_matrix else []
+        advised = self.advice.demos if self.advice and self.advice.confirmed else ()
+        return demo_records(self.table, advised) if self._has_matrix else []
 
     @cached_property
     def selectors(self) -> list[SelectorRecord]:

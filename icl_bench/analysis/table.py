@@ -131,6 +131,11 @@ class OutcomeTable:
     def tally(self, experiment: str, k: int | None = None) -> Tally:
         return _tally(self.rows(experiment, k))
 
+    @cached_property
+    def cut_off_arms(self) -> list[Arm]:
+        """Those in which most replies ended at the token cap, so that their score says little about their demos."""
+        return [arm for arm in self.arms if (tally := self.tally(*arm)).truncated > tally.replies / 2]
+
     def mean_tokens(self, column: str) -> float:
         """Per call, where a reply with no count has none. The columns for thinking and cache writes may be absent."""
         if column not in self.frame:

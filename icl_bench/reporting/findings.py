@@ -102,20 +102,26 @@ def on_claims(cell: Summary) -> str:
     return " ".join([*decided, f"Claims left: {', '.join(rest)}."] if rest else decided)
 
 
+def on_cut_off_arms(cell: Summary) -> str:
+    """Empty unless most replies of some experiment were cut off."""
+    if not (arms := cell.table.cut_off_arms):
+        return ""
+    return (
+        f"Most replies of {_listed(arms)} were cut off, so those figures say little about the demos. "
+        "Raise --icl-max-tokens or the server's context, and record under a new --icl-run name."
+    )
+
+
 def _at_worst(candidate: Candidate) -> str:
+    if candidate.change.low > 0:
+        return f"at least {percent(candidate.change.low)} points higher"
     return f"at worst {percent(candidate.worst_loss)} points lower"
 
 
 def _prompt_of(candidate: Candidate) -> str:
-    if candidate.demos:
-        return _numbered(candidate.demos)
-    return counted(candidate.k, "random demo") if candidate.k else "no demos"
-
-
-def _would_decide(candidate: Candidate) -> str:
-    if candidate.queries_needed:
-        return f"about {candidate.queries_needed:,} queries in all would decide, if the rates stay as they are"
-    return "its loss is so near the margin that no feasible number of queries would decide"
+    if candidate.demos is None:
+        return counted(candidate.k, "random demo")
+    return _numbered(candidate.demos) if candidate.demos else "no demos"
 
 
 def _on_saving(saving: Saving | None) -> str:
@@ -133,57 +139,66 @@ def _on_saving(saving: Saving | None) -> str:
     return f"{in_tokens} That {priced}." if priced else in_tokens
 
 
-def _on_fewer_demos(advice: Advice, evidence: Candidate, n: int) -> Iterator[str]:
-    keep = f"{evidence.k} of the {n} demos ({_numbered(advice.demos)})" if evidence.k else "no demos"
-    sample = counted(evidence.change.n, "query", "queries")
-    if evidence.demos:
-        yield f"Use {keep}: {_at_worst(evidence)} than all {n}, confirmed on {sample} that had no part in the choice."
-    elif not evidence.k:
-        yield f"Use {keep}: {_at_worst(evidence)} than all {n}, on {sample}."
+def _on_fewer_demos(cell: Summary, advice: Advice, confirmed: Candidate) -> Iterator[str]:
+    n, sample = cell.info.demos, counted(confirmed.change.n, "query", "queries")
+    if advice.demos:
+        yield f"Use {confirmed.k} of the {n} demos ({_numbered(advice.demos)})."
+        sample += " that had no part in the choice"
     else:
-        yield f"Use {keep}: a random set of that size is {_at_worst(evidence)} than all {n}, on {sample}."
-        if held_out := advice.confirmation:
-            yield (
-                f"This very set is unconfirmed: on the held-out half it is {_at_worst(held_out)}, "
-                f"and {_would_decide(held_out)}."
-            )
-        else:
-            yield "This very set is unconfirmed: --icl-controls runs it."
+        yield "Use no demos."
+    with_all = confirmed.accuracy.value - confirmed.change.value
+    yield f"That prompt scores {percent(confirmed.accuracy.value)}% on {sample}."
+    yield f"All {n} demos score {percent(with_all)}% on the same queries. The shorter prompt is {_at_worst(confirmed)}."
     yield _on_saving(advice.saving)
-    if smaller := advice.open_question:
-        yield (
-            f"Fewer may do: a prompt with {_prompt_of(smaller)} is {_at_worst(smaller)}, and {_would_decide(smaller)}."
-        )
+    if any(one.k < confirmed.k and one.status != "worse" for one in advice.candidates):
+        yield "Fewer may do: --icl-search tries more sets."
+
+
+def _on_all_demos(cell: Summary, advice: Advice) -> Iterator[str]:
+    n, margin = cell.info.demos, f"{cell.info.margin:g} points"
+    is_settled = all(one.status == "worse" for one in advice.candidates)
+    scores = cell.table.scores("all_demos")
+    yield f"Keep all {n} demos." if is_settled else f"Keep all {n} demos for now."
+    yield f"They score {percent(scores.mean())}% on {counted(len(scores), 'query', 'queries')}."
+    if is_settled:
+        yield f"Every shorter prompt that was tried loses more than {margin}."
+    else:
+        yield f"No shorter prompt is confirmed to stay within {margin}."
+    still_open = [one for one in advice.candidates if one.status in ("enough", "undecided")]
+    nearest = min(still_open or advice.candidates, key=lambda one: one.worst_loss)
+    yield f"The nearest has {_prompt_of(nearest)}, and is {_at_worst(nearest)}."
+    if nearest.status == "enough":
+        yield "That is an average over many sets, and any one of them may do worse."
+    elif nearest.queries_needed:
+        yield f"About {nearest.queries_needed:,} queries in all would decide, if the rates stay as they are."
+    yield "--icl-search looks for a shorter set and tests it."
 
 
 def on_advice(cell: Summary) -> str:
-    advice, n, margin = cell.advice, cell.info.demos, f"{cell.info.margin:g} points"
-    if advice is None:
-        return "Incomplete, so there is no advice."
-    if advice.evidence:
-        return " ".join(_on_fewer_demos(advice, advice.evidence, n))
-    if nearest := advice.open_question:
-        return (
-            f"Keep all {n} demos for now: {counted(cell.info.queries, 'query', 'queries')} cannot decide whether "
-            f"fewer stay within {margin}. A prompt with {_prompt_of(nearest)} is {_at_worst(nearest)}, "
-            f"and {_would_decide(nearest)}."
-        )
-    nearest = min((*advice.random, *advice.chosen), key=lambda candidate: candidate.worst_loss)
+    advice, n = cell.advice_or_obstacle, cell.info.demos
+    if isinstance(advice, Advice):
+        sentences = _on_fewer_demos(cell, advice, advice.confirmed) if advice.confirmed else _on_all_demos(cell, advice)
+        return " ".join(sentences)
+    if advice == "incomplete":
+        return "There is no advice, since the study is incomplete."
+    if advice == "no answers":
+        return f"There is no advice, since most replies to all {n} demos were cut off or unreadable."
     return (
-        f"Keep all {n} demos: every smaller count that was tried loses more than {margin}. "
-        f"The nearest, {_prompt_of(nearest)}, is {_at_worst(nearest)}."
+        f"There is no advice. All {n} demos score {percent(cell.table.scores('all_demos').mean())}%, so even a prompt "
+        f"that is never right is within {cell.info.margin:g} points, and none is shown to be better. "
+        "Read some replies beside their gold answers with `icl-bench explore`."
     )
 
 
 def on_demos(cell: Summary) -> str:
-    better = [record.demo for record in cell.demos if record.lead.low > 0]
-    worse = [record.demo for record in cell.demos if record.lead.high < 0]
-    redundant = [record.demo for record in cell.demos if record.redundant_with]
+    sentences = []
+    for verdict in ("keep", "stronger alone", "weaker alone", "worse than no demo", "redundant"):
+        if demos := [record.demo for record in cell.demos if record.verdict == verdict]:
+            sentences.append(f"{verdict.capitalize()}: {_numbered(demos)}.")
+    if not any(record.lead.low > 0 for record in cell.demos):
+        sentences.append("No demo is shown to be best.")
     gaining = [record.name for record in cell.selectors if record.gain.low > 0]
-    sentences = [
-        f"Better alone than the others: {_numbered(better)}." if better else "No demo is shown to be best.",
-        f"Harmful, in that it does worse alone than the others: {_numbered(worse)}." if worse else "",
-        f"Redundant: {_numbered(redundant)}." if redundant else "",
-        f"Better than a random demo: {_listed(gaining)}." if gaining else "No selector is shown to beat a random demo.",
-    ]
-    return " ".join(filter(None, sentences))
+    sentences.append(
+        f"Better than a random demo: {_listed(gaining)}." if gaining else "No selector is shown to beat a random demo."
+    )
+    return " ".join(sentences)

@@ -163,23 +163,17 @@ def candidates(cell: Summary) -> Rows:
         return one.k, which, one.change.n, *figures, one.status, *_tokens(one.tokens)
 
     headers = ("demos", "which", "queries", "accuracy", "against all", "verdict", "prompt tokens", "reply tokens")
-    shorter = sorted((*cell.advice.random, *cell.advice.chosen), key=lambda one: one.k) if cell.advice else []
+    shorter = cell.advice.candidates if cell.advice else []
     every = (cell.info.demos, "all", cell.info.queries, with_interval(cell.metric("all_demos")), "", "")
     return headers, [*map(row, shorter), (*every, *_tokens(cell.table.tokens("all_demos")))]
 
 
 def demos(cell: Summary) -> Rows:
-    def remarks(record: DemoRecord) -> str:
-        said = {
-            "keep": cell.advice and record.demo in cell.advice.demos,
-            "better than the others": record.lead.low > 0,
-            "harmful": record.lead.high < 0,
-            f"redundant beside demo {record.redundant_with}": record.redundant_with,
-        }
-        return "; ".join(remark for remark, applies in said.items() if applies)
+    def verdict(record: DemoRecord) -> str:
+        return f"redundant beside demo {record.redundant_with}" if record.verdict == "redundant" else record.verdict
 
-    return ("demo", "accuracy alone", "against the others", "remarks"), [
-        (record.demo, with_interval(record.accuracy), _change(record.lead), remarks(record)) for record in cell.demos
+    return ("demo", "accuracy alone", "against the others", "verdict"), [
+        (record.demo, with_interval(record.accuracy), _change(record.lead), verdict(record)) for record in cell.demos
     ]
 
 

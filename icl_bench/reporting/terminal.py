@@ -30,8 +30,10 @@ def closing_lines(
         yield terminal_table(*tables.headline(summaries, ("all_demos", "one_expected", "one_positive"))) + "\n"
         for cell in summaries:
             label = f"{cell.info.dataset}, {cell.info.strategy}"
-            if cell.advice and (cell.info.notes or len(results) <= _MOST_VERDICTS):
+            if cell.advice_or_obstacle != "incomplete" and (cell.info.notes or len(results) <= _MOST_VERDICTS):
                 yield f"{label}: {findings.on_advice(cell)}"
+            if cut_off := findings.on_cut_off_arms(cell):
+                yield f"{label}: {cut_off}"
             if remarks := findings.on_grading(cell):
                 yield f"{label}: {remarks}"
             if (kept := reported[cell.info.key].info.queries) != cell.info.queries:

@@ -11,7 +11,7 @@ from icl_bench.runner.loop import play
 
 _CAUSES = {
     "empty": "An instruction-tuned model often says nothing in the `completion` layout: use --icl-layout chat.",
-    "truncated": "Raise --icl-max-tokens; a model that thinks first needs far more.",
+    "truncated": "Raise --icl-max-tokens or the server's context; a model that thinks first needs far more.",
     "filtered": "The endpoint's content filter stopped them: relax it.",
     "unreadable": "The model does not answer in the form that the demos show: check the template and --icl-kind.",
 }
@@ -32,7 +32,13 @@ def diagnose(cell: Cell, tolerated: float = 0.5) -> str | None:
         return cell.judging.fault(given_up)
     # A few replies of a recording that stopped early are no evidence.
     is_enough = len(core) >= min(len(cell.sample.queries), 100)
-    return unusable_replies(core, tolerated) if is_enough else None
+    if is_enough and (unusable := unusable_replies(core, tolerated)):
+        return unusable
+    # Every prompt is measured against all demos, and their replies are too few to show among the matrix's.
+    reference = _recorded(cell, "all_demos")
+    if len(reference) >= min(len(cell.sample.queries), 16) and (unusable := unusable_replies(reference, tolerated)):
+        return f"with all {len(cell.sample.demos)} demos, {unusable}"
+    return None
 
 
 def _recorded(cell: Cell, *experiments: str) -> list[Outcome]:

@@ -26,7 +26,7 @@ def updated_results(reports: Path, fresh: Iterable[CellResult], reopen: Reopen) 
             if new is None or new.missing_arms:
                 raise
             continue  # a complete result needs nothing from the stored one, so it mends a damaged file
-        results[path] = _combined(old, new, reopen) if new else _still_true(old, reopen, trust_same_task=True)
+        results[path] = _combined(old, new, reopen) if new else still_true(old, reopen, trust_same_task=True)
     return list(results.values())
 
 
@@ -34,7 +34,7 @@ def _combined(old: CellResult, new: CellResult, reopen: Reopen) -> CellResult:
     """Sets of queries never mix."""
     if new.info.queries >= old.info.queries and new.rows.keys() >= {*old.info.arms, *new.info.arms}:
         return new
-    old = _still_true(old, reopen)
+    old = still_true(old, reopen)
     if _world(old.info) == _world(new.info):
         rows = old.rows | new.rows
         fuller, other = (old, new) if len(old.info.groups) > len(new.info.groups) else (new, old)
@@ -51,7 +51,7 @@ def _world(info: CellInfo) -> object:
     return info.settings, info.task_digest, info.grading, info.pass_score, info.queries
 
 
-def _still_true(old: CellResult, reopen: Reopen, *, trust_same_task: bool = False) -> CellResult:
+def still_true(old: CellResult, reopen: Reopen, *, trust_same_task: bool = False) -> CellResult:
     """A stored result without the arms that replay would now score otherwise."""
     try:
         replay = reopen(old.info)

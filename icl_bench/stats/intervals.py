@@ -73,15 +73,3 @@ def _padded(average: float, square: float, n: int, floor: float, comparisons: in
     variance = (square * n + floor**2 + 1) / size - centre**2
     half = float(stdtrit(size - 1, 1 - ALPHA / 2 / comparisons)) * sqrt(variance / size)
     return Estimate(average, max(floor, min(average, centre - half)), min(1.0, max(average, centre + half)), n)
-
-
-def queries_to_decide(differences: ArrayLike, threshold: float, most: int = 1_000_000) -> int | None:
-    """About how many queries would put the interval on one side of the threshold, if the rates stayed."""
-    array = np.asarray(differences, dtype=float)
-    average, square, n = float(array.mean()), float((array**2).mean()), len(array)
-    while n < most:
-        n = max(n + 1, round(n * 1.05))
-        _, low, high, _ = _padded(average, square, n, -1.0)
-        if not low <= threshold <= high:
-            return max(int(float(f"{n:.2g}")), len(array) + 1)
-    return None
