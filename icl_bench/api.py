@@ -258,6 +258,17 @@ class StudyFolder:
             )
         return cell
 
+    def cell_with_replies(self, result: "CellResult | SearchResult") -> Cell:
+        """Stricter for a search, whose trials also name pool rows and unlabelled rows, which no digest covers."""
+        if isinstance(result, CellResult):
+            return self.cell_behind(result)
+        replay = self._reopen_search(result.info.key)
+        if (replay.result.facts, replay.result.outcomes) != (result.facts, result.outcomes):
+            raise BenchError(
+                f"{result.info.dataset} has changed since the reports were written. Run `pytest benchmarks`."
+            )
+        return replay.cell
+
     def prune(self, run: Run) -> Iterator[str]:
         """Delete the replies that nothing can ask for, and say what became of each cassette."""
         folder = self.options.reports / result_files.report_folder_name(self.options.reports, run.settings.name)

@@ -52,7 +52,7 @@ def _parser() -> ArgumentParser:
     compare = command("compare", "compare two runs on their shared queries", reports)
     compare.add_argument("runs", nargs=2, metavar="RUN", help="a model, a run's name or its report folder")
 
-    explore = command("explore", "write and open the query x demo explorer", cells, reports, cassettes)
+    explore = command("explore", "write and open the whole report as one HTML file", cells, reports, cassettes)
     explore.add_argument("dataset", nargs="?", metavar="DATASET", help="default: all")
     explore.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: explorer.html in the reports")
     explore.add_argument("--no-open", action="store_true", help="do not start a browser")

@@ -1,5 +1,6 @@
 """The explorer in Chromium, opened from a file. Every model here is simulated."""
 
+import json
 import os
 import re
 import shutil
@@ -21,7 +22,10 @@ from icl_bench.runner.selection import CellSpec
 from icl_bench.store.outcomes import columns_for, write_rows
 from icl_bench.store.results import CellResult
 from icl_bench.store.runs import RecordedCell, Run, Settings
+from tests.simulated import routing
 from tests.simulated.models import following, read, write_planted_task
+from tests.simulated.server import SimulatedServer
+from tests.simulated.study import Study
 
 ARMS = [Arm("random_k", 0), Arm("matrix"), Arm("all_demos"), Arm("add_positive", 2)]
 DESKTOP, PHONE = {"width": 1366, "height": 800}, {"width": 390, "height": 800}
@@ -479,3 +483,105 @@ def test_many_queries_come_a_page_at_a_time(explore, write):
     page.select_option("#order", label="hardest first")
     assert chosen(page)[0] == queries[-1]
     assert is_on_screen(page, 'td[aria-selected="true"]')
+
+
+def topic_helps_but_not_topic_0(demos, query):
+    """Today's six demos get topics 0 to 5 right. Only they get topic 0 right, which any shorter prompt thus loses."""
+    if query % routing.TOPICS == 0:
+        return sorted(demos) == list(range(3000, 3006))
+    return routing.has_a_demo_of_its_topic(demos, query)
+
+
+@pytest.fixture(scope="module")
+def searched(tmp_path_factory):
+    """A study folder with nothing but a search, its explorer, and what the server was sent."""
+    study = Study(tmp_path_factory.mktemp("searched") / "study")
+    with SimulatedServer(routing.answering(topic_helps_but_not_topic_0)) as server:
+        record(study, server, *routing.write_routing_task(study.folder, queries=90, pool=30))
+    study.cli("explore", "--no-open")
+    return study, study.folder / "reports" / "explorer.html", server.calls
+
+
+def tickets_listed(page):
+    return [routing.tickets_in(text)[1] for text in page.locator("#grid tbody .query").all_text_contents()]
+
+
+def test_the_file_opens_on_the_decision(explore, searched):
+    study, path, _ = searched
+    page = explore(path, "")
+    shortest, best = study.rows("decisions.csv")
+    assert page.inner_text("#page h2") == "1 retrieved demo does better than your 6."
+    row = page.locator('.stacked tr:has(th:text-is("best")) td').all_text_contents()
+    assert row[:2] == ["1 retrieved", f"{float(best['accuracy']):.1%}"]
+    assert is_on_screen(page, ".stacked")
+    assert page.locator("#page img").evaluate("e => e.decode().then(() => e.naturalWidth)") > 800
+    demos = page.locator(".demos").last.locator("li").all_text_contents()
+    assert [routing.tickets_in(text)[1] for text in demos] == list(range(3000, 3006))
+    assert page.locator(".demos li").count() == 6 + int(shortest["k"])
+    assert all(page.get_by_role("rowheader", name=team, exact=True).count() == 1 for team in routing.TEAMS)
+
+
+def test_gains_and_losses_are_those_that_the_model_was_given(explore, searched):
+    page = explore(searched[1], "view=best")
+    confirming = tickets_listed(page)
+    assert len(confirming) == int(searched[0].rows("decisions.csv")[1]["n"])
+    expected = {
+        "gained": [n for n in confirming if n % 2 and n % 30 > 5],
+        "lost": [n for n in confirming if not n % 30],
+    }
+    for group, tickets in expected.items():
+        page.select_option("#group", group)
+        assert tickets_listed(page) == tickets != []
+    page.get_by_role("link", name="Decision").click()
+    headings = page.locator(".halves").first.locator("h4").all_text_contents()
+    assert headings == [f"Gained: {len(expected['gained'])}", f"Lost: {len(expected['lost'])}"]
+
+
+@pytest.mark.parametrize("viewport", [DESKTOP, PHONE])
+def test_a_gained_query_is_one_click_from_both_replies_and_back_returns_to_it(explore, searched, viewport):
+    _, path, calls = searched
+    page = explore(path, "", viewport)
+    assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]
+    _, ticket = routing.tickets_in(page.locator(".queries a").first.inner_text())
+    page.locator(".queries a").first.click()
+    assert replies(page) == [f"The answer is {routing.team(ticket + 1)}.", f"The answer is {routing.team(ticket)}."]
+    assert is_on_screen(page, "#chosen-reply")
+    assert is_on_screen(page, "#beside-reply")
+    sent = [[(message["role"], message["content"]) for message in call.body["messages"]] for call in calls]
+    assert prompt(page, "chosen") in sent
+    assert prompt(page, "beside") in sent
+    page.go_back()
+    page.wait_for_function("() => scrollY > 0")
+    assert is_on_screen(page, ".queries a >> nth=0")
+
+
+def test_a_pool_that_has_changed_is_refused_since_its_rows_would_be_misnamed(searched, study):
+    shutil.copytree(searched[0].folder, study.folder, dirs_exist_ok=True)
+    routing.write_rows(study.folder / "pool.csv", range(6000, 6060))
+    assert "has changed since the reports were written" in study.cli("explore", "--no-open", ok=False)
+
+
+def test_errors_by_field_rest_on_whole_replies(explore, study, serve):
+    def gold(number):
+        return {"note": "long " * 50, "team": routing.team(number)}
+
+    for name, numbers in [("tickets", range(40)), ("demos", range(3000, 3002))]:
+        rows = (json.dumps({"question": routing.ticket(number), "answer": gold(number)}) for number in numbers)
+        (study.folder / f"{name}.jsonl").write_text("\n".join(rows))
+    server = serve(lambda call: json.dumps(gold(routing.tickets_in(call.text)[1]) | {"note": "other " * 50}))
+    files = ["--icl-queries", "tickets.jsonl", "--icl-demos", "demos.jsonl"]
+    record(study, server, "--icl-search", "--icl-scorer", "json", *files)
+    study.cli("explore", "--no-open")
+    page, n = explore(study.folder / "reports" / "explorer.html", ""), study.rows("decisions.csv")[0]["n"]
+    rows = page.locator('table:has(th:text-is("Field")) tbody tr').all_inner_texts()
+    assert [row.split("\t")[:2] for row in rows] == [["note", f"0.0 (0 of {n})"], ["team", f"100.0 ({n} of {n})"]]
+
+
+def test_rows_that_wait_for_a_label_give_no_hint(study, serve):
+    routing.write_rows(study.folder / "log.csv", range(1000, 1030), labelled=False)
+    flags = [*routing.write_routing_task(study.folder, queries=30, demos=2), "--icl-unlabelled", "log.csv"]
+    server = serve(routing.NEEDS_EACH_TEAM)
+    record(study, server, *flags)
+    study.cli("explore", "--no-open")
+    assert any("#1001 " in call.text for call in server.calls)
+    assert not re.search(r"#10\d\d ", (study.folder / "reports" / "explorer.html").read_text("utf-8"))

@@ -10,9 +10,9 @@ from icl_bench.tasks.sources import UnavailableError
 
 def run(arguments: Namespace) -> None:
     study, cells = open_study(arguments), []
-    for result in study.stored_results(arguments.run, arguments.dataset, arguments.strategy):
+    for result in study.stored(arguments.run, arguments.dataset, arguments.strategy):
         try:
-            cells.append((result, study.cell_behind(result)))
+            cells.append((result, study.cell_with_replies(result)))
         except UnavailableError as error:
             print(f"Left out: {error}", file=sys.stderr)
     if not cells:

@@ -5,24 +5,36 @@ from collections.abc import Mapping, Sequence
 from hashlib import sha256
 from importlib.resources import files
 
+from icl_bench.analysis.search.summary import SearchSummary
 from icl_bench.analysis.summary import Summary
 from icl_bench.reporting import tables
+from icl_bench.reporting.explorer.search import search_views
 from icl_bench.reporting.explorer.study import study_views
 from icl_bench.reporting.explorer.views import View, templates
+from icl_bench.reporting.search.decision import headline
 from icl_bench.runner.cell import Cell
 from icl_bench.store.results import CellKey, CellResult
+from icl_bench.store.searches import SearchResult
 
 # They become one module, in which each uses those before it.
 _SCRIPTS = ("elements", "address", "sheet", "filters", "grid", "detail", "browser", "main")
 
 
-def explorer_html(studies: Sequence[tuple[CellResult, Cell]]) -> str:
-    """The page opens on the first view of the first cell."""
+def explorer_html(results: Sequence[tuple[CellResult | SearchResult, Cell]]) -> str:
+    """The page opens on the first search's decision or, with no search, on the first study."""
     cells: dict[CellKey, list[View]] = {}
-    summaries = [Summary(result) for result, _ in studies]
-    for summary, (result, cell) in zip(summaries, studies, strict=True):
-        cells.setdefault(result.info.key, []).extend(study_views(summary, result, cell))
-    overview = templates.get_template("overview.html.jinja").render(studies=summaries, tables=tables)
+    searches, studies = [], []
+    for result, cell in sorted(results, key=lambda each: isinstance(each[0], CellResult)):
+        views = cells.setdefault(result.info.key, [])
+        if isinstance(result, CellResult):
+            studies.append(Summary(result))
+            views += study_views(studies[-1], result, cell)
+        else:
+            searches.append(SearchSummary(result))
+            views += search_views(searches[-1], cell)
+    overview = templates.get_template("overview.html.jinja").render(
+        searches=searches, studies=studies, headline=headline, tables=tables
+    )
     return _page(cells, View("overview", "All results", page=overview))
 
 

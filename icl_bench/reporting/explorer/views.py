@@ -6,7 +6,6 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from icl_bench.reporting.figures import Figure
 from icl_bench.store.results import CellKey
 
 
@@ -24,9 +23,9 @@ def _address(key: CellKey, view: str, **place: str) -> str:
     return "#" + urlencode({"model": key.run, "dataset": key.dataset, "strategy": key.strategy, "view": view, **place})
 
 
-def _image_source(figure: Figure) -> str:
+def _image_source(svg: str) -> str:
     """As an image, an SVG can run no script and load nothing."""
-    return f"data:image/svg+xml;base64,{b64encode(figure.draw().encode()).decode()}"
+    return f"data:image/svg+xml;base64,{b64encode(svg.encode()).decode()}"
 
 
 templates = Environment(

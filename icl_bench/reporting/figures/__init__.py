@@ -12,6 +12,7 @@ from icl_bench.reporting.figures.model import Chart
 class Figure(NamedTuple):
     digest: str
     draw: Callable[[], str]  # the SVG's text, which holds the digest
+    draw_narrow: Callable[[], str]  # the same for a phone, where the chart has one panel
 
 
 def figures_of(cells: Sequence[Summary]) -> dict[str, Figure]:
@@ -20,10 +21,14 @@ def figures_of(cells: Sequence[Summary]) -> dict[str, Figure]:
 
 
 def drawable(charts: Mapping[str, Chart]) -> dict[str, Figure]:
-    return {file: Figure(chart.digest(), partial(_draw, chart)) for file, chart in charts.items() if chart.panels}
+    return {
+        file: Figure(chart.digest(), partial(_draw, chart), partial(_draw, chart, narrow=True))
+        for file, chart in charts.items()
+        if chart.panels
+    }
 
 
-def _draw(chart: Chart) -> str:
+def _draw(chart: Chart, *, narrow: bool = False) -> str:
     from icl_bench.reporting.figures.svg import svg_of  # a replay that changes nothing never loads matplotlib
 
-    return svg_of(chart)
+    return svg_of(chart, narrow=narrow)

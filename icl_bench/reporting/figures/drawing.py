@@ -13,12 +13,14 @@ from icl_bench.reporting.figures.scatter import draw_scatter
 
 _WIDTH, _MARGIN, _GAP = 850, 14, 20
 _HEADER, _ABOVE_PANEL, _BELOW_PANEL = 58, 42, 46
+_PHONE_WIDTH, _PHONE_HEADER = 400, 92
 _LETTER = 7.4  # a generous mean width, since the reader's fonts are unknown
 _LONGEST_ROW_NAME = 30
 _NARROW = 250
 
 
-def draw(chart: Chart) -> Figure:
+def draw(chart: Chart, *, narrow: bool = False) -> Figure:
+    full_width, header = (_PHONE_WIDTH, _PHONE_HEADER) if narrow else (_WIDTH, _HEADER)
     count = len(chart.panels)
     columns = 1 if count == 1 else 2 if count <= 6 else 4  # even, so that pairs stay side by side
     if chart.form == "rows":
@@ -27,15 +29,17 @@ def draw(chart: Chart) -> Figure:
     else:
         left, above, height = 54, _ABOVE_PANEL, {1: 240, 2: 200, 4: 130}[columns]
     gap = {"rows": 2 * _GAP, "scatter": 3 * _GAP}.get(chart.form, _GAP)
-    width, pitch = (_WIDTH - left - 2 * _MARGIN + gap) / columns - gap, above + height + _BELOW_PANEL
-    total = _HEADER + pitch * ceil(count / columns)
+    width, pitch = (full_width - left - 2 * _MARGIN + gap) / columns - gap, above + height + _BELOW_PANEL
+    total = header + pitch * ceil(count / columns)
 
-    figure = Figure((_WIDTH / 72, total / 72), dpi=72)
-    _header(figure, chart, total)
+    figure = Figure((full_width / 72, total / 72), dpi=72)
+    (_phone_header if narrow else _header)(figure, chart, total)
     for index, panel in enumerate(chart.panels):
         row, column = divmod(index, columns)
-        x, y = left + column * (width + gap), total - _HEADER - row * pitch - above - height
-        axes = figure.add_axes((x / _WIDTH, y / total, width / _WIDTH, height / total), gid=f"panel-{index + 1}")
+        x, y = left + column * (width + gap), total - header - row * pitch - above - height
+        axes = figure.add_axes(
+            (x / full_width, y / total, width / full_width, height / total), gid=f"panel-{index + 1}"
+        )
         _headings(axes, panel, width, height)
         if not panel.series:
             _empty(axes)
@@ -64,9 +68,22 @@ def _header(figure: Figure, chart: Chart, height: float) -> None:
     left, top = _MARGIN / _WIDTH, 1 - 24 / height
     figure.text(left, top, chart.title, size=15, weight="bold")
     figure.text(1 - left, top, "with 95% intervals", color=marks.FAINT_INK, ha="right")
+    _legend(figure, chart, (left, 1 - 52 / height), rows=1)
+
+
+def _phone_header(figure: Figure, chart: Chart, height: float) -> None:
+    left = _MARGIN / _PHONE_WIDTH
+    title, _, remark = chart.title.partition("; ")
+    figure.text(left, 1 - 24 / height, title, size=15, weight="bold")
+    figure.text(left, 1 - 42 / height, f"{remark}, with 95% intervals".removeprefix(", "), color=marks.FAINT_INK)
+    _legend(figure, chart, (left, 1 - 88 / height), rows=2)
+
+
+def _legend(figure: Figure, chart: Chart, corner: tuple[float, float], rows: int) -> None:
     if labels := {series.role: series.label for panel in chart.panels for series in panel.series}:
         keys = [marks.legend_key(role, joined=chart.form == "lines") for role in labels]
-        figure.legend(keys, labels.values(), loc=(left, 1 - 52 / height), ncols=len(keys))
+        spacing = {"columnspacing": 0.6, "handletextpad": 0.2} if rows > 1 else {}
+        figure.legend(keys, labels.values(), loc=corner, ncols=ceil(len(keys) / rows), **spacing)
 
 
 def _headings(axes: Axes, panel: Panel, width: float, height: float) -> None:

@@ -41,13 +41,13 @@ _STYLE: dict[Any, Any] = {
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 
-def svg_of(chart: Chart) -> str:
+def svg_of(chart: Chart, *, narrow: bool = False) -> str:
     with matplotlib.rc_context(), warnings.catch_warnings(), StringIO() as file:
         # The reader's browser finds the fonts, so a glyph that matplotlib lacks does no harm.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
-        draw(chart).savefig(file, format="svg", metadata=_NO_METADATA)
+        draw(chart, narrow=narrow).savefig(file, format="svg", metadata=_NO_METADATA)
         svg = file.getvalue()
     opening, rest = svg[svg.index("<svg") :].split(">", 1)
     opening = opening.replace('pt"', '"')  # drawn at one point to the pixel

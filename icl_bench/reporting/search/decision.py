@@ -18,6 +18,15 @@ from icl_bench.reporting.search.names import SELECTORS, demo_count, excerpt, lab
 _TOO_MANY = 10_000  # a forecast of more queries rests on a gap too small to trust
 Table = tuple[list[str], list[list[str]]]
 
+TERMS = (
+    "A demo is a worked example in the prompt, and a query is a test question. Yours is the prompt that you use today. "
+    "Shortest is the shortest fixed set of demos that looked as good, and best is the prompt that looked most accurate."
+)
+ON_INTERVALS = (
+    "Brackets hold intervals in percentage points, widened because the search looks at its results several times. The "
+    "chance that it wrongly calls any prompt better, or within the margin, is at most 5%."
+)
+
 
 def decision_text(search: SearchSummary) -> str:
     """For the terminal."""

@@ -57,7 +57,7 @@ def on_uncovered(search: SearchSummary, candidate: Candidate) -> str:
     return f"None of them shows {label_list(missing)}." if missing else "They show every label."
 
 
-def _tested(search: SearchSummary) -> dict[str, list[Outcome]]:
+def tested_outcomes(search: SearchSummary) -> dict[str, list[Outcome]]:
     """The outcomes that may be shown as each prompt's own. A pick's are never those that it was chosen on."""
     if search.path.unlabelled or not search.today_confirming:
         return {"yours": search.today_shown}
@@ -68,7 +68,7 @@ def _tested(search: SearchSummary) -> dict[str, list[Outcome]]:
 
 def by_label(search: SearchSummary) -> Table:
     """The labels that today's prompt does worst on come first."""
-    columns = {name: accuracy_by_label(outcomes, search.facts) for name, outcomes in _tested(search).items()}
+    columns = {name: accuracy_by_label(outcomes, search.facts) for name, outcomes in tested_outcomes(search).items()}
     today, shown = columns["yours"], Counter(search.facts.rows[row].label for row in search.today.rows)
     rows = [
         [excerpt(label), str(shown[label])]
@@ -83,7 +83,7 @@ def by_label(search: SearchSummary) -> Table:
 def commonest_confusions(search: SearchSummary) -> Table:
     return ["Prompt", "Label", "Was answered", "Times"], [
         [name, excerpt(label), "(unreadable)" if answer is None else excerpt(answer), f"{times:,} of {queries:,}"]
-        for name, outcomes in _tested(search).items()
+        for name, outcomes in tested_outcomes(search).items()
         for label, answer, times, queries in confusions(outcomes, search.facts)[:_MOST_CONFUSIONS]
     ]
 

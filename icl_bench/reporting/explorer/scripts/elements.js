@@ -1,6 +1,6 @@
 // Building blocks. Strings are only ever appended as text, so nothing that a model wrote can become markup.
 
-const SYMBOLS = { right: "✓", wrong: "✕", unreadable: "?", truncated: "…" };
+const SYMBOLS = { right: "✓", wrong: "✕", unreadable: "?", truncated: "…", overflow: "!" };
 
 const byId = (id) => document.getElementById(id);
 const number = (value) => value.toLocaleString("en");

@@ -1,0 +1,128 @@
+"""A search's views: its decision, and each pick's replies beside those of today's prompt."""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain
+from typing import Any, NamedTuple
+
+from icl_bench.analysis.search.summary import SearchSummary
+from icl_bench.core.task import Query
+from icl_bench.experiments.search import Decision
+from icl_bench.experiments.search.confirming import Pair
+from icl_bench.grading.json_values import field_results
+from icl_bench.reporting.explorer.packing import Packer, gold_of, queries_by_id, question_of
+from icl_bench.reporting.explorer.views import View, templates
+from icl_bench.reporting.figures import drawable
+from icl_bench.reporting.formats import percent
+from icl_bench.reporting.search import decision, names, tables
+from icl_bench.reporting.search.chart import search_chart
+from icl_bench.runner.cell import Cell
+
+_MOST_FIELDS = 60  # a model can invent any number
+
+
+class _Comparison(NamedTuple):
+    """One picked prompt against today's, on the confirming queries that have a gold answer."""
+
+    title: str  # "shortest", "best" or "shortest and best"
+    decision: Decision
+    pairs: list[Pair]
+
+    def changed(self, group: str) -> list[Pair]:
+        """The largest changes first."""
+        return sorted((pair for pair in self.pairs if _group(pair) == group), key=lambda pair: -abs(_gain(pair)))
+
+
+def search_views(search: SearchSummary, cell: Cell) -> Iterator[View]:
+    task, comparisons = cell.sample.task, _comparisons(search)
+    queries, numbered = queries_by_id(task), (*task.demos, *task.pool)
+    page = templates.get_template("decision.html.jinja").render(
+        search=search,
+        comparisons=comparisons,
+        figure=drawable({"chart": search_chart([search])}).get("chart"),
+        fields=_by_field(search, cell, queries) if task.scorer == "json" and search.today_labelled else None,
+        demos={name: numbered[row.number - 1] for name, row in search.facts.rows.items()},
+        queries=queries,
+        question_of=question_of,
+        gold_of=gold_of,
+        decision=decision,
+        names=names,
+        tables=tables,
+    )
+    yield View("decision", "Decision", page=page)
+    for comparison in comparisons:
+        name = comparison.decision.pick
+        yield View(name, f"{name.capitalize()} against yours", sheet=_sheet(search, comparison, cell))
+
+
+def _comparisons(search: SearchSummary) -> list[_Comparison]:
+    """Rows that wait for a label are left out, since whoever labels them must not know which prompt said what."""
+    shortest, best = search.decisions
+    picks = {"shortest": shortest, "best": best}
+    if shortest.pairs == best.pairs:
+        picks = {"shortest and best": search.recommended or shortest}
+    waiting, comparisons = set(search.facts.awaiting_label), []
+    for title, pick in picks.items():
+        pairs = [pair for pair in pick.pairs if pair.pick.trial.query not in waiting]
+        if pairs and pick.candidate != search.today:
+            comparisons.append(_Comparison(title, pick, pairs))
+    return sorted(comparisons, key=lambda comparison: comparison.decision is not search.recommended)
+
+
+def _gain(pair: Pair) -> float:
+    return pair.pick.score.value - pair.today.score.value
+
+
+def _group(pair: Pair) -> str:
+    gain = _gain(pair)
+    return "gained" if gain > 0 else "lost" if gain < 0 else "same"
+
+
+def _by_field(search: SearchSummary, cell: Cell, queries: Mapping[str, Query]) -> decision.Table:
+    """The replies are read again, since a stored answer is cut short. Today's weakest fields come first."""
+    columns = {}
+    for name, stored in tables.tested_outcomes(search).items():
+        outcomes = cell.outcomes([outcome.trial for outcome in stored])
+        results = field_results((outcome.answer, queries[outcome.trial.query].answer) for outcome in outcomes)
+        columns[name] = {result.field: result for result in results[:_MOST_FIELDS]}
+    today = columns["yours"]
+    weakest_first = sorted(today, key=lambda field: today[field].f1)
+    fields = dict.fromkeys(chain(weakest_first, *columns.values()))
+
+    def figures(field: str) -> Iterator[str]:
+        for results in columns.values():
+            one = results.get(field)
+            yield f"{percent(one.f1)} ({one.right:,} of {one.expected:,})" if one else ""
+
+    return ["Field", *map(str.capitalize, columns)], [[field, *figures(field)] for field in fields]
+
+
+def _sheet(search: SearchSummary, comparison: _Comparison, cell: Cell) -> dict[str, Any]:
+    packer, pick, candidate = Packer(cell), comparison.decision.pick, comparison.decision.candidate
+    assert candidate  # it has pairs
+    today_title = f"Yours, with {names.prompt_name(search.today)}"
+    pick_title = f"{pick.capitalize()}, with {names.prompt_name(candidate)}"
+
+    def row(pair: Pair) -> dict[str, Any]:
+        group = _group(pair)
+        return {
+            "group": group,
+            "rank": _gain(pair),
+            "brief": "" if group == "same" else group,
+            "standing": "the same score with both prompts" if group == "same" else f"{group} by {pick}",
+            "trials": [
+                packer.trial(pair.today.trial, pair.today.score, "yours", today_title),
+                packer.trial(pair.pick.trial, pair.pick.score, pick, pick_title),
+            ],
+        }
+
+    return {
+        "kind": "pick",
+        "explanation": (
+            f"Each row is a query that had no part in the choice, with the replies to your prompt "
+            f"({names.prompt_name(search.today)}) and to {pick} ({names.prompt_name(candidate)}). A query is gained if "
+            f"{pick} scores higher on it than yours, and lost if it scores lower."
+        ),
+        "hasFractions": any(0 < outcome.score.value < 1 for pair in comparison.pairs for outcome in pair),
+        "columns": [{"key": "yours", "title": today_title}, {"key": pick, "title": pick_title}],
+        **packer.queries({pair.pick.trial.query: row(pair) for pair in comparison.pairs}),
+    }
