@@ -1,9 +1,10 @@
 """Trial -> prompt. A recording is found by its request, so changing any text here orphans recordings."""
 
+import json
 from collections.abc import Sequence
 
 from icl_bench.core.errors import BenchError
-from icl_bench.core.task import ChatPrompt, Demo, Message, Query, Task
+from icl_bench.core.task import ChatPrompt, Demo, Message, Query, Task, answer_field
 from icl_bench.tasks.placeholders import fill, is_jinja, render
 
 LAYOUTS = ("chat", "single", "completion")
@@ -112,7 +113,12 @@ class Prompter:
     def _answer(self, demo: Demo) -> str:
         if template := self._task.template:
             wording = template.cot_answer if self._cot else template.answer
-            return self._answer_label + fill(wording, self._demo_values(demo))
+            values = self._demo_values(demo)
+            if self._task.scorer == "set" and '["{answer}"]' in wording:
+                values["answer"] = json.dumps(demo.answer.split(", "), ensure_ascii=False)[2:-2]
+            elif self._task.prompt and '"{answer}"' in wording and answer_field(wording):
+                values["answer"] = json.dumps(values["answer"], ensure_ascii=False)[1:-1]
+            return self._answer_label + fill(wording, values)
         answer = f"({demo.answer})" if self._task.kind == "choice" else self._spelled(demo.answer)
         return f"{self._answer_label}{demo.rationale + ' ' if self._cot else ''}The answer is {answer}."
 

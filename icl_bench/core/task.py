@@ -1,5 +1,6 @@
 """A task: queries with their gold answers, and demos."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
@@ -55,6 +56,12 @@ class Template:
     query: str  # how a question is put, in demos and queries alike
     answer: str  # a demo's reply under `standard`
     cot_answer: str  # a demo's reply under `cot`
+
+
+def answer_field(wording: str) -> str | None:
+    """The key whose whole value is the answer, where a reply is worded as JSON."""
+    found = re.search(r'"([^"]+)"\s*:\s*(?:\{answer\}|"\{answer\}"|\["\{answer\}"\])\s*[,}]', wording)
+    return found[1] if found else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -68,6 +68,15 @@ def leaves(text: str) -> frozenset[Leaf]:
     return frozenset(found)
 
 
+def field_in(text: str, key: str) -> str | None:
+    """The value under this key, at any depth, in the last JSON of a text that has it. A list is joined by commas."""
+    for value in reversed(list(values_in(text))):
+        found = [leaf for leaf in leaves(value) if _field(leaf).rpartition(".")[2] == key]
+        if found:
+            return ", ".join(json.loads(one) if one.startswith('"') else one for _, one in sorted(found, key=str))
+    return None
+
+
 class FieldResult(NamedTuple):
     """How one field fared over some replies, counted in leaves."""
 

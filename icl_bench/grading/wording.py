@@ -2,8 +2,9 @@
 
 import re
 
-from icl_bench.core.task import Template
+from icl_bench.core.task import Template, answer_field
 from icl_bench.grading.cleaning import CUT, own_answer
+from icl_bench.grading.json_values import field_in
 from icl_bench.grading.markup import usual_width
 from icl_bench.grading.words import word_start
 
@@ -17,11 +18,14 @@ class Wording:
         self._question: re.Pattern[str] | None = None
         self._lead: re.Pattern[str] | None = None
         self._tail = ""
+        self._field: str | None = None
         # A bare reply is all answer, whatever it says further on.
         self._is_bare = template is not None and strategy != "cot"
         if template is None:
             return
-        before, _, after = (template.cot_answer if strategy == "cot" else template.answer).partition("{answer}")
+        wording = template.cot_answer if strategy == "cot" else template.answer
+        self._field = answer_field(wording)
+        before, _, after = wording.partition("{answer}")
         lead = usual_width(before.rpartition("{rationale}")[2].strip().rpartition("\n")[2])
         tail = usual_width(after.partition("{rationale}")[0].partition("\n")[0].strip().rstrip("."))
         question = usual_width(re.split(r"\{[^{}\"]+\}|\n", template.query.lstrip())[0].strip())
@@ -35,6 +39,8 @@ class Wording:
 
     def in_our_words(self, reply: str) -> str:
         """The reply with the words that the extraction rules know in place of the template's."""
+        if self._field and (value := field_in(self.own_part(reply, cut_off=False), self._field)):
+            return f"The answer is {usual_width(value)}\n"
         reply = usual_width(reply)
         if self._question:
             reply = self._question.sub("\nQ:", reply)
@@ -58,7 +64,7 @@ class Wording:
     def whole_answer(self, reply: str, cut_off: bool) -> str | None:
         """All that follows the cue, or the whole reply if it has none. None if that is empty or cut off."""
         text = self.own_part(reply, cut_off)
-        answer = self.after_lead(text)
+        answer = (self._field and field_in(text, self._field)) or self.after_lead(text)
         if answer is None:
             start = _start_of_answer(_CUE, text) if _CUE.match(text) or not self._is_bare else 0
             answer = text[start:]

@@ -3,6 +3,8 @@
 import pytest
 
 from icl_bench.core.errors import BenchError
+from icl_bench.core.request import Reply
+from icl_bench.grading.grader import Grader
 from icl_bench.prompts import Prompter
 from icl_bench.tasks.questions import new_query
 
@@ -39,7 +41,7 @@ def test_with_all_demos_the_request_is_the_users_messages(read):
         ("Refund\n\nPay me  back.", "billing"),
         ("Late\n\nStill {not} here.", "post"),
     ]
-    assert "Only the messages of the prompt file are used, and not: model." in task.notes
+    assert "Only the messages of the prompt file are used, and not: model." in " ".join(task.notes)
 
 
 def test_pool_rows_are_worded_like_the_users_demos(read):
@@ -71,6 +73,76 @@ def test_the_wording_around_an_answer(read, golds, replies, wording, answers):
     turns = [text for n, reply in enumerate(replies) for text in (f"demo {n}", reply)]
     task = read([{"q": f"q{n}", "a": gold} for n, gold in enumerate(golds)], prompt=chat(*turns, "{question}"))
     assert (task.template.answer, [demo.answer for demo in task.demos]) == (wording, answers)
+
+
+JSON_DEMOS = {
+    "label beside a reason": (
+        ["ham", "spam"] * 2,
+        ['{"why": "no spam words", "kind": "ham"}', '{"why": "pills", "kind": "spam"}'],
+        {},
+        '{"kind": "ham"}',
+        {'{"kind": "ham", "why": "kind: spam"}': 1, '```json\n{"why": "ham", "kind": "spam"}\n```': 0},
+    ),
+    "number beside a confidence": (
+        [7, 8],
+        ['{"total": 1, "confidence": 0.9}', '{"total": 2, "confidence": 0.8}'],
+        {"answer": '{"total": {answer}}'},
+        '{"total": 7}',
+        {'{"total": 7, "confidence": 1}': 1, '{"old": 7, "total": 3}': 0, '{"total": null, "old": 7}': 0},
+    ),
+    "text with quotes": (
+        ['a 3" nail', "a hinge"],
+        ['{"part": "a bolt", "count": 1}', '{"part": "a nut", "count": 2}'],
+        {"answer": '{"part": "{answer}"}'},
+        '{"part": "a 3\\" nail"}',
+        {'{"count": 2, "part": "a 3\\" nail"}': 1, '{"part": "a 3"}': 0},
+    ),
+    "labels in a field": (
+        [["wet", "torn"], ["wet"]],
+        ['{"tags": ["wet"]}', '{"tags": ["torn", "wet"]}'],
+        {"scorer": "set"},
+        '{"tags": ["wet", "torn"]}',
+        {'{"tags": ["torn", "wet"], "note": "lost"}': 1, '{"tags": ["wet", "lost"]}': 0.5},
+    ),
+    "labels in a list": (
+        [["wet", "torn"], ["wet"]],
+        ['["wet"]', '["torn", "wet"]'],
+        {"scorer": "set"},
+        '["wet", "torn"]',
+        {'["torn", "wet"]': 1, '["wet", "lost"]': 0.5},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", JSON_DEMOS)
+def test_demos_that_reply_in_json_though_the_golds_are_plain(read, case):
+    golds, replies, options, pool_reply, scores = JSON_DEMOS[case]
+    prompt = {"messages": chat("x", replies[0], "y", replies[1], "{question}"), "answer": options.get("answer")}
+    queries = [{"id": n, "q": f"q{n}", "a": gold} for n, gold in enumerate(golds)]
+    task = read(queries, prompt=prompt, pool=[{"q": "z", "a": golds[0]}], search=True, scorer=options.get("scorer"))
+    grader = Grader(task, "standard")
+
+    assert ask(task, [1, 3]) == chat("x", replies[0], "z", pool_reply, "q0")
+    assert {reply: grader.score(task.queries[0], Reply(reply, "stop")).value for reply in scores} == scores
+
+
+def test_a_system_key_and_a_lone_text_part_are_messages(read):
+    prompt = {"system": "Route.", "messages": chat([{"type": "text", "text": "{subject}: {body}"}])}
+    task = read(MAILS, prompt=prompt, demos=POOL + "Key,Lost it.,post\n", columns=TEAM)
+    assert ask(task, []) == chat("Fees: Charged {twice}.", system="Route.")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "note"),
+    [
+        (chat("Route mail.", "OK.", *(m["content"] for m in ROUTING[1:])), "no label that a gold has: 1 ('OK.')"),
+        (chat("Fee -> billing\n{subject} {body} ->"), "Examples in its text stay in every prompt"),
+        (chat("{subject} ${body}"), "holds ${body}. Doubled braces and a $ are sent"),
+        (chat('{subject} {body} as {{"team": ""}}'), 'holds {{". Doubled braces'),
+    ],
+)
+def test_what_may_not_be_meant_is_pointed_out(read, prompt, note):
+    assert note in " ".join(read(MAILS, prompt=prompt, columns=TEAM).notes)
 
 
 def test_a_prompt_with_no_demos_takes_them_from_a_file(read):
@@ -123,6 +195,13 @@ def test_a_printed_prompt_is_valid_input(read, options):
         (chat("{subject} {bodi}"), r"nothing fills \{bodi\} in a user message.*ignore=bodi"),
         (chat("{subject}"), r"'body' looks like input.*Put \{body\} in prompt.json"),
         (chat("Hello"), "no placeholder"),
+        (chat("On {subject}:", "OK.", "{body}"), r"\{subject\} stands in demo 1"),
+        (chat("{subject} {body} {id:>5}"), r"\{id:>5\} has a format"),
+        (chat("a", "0", "b", "1", "{subject} {body}"), "its demos answer '0', '1', but the golds are billing, post"),
+        (
+            chat(*["a", '{"first": "post", "second": "billing"}'] * 2, "{subject} {body}"),
+            r"not clear which field is the answer \(first, second\)",
+        ),
         (chat("{subject} {body}", "Team:"), "last message must be the user's"),
         ({"prompt": "{body}"}, "needs a list of chat messages"),
         ([{"role": "user", "content": [{"text": "{body}"}]}], "message 1: its content is not a text"),

@@ -33,6 +33,8 @@ DROPPED_INPUTS = {
     "by name": STORIES,
     "by length": table("Befund,question,answer", "The survey found {n} sound trees along the north wall.,{tree}?,{n}"),
     "by what it settles": table("x,question,answer", "{n},What is x plus 3?,{size}"),
+    "second text": table("text,text_b,label", "An {tree}.,A tree.,{n}"),
+    "code": table("code,question,answer", "print({n}),What does {tree}.py print?,{n}"),
     "second sentence": table("sentence,sentence2,label", "An {tree}.,A tree.,{n}"),
 }
 
@@ -160,6 +162,18 @@ def test_under_json_any_value_is_the_gold(read, gold):
         read("q,a\nx,two\n", scorer="json")
 
 
+def test_under_json_a_gold_may_be_fenced_and_columns_a_and_b_are_no_choices(read):
+    rows = [{"a": tree, "b": "tall", "expected": f'```json\n{{"rows": {n}}}\n```'} for n, tree in enumerate(TREES)]
+    task = read(rows, prompt=[{"role": "user", "content": "{a} is {b}"}], scorer="json")
+    assert golds(task)["elm\n\ntall"] == '{"rows": 1}'
+
+
+@pytest.mark.parametrize(("gold", "message"), [("a|b", "only commas"), ("a; b", "only commas"), ([], "such as none")])
+def test_doubtful_label_sets(read, gold, message):
+    with pytest.raises(BenchError, match=message):
+        read([{"text": tree, "labels": gold} for tree in TREES], scorer="set")
+
+
 SETS = 'text,label\na,wet\nb,"torn,Wet"\nc,"[\'torn\', \'wet\']"\nd,"lost , wet"\ne,torn\nf,wet\n'
 
 
@@ -174,6 +188,9 @@ def test_under_set_a_cell_is_labels(read):
     ("answer", "advice"),
     [
         (lambda n: {"rows": n}, "--icl-scorer json"),
+        (lambda n: str({"rows": n}), "as Python prints them.*--icl-scorer json"),
+        (lambda n: f'```json\n{{"rows": {n}}}\n```', "code fences.*--icl-scorer json"),
+        (lambda n: ["wet", "torn|wet", "torn"][n % 3], "--icl-scorer set"),
         (lambda n: f"SELECT name\nFROM plot_{n % 2}", "several lines.*--icl-scorer f1"),
         (lambda n: f"The tree in plot {n} has grown well and needs no further care.", "long texts.*--icl-scorer f1"),
         (lambda n: ["wet", "torn, wet", "torn"][n % 3], "--icl-scorer set"),

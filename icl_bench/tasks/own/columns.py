@@ -18,7 +18,7 @@ ALIASES = {
     "choices": "options answerchoices",
 }
 ROLE_PLACEHOLDERS = ("question", "choices", "answer", "rationale")
-_LAST_RESORTS = {"question": "instruction", "answer": "ideal"}  # taken only where no alias is
+_LAST_RESORTS = {"question": "instruction", "answer": "ideal labels"}  # taken only where no alias is
 _MAY_BE_SEVERAL = ("question", "choices")
 _OPTION_HEADERS = [
     [f"{prefix}{mark}" for mark in marks]
@@ -126,7 +126,7 @@ class Columns:
         # A column that the prompt shows is the gold only if nothing else can be.
         shown = _keys(self.placeholders)
         aliases = [key for key in aliases if key not in shown] or aliases
-        aliases = aliases or [key for key in free if key == _LAST_RESORTS.get(role)]
+        aliases = aliases or [key for key in free if key in _LAST_RESORTS.get(role, "").split()]
         return [aliases] if aliases else []
 
     def _named(self, role: str, keys: Sequence[str]) -> Parts:

@@ -1,11 +1,13 @@
 """How a task's files were read, in words."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
 from icl_bench.core.task import Task
 from icl_bench.tasks.own.cells import listed, one_line
-from icl_bench.tasks.own.golds import is_structured
+from icl_bench.tasks.own.golds import is_structured, unfenced
+from icl_bench.tasks.own.json_file import literal
 from icl_bench.tasks.own.kinds import labels_of
 from icl_bench.tasks.own.records import Source
 
@@ -74,7 +76,13 @@ def _scorer_advice(task: Task) -> str:
     if sum(map(is_structured, golds)) > several:
         return (
             "The golds are JSON. The scorer exact gives 1 only to a reply in which every value is right, and else 0. "
-            "--icl-scorer json gives credit for each field."
+            "--icl-scorer json gives credit for each field. If one field is the answer, name it with "
+            "--icl-column answer=HEADER.FIELD."
+        )
+    if sum(literal(unfenced(gold)) is not None for gold in golds) > several:
+        return (
+            "The golds are JSON in code fences, or values as Python prints them. The scorer exact compares them as "
+            "text, so the same value as plain JSON gets 0. --icl-scorer json compares the values."
         )
     if _are_label_sets(golds):
         return (
@@ -94,7 +102,7 @@ def _scorer_advice(task: Task) -> str:
 
 def _are_label_sets(golds: Sequence[str]) -> bool:
     """Whether most of what stands between commas also stands in other combinations."""
-    sets = [{one_line(part).casefold() for part in gold.split(",")} for gold in set(golds)]
+    sets = [{one_line(part).casefold() for part in re.split("[,;|]", gold)} for gold in set(golds)]
     uses = Counter(part for parts in sets for part in parts)
     combined = {part for parts in sets if len(parts) > 1 for part in parts}
     return sum(uses[part] > 1 for part in combined) > len(combined) / 2

@@ -16,7 +16,8 @@ from icl_bench.tasks.own.table import header_key
 # These match the end of a header, so that `passage_id` and `answer_type` are neither.
 _INPUT_NAME = re.compile(
     r"(context|passage|paragraph|document|article|story|body|content|premise|hypothesis|evidence|schema|title"
-    r"|instruction|system|message|history|question|sentence|text|input|prompt|query|option|choice|ending)s?\d?$"
+    r"|instruction|system|message|history|question|sentence|text|input|prompt|query|option|choice|ending"
+    r"|doc|chunk|snippet|description|transcript|^code)s?[\dab]?$"
 )
 _GOLD_NAME = re.compile(
     r"(answer|label|target|gold|truth|expected|ideal|reference|correct|output)s?(text|name|value)?\d?$"

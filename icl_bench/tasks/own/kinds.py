@@ -21,7 +21,7 @@ _MAX_INFERRED_LABEL_LENGTH = 80
 _MAX_RATING_SCALE = 12  # 0 to 10, and one word such as NA
 _MOSTLY = 0.75
 
-_YES_NO = {"yes": "yes", "y": "yes", "true": "yes", "no": "no", "n": "no", "false": "no"}
+YES_NO = {"yes": "yes", "y": "yes", "true": "yes", "no": "no", "n": "no", "false": "no"}
 _BITS = {"1": "yes", "0": "no"}
 _CODE = re.compile(r"0\d+")  # 007 names something; it does not count it
 
@@ -30,7 +30,7 @@ def infer_kind(records: Sequence[Record]) -> Kind:
     if any(record.choices for record in records):
         return "choice"
     answers = {class_of(answer) for answer in {record.answer for record in records}}
-    if answers <= _YES_NO.keys():
+    if answers <= YES_NO.keys():
         return "yesno"
     if answers == _BITS.keys():
         return "label"
@@ -95,7 +95,7 @@ def own_yes_and_no(records: Sequence[Record]) -> tuple[str, str]:
     """The commonest spellings of the two answers. Call it before they are made canonical."""
     counts = Counter(record.answer.removesuffix(".") for record in records)
     ranked = sorted(counts, key=lambda word: (counts[word], word))
-    words = {(_YES_NO | _BITS).get(class_of(word)): str(word) for word in ranked}
+    words = {(YES_NO | _BITS).get(class_of(word)): str(word) for word in ranked}
     return words.get("yes", "yes"), words.get("no", "no")
 
 
@@ -109,7 +109,7 @@ def _one_per_answer(records: Sequence[Record]) -> list[Record]:
 
 def _yes_or_no(record: Record) -> str:
     word = class_of(record.answer)
-    if answer := _YES_NO.get(word) or _BITS.get(word):
+    if answer := YES_NO.get(word) or _BITS.get(word):
         return answer
     raise BenchError(
         f"{record.where}: the answer {quoted(record.answer)} is not yes or no. Mend it, or set --icl-kind label."

@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from icl_bench.core.errors import BenchError
 from icl_bench.core.task import ChatPrompt, Kind, Task, Template
+from icl_bench.tasks.own.cells import listed, quoted
 from icl_bench.tasks.own.choices import choices_in
 from icl_bench.tasks.own.columns import ROLE_PLACEHOLDERS
-from icl_bench.tasks.own.kinds import class_of
+from icl_bench.tasks.own.json_answers import answers_in_json
+from icl_bench.tasks.own.kinds import YES_NO, class_of
 from icl_bench.tasks.own.prompt_file import PromptFile
 from icl_bench.tasks.own.records import Record, Source, joined
 from icl_bench.tasks.placeholders import PLACEHOLDER, render
@@ -33,13 +35,18 @@ def own_prompt(file: PromptFile, rows: Sequence[Record], source: Source, task: T
     """`rows` are those of the task's files, and the last of them is from `source`, which further demos come from."""
     if file.loops:
         chat = ChatPrompt((), tuple(file.closing), loops=True)
-        golds = [name for name, columns in source.demo_only.items() if columns == source.roles["answer"]]
-        return OwnPrompt(chat, _template_of_loop(file, rows[-1], golds), [], [])
+        gold_names = [name for name, columns in source.demo_only.items() if columns == source.roles["answer"]]
+        return OwnPrompt(chat, _template_of_loop(file, rows[-1], gold_names), [], [])
     query = file.closing[-1]["content"]
     names = [*(rows[0].columns or ["question"]), "choices"]
     preamble = _preamble(file, names, rows)
     replies = [reply["content"] for _, reply in file.turns]
-    wording, answers = _answers(replies, file.answer, task.kind, _spellings(task), [row.answer for row in rows])
+    spellings, golds = _spellings(task), [row.answer for row in rows]
+    in_json = answers_in_json(file, task.kind, spellings, golds)
+    wording, answers = in_json or _answers(replies, file.answer, task.kind, spellings, golds)
+    by_class = {class_of(spelling): answer for spelling, answer in spellings.items()}
+    by_class |= YES_NO if task.kind == "yesno" else {}
+    answers = [by_class.get(class_of(answer), answer) for answer in answers]
 
     demos = []
     for number, ((asked, reply), answer) in enumerate(zip(file.turns, answers, strict=True), 1):
@@ -50,13 +57,37 @@ def own_prompt(file: PromptFile, rows: Sequence[Record], source: Source, task: T
         question = joined(value.strip() for value in values.values())
         demos.append(Record(f"{file.path}, demo {number}", "", question, answer, choices=choices, turns=turns))
 
-    notes = []
+    notes = _check_labels(file, answers, set(spellings.values()))
+    if not file.turns:
+        notes.append(
+            "The prompt file has no demos as turns or in a loop. Examples in its text stay in every prompt, and are "
+            "not tested."
+        )
+    if not file.turns and file.answer is None:
+        notes.append("A demo's reply is its bare answer. The key `answer` of the prompt file sets another wording.")
     if preamble:
         notes.append("The text before the first demo's question is an instruction, so every prompt starts with it.")
     if file.answer is None and wording != "{answer}":
         notes.append(f"The demos word an answer as {wording!r}. The key `answer` of the prompt file sets another.")
     chat = ChatPrompt(tuple(file.opening), tuple(file.closing), preamble)
     return OwnPrompt(chat, Template(query, wording, wording), demos, notes)
+
+
+def _check_labels(file: PromptFile, answers: Sequence[str], labels: set[str]) -> list[str]:
+    """Stops if the demos and the golds have no label in common. Returns a note on each demo that has none."""
+    strays = {number: answer for number, answer in enumerate(answers, 1) if labels and answer not in labels}
+    if len(strays) == len(answers) > 1:
+        raise BenchError(
+            f"{file.path}: its demos answer {listed(list(dict.fromkeys(map(quoted, answers))), 3)}, but the golds are "
+            f"{listed(sorted(labels))}, so no reply like theirs would be right. Use the same labels in both. If the "
+            "answers are no classes, set --icl-kind text."
+        )
+    if not strays:
+        return []
+    return [
+        f"These demos give no label that a gold has: {listed([f'{n} ({quoted(text)})' for n, text in strays.items()])}."
+        " If one is an instruction, make it a system message, so that it stays in every prompt."
+    ]
 
 
 def _values(text: str, wording: str, names: Sequence[str]) -> dict[str, str] | None:
@@ -118,8 +149,7 @@ def _answers(
         answer_of.get(reply) or (_values(reply, wording, ["answer"]) or {"answer": reply})["answer"].strip()
         for reply in replies
     ]
-    by_class = {class_of(spelling): answer for spelling, answer in spellings.items()}
-    return wording, [by_class.get(class_of(answer), answer) for answer in answers]
+    return wording, answers
 
 
 def _wording_around(answers: Sequence[re.Match[str]]) -> str:

@@ -18,6 +18,7 @@ from icl_bench.tasks.placeholders import is_jinja, jinja_names
 _EXAMPLE = '[{"role": "user", "content": "Ticket: {question}"}]'
 _DOUBLE_BRACES = re.compile(r"\{\{ *([^\W\d][\w.]*) *\}\}")
 _EACH_CHOICE = re.compile(r"\(A\) \{choice A\}(?: \([B-Z]\) \{choice [B-Z]\})+")  # as `icl-bench prompt` prints them
+_FORMATTED = re.compile(r"\{([^\W\d][\w.]*)(?:![rsa]|:[<>^,.\d]+[dfs%]?)\}")  # as in Python's {price:.2f}
 _JINJA_TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
 
 
@@ -39,6 +40,8 @@ def read_prompt_file(path: Path, plain: Collection[str]) -> PromptFile:
     document = _document(path)
     keys = document if isinstance(document, dict) else {"messages": document}
     messages, answer = _messages(path, keys.get("messages")), keys.get("answer")
+    if system := keys.get("system"):  # where Anthropic's API has it
+        messages = [_message(f"{path}, key system", {"role": "system", "content": system}), *messages]
     if answer is not None and not (isinstance(answer, str) and "{answer}" in answer):
         raise BenchError(f'{path}: its key answer must be a text that holds {{answer}}, such as "Team: {{answer}}".')
     loops = any("demos" in _jinja_names(path, message)[0] for message in messages)
@@ -61,7 +64,7 @@ def read_prompt_file(path: Path, plain: Collection[str]) -> PromptFile:
         placeholders=list(dict.fromkeys(placeholders)),
         demo_placeholders=fields,
         loops=loops,
-        other_keys=[str(key) for key in keys if key not in ("messages", "answer")],
+        other_keys=[str(key) for key in keys if key not in ("messages", "system", "answer")],
     )
 
 
@@ -72,6 +75,7 @@ def check_prompt_file(prompt: PromptFile, queries: Source, plain: Collection[str
     for message in prompt.opening + prompt.closing:
         place = f"a {message['role']} message"
         refuse_unfilled(prompt.path, place, _without_jinja(message), filled, {*plain, *golds}, queries)
+    _refuse_unfilled_columns(prompt, queries, {*plain, *golds})
     if not queries.inputs:
         raise BenchError(f"{prompt.path}: it has no placeholder. Write {{question}} where the question should stand.")
     if needs_choices(queries) and "choices" not in prompt.placeholders:
@@ -81,9 +85,35 @@ def check_prompt_file(prompt: PromptFile, queries: Source, plain: Collection[str
         for name in prompt.placeholders
         if header_key(name) in golds and name not in filled
     ]
+    wording = "\n".join(map(_without_jinja, prompt.opening + prompt.closing))
+    leftovers = ['{{"', *(f"${{{name}}}" for name in queries.inputs)]  # the syntax of other template languages
+    if found := [mark for mark in leftovers if mark in wording]:
+        notes.append(f"The prompt file holds {listed(found)}. Doubled braces and a $ are sent as they stand.")
     if prompt.other_keys:
-        notes.append(f"Only the messages of the prompt file are used, and not: {listed(prompt.other_keys)}.")
+        notes.append(
+            f"Only the messages of the prompt file are used, and not: {listed(prompt.other_keys)}. "
+            "Send further request fields with --icl-extra."
+        )
     return notes
+
+
+def _refuse_unfilled_columns(prompt: PromptFile, queries: Source, plain: Collection[str]) -> None:
+    """Stops where a column is named in a place or a form that nothing fills."""
+    columns = set(map(header_key, queries.table.headers)).difference(plain)
+    for number, (asked, _) in enumerate(prompt.turns, 1):
+        for name in placeholders_in([asked["content"]]):
+            if header_key(name) in columns:
+                raise BenchError(
+                    f"{prompt.path}: {{{name}}} stands in demo {number}, and demos are sent as they are. Move it to "
+                    "the system message or the last one. If it is plain text, give the column another name."
+                )
+    for message in prompt.opening + prompt.closing:
+        for found in _FORMATTED.finditer(_without_jinja(message)):
+            if header_key(found[1]) in columns:
+                raise BenchError(
+                    f"{prompt.path}: {found[0]} has a format, and none is applied. Write {{{found[1]}}}, and format "
+                    f"the column in {queries.path.name}."
+                )
 
 
 def _document(path: Path) -> object:
@@ -100,17 +130,25 @@ def _document(path: Path) -> object:
 def _messages(path: Path, items: object) -> list[Message]:
     if not isinstance(items, list) or not items:
         raise BenchError(f"{path}: it needs a list of chat messages, or an object with `messages`, as in {_EXAMPLE}.")
-    for number, item in enumerate(items, 1):
-        where = f"{path}, message {number}"
-        if not isinstance(item, dict) or item.get("role") not in ROLES or "content" not in item:
-            raise BenchError(f"{where}: it needs a content and a role, which is one of {', '.join(ROLES)}.")
-        for key, value in item.items():
-            if not isinstance(key, str) or not isinstance(value, str):
-                raise BenchError(f"{where}: its {key} is not a text. Put it in quotes; parts and tools are not read.")
-            cell_text(value, where, key)  # refuses what no request can hold
-    if items[-1]["role"] != "user":
+    messages = [_message(f"{path}, message {number}", item) for number, item in enumerate(items, 1)]
+    if messages[-1]["role"] != "user":
         raise BenchError(f"{path}: the last message must be the user's, and hold the question. Remove what follows it.")
-    return items
+    return messages
+
+
+def _message(where: str, item: object) -> Message:
+    if not isinstance(item, dict) or item.get("role") not in ROLES or "content" not in item:
+        raise BenchError(f"{where}: it needs a content and a role, which is one of {', '.join(ROLES)}.")
+    match item["content"]:
+        case [{"type": "text", "text": text}]:  # as playgrounds export a plain message
+            item = item | {"content": text}
+    for key, value in item.items():
+        if not isinstance(key, str) or not isinstance(value, str):
+            raise BenchError(
+                f"{where}: its {key} is not a text. Put it in quotes; images, tools and several parts are not read."
+            )
+        cell_text(value, where, key)  # refuses what no request can hold
+    return item
 
 
 def _span_of_demos(path: Path, messages: Sequence[Message]) -> tuple[int, int]:

@@ -75,7 +75,7 @@ def read_sources(files: TaskFiles, placeholders: Sequence[str], demo_placeholder
     sources: dict[str, Source] = {}
     for part, (path, finder, table, opening) in tables.items():
         roles = finder.locate(table)
-        if files.kind not in (None, "choice"):
+        if files.kind not in (None, "choice") or files.scorer in ("json", "set"):
             roles["choices"] = []
         golds = sources["queries"].roles["answer"] if part == "unlabelled" else []
         hidden = finder.ignored | {header_key(sources["queries"].table.headers[column]) for column in golds}
