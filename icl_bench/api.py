@@ -35,6 +35,17 @@ if TYPE_CHECKING:
     from icl_bench.store.searches import SearchResult
 
 Wanted = Mapping[CellSpec, Sequence[Arm]]
+NEW_STUDY = "icl-study"  # the folder that `tune` makes
+
+
+def is_study(folder: Path) -> bool:
+    conftest = folder / "conftest.py"
+    return conftest.is_file() and b"icl_bench.plugin" in conftest.read_bytes()
+
+
+def find_study(folder: Path) -> Path | None:
+    """The study that a folder is in, or else the one that `tune` made in it."""
+    return next(filter(is_study, (folder, *folder.parents, folder / NEW_STUDY)), None)
 
 
 @dataclass
@@ -58,9 +69,7 @@ class StudyFolder:
     @classmethod
     def open(cls, folder: Path, **flags: Any) -> "StudyFolder":
         """The study that is in a folder or above it. The flags are those of pytest, without their prefix."""
-        conftests = (place / "conftest.py" for place in (folder, *folder.parents))
-        roots = (file.parent for file in conftests if file.is_file() and b"icl_bench.plugin" in file.read_bytes())
-        return cls(load_options(next(roots, folder), flags, folder))
+        return cls(load_options(find_study(folder) or folder, flags, folder))
 
     @property
     def experiments(self) -> Collection[str]:
@@ -149,7 +158,7 @@ class StudyFolder:
                 conclusion.lines.append("The reports are left as they were, since they are the baseline.")
             elif results or searches or self._stored_paths():
                 conclusion.lines += closing_lines(results, self.write_reports(results, searches), searches)
-                conclusion.lines += self._ask_for_labels(searches)
+                conclusion.lines += self.ask_for_labels(searches)
                 conclusion.lines.append(f"Reports: {options.reports / 'README.md'}")
         except BenchError as error:
             conclusion.fault = str(error)
@@ -165,6 +174,10 @@ class StudyFolder:
             reports.write()
         return reports
 
+    def current_reports(self) -> "Reports":
+        """What `icl-bench report` would write."""
+        return self._reports([], [])
+
     def _reports(self, results: Sequence[CellResult], searches: Sequence["SearchResult"]) -> "Reports":
         from icl_bench.reporting.build import Reports
         from icl_bench.runner.searching.updating import updated_searches
@@ -173,7 +186,8 @@ class StudyFolder:
         cells = updated_results(folder, results, self._reopen)
         return Reports(folder, cells, updated_searches(folder, searches, self._reopen_search))
 
-    def _ask_for_labels(self, searches: Sequence["SearchResult"]) -> Iterator[str]:
+    def ask_for_labels(self, searches: Sequence["SearchResult"]) -> Iterator[str]:
+        """Write the unlabelled rows on which a pick and today's prompt differ, and say where."""
         from icl_bench.experiments.search import rows_to_label
 
         for search in searches:
@@ -181,7 +195,7 @@ class StudyFolder:
             if source and source.files and source.files.unlabelled and (rows := rows_to_label(search.decisions)):
                 ask_for_labels(source.task, source.files.unlabelled, rows)
                 path = to_label_path(source.files.unlabelled)
-                yield f"Fill in the {len(rows):,} empty answers in {path}, then run `pytest benchmarks` again."
+                yield f"Fill in the {len(rows):,} empty answers in {path}, then run the same command again."
 
     # What is stored
 
@@ -221,21 +235,28 @@ class StudyFolder:
 
         return [*result_files.stored_paths(self.options.reports), *stored_search_paths(self.options.reports)]
 
-    def picked_prompt(self, search: "SearchResult", candidate: "Candidate | None") -> "PickedPrompt":
+    def picked_prompt(self, spec: CellSpec, candidate: "Candidate | None" = None) -> "PickedPrompt":
         from icl_bench.runner.searching.prompting import PickedPrompt
 
-        return PickedPrompt(self.cell_behind(search), self.options, search.path, candidate)
+        return PickedPrompt(self.cell(spec), self.options, candidate)
 
     def cells_named(self, run: str | None, dataset: str | None, strategy: str | None) -> list[CellSpec]:
         """The recorded cells with these names. Where there are none, those that a recording would begin."""
-        runs, datasets, strategies = ((name,) if name else () for name in (run, dataset, strategy))
-        options = replace(self.options, model=runs, run=(), dataset=datasets, strategy=strategies)
-        options = replace(options, record=False, plan=False)
+        options = replace(self._options_for(run, dataset, strategy), search=False)
         if cells := Selection(options, self._catalog).cells:
             return cells
         if not (dataset or options.tasks or options.queries):
             raise BenchError("Nothing is recorded, and pyproject.toml declares no task. Run `pytest benchmarks` first.")
-        return Selection(replace(options, plan=True, model=runs or ("model",)), self._catalog).cells
+        return Selection(replace(options, plan=True, model=(run or "model",)), self._catalog).cells
+
+    def searches_named(self, run: str | None, dataset: str | None, strategy: str | None) -> list[CellSpec]:
+        options = replace(self._options_for(run, dataset, strategy), search=False)
+        return Selection(options, self._catalog).searches
+
+    def _options_for(self, run: str | None, dataset: str | None, strategy: str | None) -> Options:
+        runs, datasets, strategies = ((name,) if name else () for name in (run, dataset, strategy))
+        options = replace(self.options, model=runs, run=(), dataset=datasets, strategy=strategies)
+        return replace(options, record=False, plan=False)
 
     def has_result(self, spec: CellSpec) -> bool:
         return self._result_path(spec).is_file()

@@ -10,22 +10,25 @@ from pathlib import Path
 
 from icl_bench.core.errors import BenchError
 from icl_bench.core.task import STRATEGIES
+from icl_bench.runner.options import DECLARED, NOT_FOR_TUNING, flag_of, how_to_parse
 
 
 def _parser() -> ArgumentParser:
     reports, cassettes, cells = (ArgumentParser(add_help=False) for _ in range(3))
+    reports.add_argument("--study", type=Path, metavar="DIR", help="default: the one that you are in, or icl-study")
     reports.add_argument("--reports", metavar="DIR", help="default: the study's reports folder")
     cassettes.add_argument("--cassettes", metavar="DIR", help="default: the study's cassettes folder")
     cells.add_argument("--model", "--run", dest="run", metavar="NAME", help="the model, or the run's name")
     cells.add_argument("--strategy", choices=STRATEGIES)
 
-    parser = ArgumentParser(prog="icl-bench", description="Tools around `pytest benchmarks`, which runs the study.")
+    parser = ArgumentParser(prog="icl-bench", description="How many demos does your prompt need, and which?")
     parser.add_argument("--version", action="version", version=version("icl-bench"))
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, purpose: str, *parents: ArgumentParser) -> ArgumentParser:
         return commands.add_parser(name, help=purpose, description=purpose, parents=parents)
 
+    _add_tune_arguments(command("tune", "search for the prompt to ship, from a file to the decision"))
     command("init", "make a study folder").add_argument("folder", type=Path, metavar="DIR")
     fetch = command("fetch", "download the published datasets")
     fetch.add_argument("datasets", nargs="*", metavar="DATASET", help="default: all")
@@ -41,7 +44,12 @@ def _parser() -> ArgumentParser:
 
     prompt = command("prompt", "print the recommended prompt as JSON", cells, reports, cassettes)
     prompt.add_argument("dataset", nargs="?", metavar="DATASET")
-    prompt.add_argument("--question", metavar="TEXT", help="a text, or its columns as JSON; default: a placeholder")
+    prompt.add_argument("--pick", choices=("shortest", "best"), help="a search's pick; default: the recommended one")
+    prompt.add_argument("--unconfirmed", action="store_true", help="print the pick even if it is not confirmed")
+    prompt.add_argument("--embedding-url", metavar="URL", help="for a pick that retrieves by embedding")
+    form = prompt.add_mutually_exclusive_group()
+    form.add_argument("--question", metavar="TEXT", help="a text, or its columns as JSON; default: a placeholder")
+    form.add_argument("--python", action="store_true", help="print a Python function in place of JSON")
 
     export = command("export", "write the easy or hard queries as JSON Lines", cells, reports, cassettes)
     export.add_argument("dataset", nargs="?", metavar="DATASET")
@@ -57,6 +65,16 @@ def _parser() -> ArgumentParser:
     explore.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: explorer.html in the reports")
     explore.add_argument("--no-open", action="store_true", help="do not start a browser")
     return parser
+
+
+def _add_tune_arguments(tune: ArgumentParser) -> None:
+    tune.add_argument("queries", metavar="QUERIES", help="a file of questions and answers, or a dataset's name")
+    tune.add_argument("--study", type=Path, metavar="DIR", help="default: the one that you are in, or icl-study")
+    tune.add_argument("--yes", action="store_true", help="go ahead without asking")
+    tune.add_argument("--plan", action="store_true", help="stop after showing the cost")
+    for name in DECLARED:
+        if name not in NOT_FOR_TUNING:
+            tune.add_argument(flag_of(name).replace("--icl-", "--"), dest=f"icl_{name}", **how_to_parse(name))
 
 
 def main(argv: Sequence[str] | None = None) -> int:

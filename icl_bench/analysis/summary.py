@@ -15,7 +15,7 @@ from icl_bench.store.results import CellResult
 
 class Summary:
     def __init__(self, result: CellResult) -> None:
-        self.info = result.info
+        self.result, self.info = result, result.info
         self.table = OutcomeTable(result)
         self.metrics = metrics_of(self.table)
         self.paper = PAPER.get(self.info.dataset) if self.info.strategy == "cot" else None

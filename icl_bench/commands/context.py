@@ -1,22 +1,22 @@
 """From a command's arguments to the study folder and the results that they name."""
 
 from argparse import Namespace
-from collections.abc import Iterable
 from pathlib import Path
 
-from icl_bench.api import StudyFolder
-from icl_bench.core.errors import BenchError
+from icl_bench.api import StudyFolder, is_study
+from icl_bench.core.errors import BenchError, need_one
+from icl_bench.runner.options import load_options
 from icl_bench.store.results import CellResult
 
 
 def open_study(arguments: Namespace) -> StudyFolder:
-    folders = {name: value for name in ("reports", "cassettes") if (value := getattr(arguments, name, None))}
-    return StudyFolder.open(Path.cwd(), **folders)
-
-
-def need_one(what: str, how: str, names: Iterable[str]) -> None:
-    if len(distinct := sorted(set(names))) > 1:
-        raise BenchError(f"Choose one {what} with {how}: {', '.join(distinct)}.")
+    given = {name: getattr(arguments, name, None) for name in ("reports", "cassettes", "embedding_url")}
+    flags = {name: value for name, value in given.items() if value}
+    if not arguments.study:
+        return StudyFolder.open(Path.cwd(), **flags)
+    if not is_study(arguments.study):
+        raise BenchError(f"{arguments.study} is no study folder. Give one that `icl-bench tune` or `init` made.")
+    return StudyFolder(load_options(arguments.study.resolve(), flags, Path.cwd()))
 
 
 def results_of_one_task(study: StudyFolder, arguments: Namespace) -> list[CellResult]:

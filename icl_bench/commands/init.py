@@ -1,19 +1,10 @@
 from argparse import Namespace
-from pathlib import Path
 
-from icl_bench.core.errors import BenchError
-
-_SCAFFOLD = Path(__file__).with_name("scaffold")
+from icl_bench.tuning.folder import scaffold, write_files
 
 
 def run(arguments: Namespace) -> None:
-    # The suffix keeps pytest and git from reading these files as the package's own.
-    files = {arguments.folder / f.relative_to(_SCAFFOLD).with_suffix(""): f for f in sorted(_SCAFFOLD.rglob("*.in"))}
-    if taken := [str(path) for path in files if path.exists()]:
-        raise BenchError(f"Nothing was written, since these files exist: {', '.join(taken)}. Choose a new folder.")
-    for path, source in files.items():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(source.read_bytes())
+    write_files(scaffold(arguments.folder, with_sample_task=True))
     print(
         f"Made a study in {arguments.folder}, with a sample task that pyproject.toml declares. From that folder:\n"
         "  pytest benchmarks --icl-model NAME --icl-plan\n"

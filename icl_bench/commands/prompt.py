@@ -2,16 +2,22 @@ import json
 import sys
 from argparse import Namespace
 
-from icl_bench.commands.advised import advised_prompt
 from icl_bench.commands.context import open_study
-from icl_bench.prompts import Prompter
-from icl_bench.tasks.questions import new_query
+from icl_bench.reporting.formats import terminal_text
+from icl_bench.reporting.search.decision import how_to_serve
+from icl_bench.tuning.python_export import python_module
+from icl_bench.tuning.shipping import Names, prompt_to_ship
 
 
 def run(arguments: Namespace) -> None:
-    spec, demos, remark = advised_prompt(open_study(arguments), arguments)
-    task, settings = spec.source.task, spec.run.settings
-    prompter = Prompter(task, spec.entry.strategy, settings.layout, settings.system)
-    prompt = prompter.prompt(new_query(task, arguments.question), demos)
-    print(remark, file=sys.stderr)
-    print(json.dumps({"prompt": prompt} if isinstance(prompt, str) else prompt, indent=2))
+    study, names = open_study(arguments), Names(arguments.run, arguments.dataset, arguments.strategy)
+    picked, remark = prompt_to_ship(study, names, arguments.pick, unconfirmed=arguments.unconfirmed)
+    if arguments.python:
+        text = python_module(picked, study.options.root, arguments.pick, unconfirmed=arguments.unconfirmed)
+    else:
+        prompt = picked.prompt(arguments.question)
+        text = json.dumps({"prompt": prompt} if isinstance(prompt, str) else prompt, indent=2) + "\n"
+    print(terminal_text(remark), file=sys.stderr)
+    if picked.candidate.selector != "fixed":
+        print(how_to_serve(picked.candidate), file=sys.stderr)
+    print(text, end="")

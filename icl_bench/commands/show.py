@@ -1,12 +1,14 @@
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from icl_bench.commands.context import open_study
 from icl_bench.core.errors import BenchError
+from icl_bench.experiments.experiment import SEARCH
 from icl_bench.reporting.formats import terminal_text
 from icl_bench.runner.cell import Cell
-from icl_bench.store.outcomes import StoredOutcome
+from icl_bench.store.outcomes import StoredOutcome, columns_for, read_rows
 from icl_bench.store.results import CellResult
+from icl_bench.store.searches import SearchResult
 
 
 def _describe(cell: Cell, uses: list[StoredOutcome]) -> Iterator[str]:
@@ -20,25 +22,29 @@ def _describe(cell: Cell, uses: list[StoredOutcome]) -> Iterator[str]:
     yield f"=> {uses[0].status}{score}; read as {uses[0].answer or 'no answer'}\n"
 
 
-def _of_query(cell: Cell, result: CellResult, query: str) -> Iterator[str]:
-    yield f"=== {', '.join(result.info.key)}, query {query}; gold answer: {cell.sample.queries[query].answer}\n"
+def _of_query(cell: Cell, query: str, outcomes: list[StoredOutcome]) -> Iterator[str]:
+    yield f"=== {', '.join(cell.spec.key)}, query {query}; gold answer: {cell.queries[query].answer or 'none yet'}\n"
     uses: dict[object, list[StoredOutcome]] = {}
-    for outcome in result.outcomes():
-        if outcome.trial.query == query:
-            uses.setdefault(outcome.trial, []).append(outcome)
+    for outcome in outcomes:
+        uses.setdefault(outcome.trial, []).append(outcome)
     for alike in uses.values():
         yield from _describe(cell, alike)
 
 
+def _outcomes_of(result: CellResult | SearchResult) -> Iterable[StoredOutcome]:
+    if isinstance(result, CellResult):
+        return result.outcomes()
+    return read_rows(SEARCH, result.rows, columns_for(result.info.grading))
+
+
 def run(arguments: Namespace) -> None:
     study, query = open_study(arguments), arguments.query
-    results = study.stored_results(arguments.run, arguments.dataset, arguments.strategy)
-    asked: list[str] = []
-    for result in results:
-        cell = study.cell_behind(result)
-        asked += cell.sample.queries
-        if query in cell.sample.queries:
-            print(terminal_text("\n".join(_of_query(cell, result, query))))
+    asked: dict[str, None] = {}
+    for result in study.stored(arguments.run, arguments.dataset, arguments.strategy):
+        outcomes = list(_outcomes_of(result))
+        asked |= dict.fromkeys(outcome.trial.query for outcome in outcomes)
+        if own := [outcome for outcome in outcomes if outcome.trial.query == query]:
+            print(terminal_text("\n".join(_of_query(study.cell_behind(result), query, own))))
     if query not in asked:
-        some = ", ".join(list(dict.fromkeys(asked))[:12])
+        some = ", ".join(list(asked)[:12])
         raise BenchError(f"No query {query!r} of {arguments.dataset} was run. Some that were: {some}.")

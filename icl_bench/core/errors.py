@@ -9,3 +9,8 @@ class BenchError(Exception):
 
 def unknown_name(what: str, name: str, valid: Iterable[str]) -> BenchError:
     return BenchError(f"Unknown {what} {name!r}. Choose from: {', '.join(valid) or '(none)'}.")
+
+
+def need_one(what: str, how: str, names: Iterable[str]) -> None:
+    if len(distinct := sorted(set(names))) > 1:
+        raise BenchError(f"Choose one {what} with {how}: {', '.join(distinct)}.")

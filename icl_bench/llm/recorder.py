@@ -4,7 +4,9 @@ import asyncio
 import random
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 
 from icl_bench.core.errors import BenchError
@@ -51,7 +53,7 @@ class Recorder:
             self._stopping.clear()
         failures: dict[str, PromptError] = {}
         with intercept(cassette, self._endpoint.mask):
-            self._runner.run(self._work_through(chain([first], queue), failures, on_reply))
+            self._off_any_loop(partial(self._runner.run, self._work_through(chain([first], queue), failures, on_reply)))
         if self._stop:
             raise self._stop
         return failures
@@ -59,8 +61,22 @@ class Recorder:
     def close(self) -> None:
         if self._budget.calls:
             self.progress.show(last=True)
+        self._off_any_loop(self._close_endpoint)
+
+    def _close_endpoint(self) -> None:
         with self._runner:
             self._runner.run(self._endpoint.close())
+
+    def _off_any_loop(self, work: Callable[[], None]) -> None:
+        """A thread that already runs an event loop, as a notebook's does, cannot run ours too."""
+        if not _is_in_a_loop():
+            return work()
+        with ThreadPoolExecutor(1) as thread:
+            try:
+                return thread.submit(work).result()
+            except KeyboardInterrupt:
+                self._stop = StopError("Interrupted.")  # the calls in flight are paid for, so they are waited for
+                raise
 
     async def _work_through(
         self, queue: Iterator[Request], failures: dict[str, PromptError], on_reply: Callable[[], None]
@@ -147,6 +163,14 @@ class Recorder:
     async def _sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._stopping.wait(), seconds)
+
+
+def _is_in_a_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
 
 
 def _backoff(error: TransientError, failed: int) -> float:

@@ -19,6 +19,7 @@ from icl_bench.store.csv_files import csv_lines, safe_field
 from icl_bench.store.results import CellKey
 from icl_bench.store.runs import Settings
 
+SUMMARY_COLUMNS = "model,dataset,strategy,metric,k,value,low,high,n"
 _STUDY_PAGES = ("accuracy.md", "easy_hard.md", "claims.md")
 
 _templates = Environment(
@@ -69,7 +70,7 @@ def _study_pages(cells: Sequence[Summary], context: Mapping[str, object]) -> dic
     settings, pooled = cells[0].info.settings, _pooled_claims(cells)
     pages = {page: _templates.get_template(f"{page}.jinja").render(context, pooled=pooled) for page in _STUDY_PAGES}
     pages["summary.csv"] = _csv(
-        "model,dataset,strategy,metric,k,value,low,high,n",
+        SUMMARY_COLUMNS,
         (
             ((*cell.info.key, metric, "" if k is None else str(k)), estimate)
             for cell in cells

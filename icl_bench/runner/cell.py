@@ -27,7 +27,7 @@ class Cell:
         task, settings, strategy = spec.source.task, spec.run.settings, spec.entry.strategy
         self.sample = Sample(task, settings.seed, spec.entry.limit)
         # A search also asks unlabelled rows, and its replay follows its path past any limit.
-        self._queries = {query.id: query for query in (*task.queries, *task.unlabelled)}
+        self.queries = {query.id: query for query in (*task.queries, *task.unlabelled)}
         self.grader = Grader(task, strategy, hook, pass_score=spec.pass_score, judge=spec.judge)
         self.judging = Judging(self._replies)
         self._prompters = {
@@ -62,7 +62,7 @@ class Cell:
         )
 
     def request(self, trial: Trial) -> Request:
-        prompt = self._prompters[trial.retest].prompt(self._queries[trial.query], trial.demos)
+        prompt = self._prompters[trial.retest].prompt(self.queries[trial.query], trial.demos)
         return self.spec.run.settings.request(prompt, trial.draw)
 
     def outcomes(self, trials: Sequence[Trial]) -> list[Outcome]:
@@ -100,7 +100,7 @@ class Cell:
                     self._score(trial, reply)
 
     def _score(self, trial: Trial, reply: Reply) -> None:
-        query, judgement = self._queries[trial.query], None
+        query, judgement = self.queries[trial.query], None
         if request := self.grader.judge_request(query, reply):
             judgement = self.judging.judgement(trial, request)
             if judgement is None:

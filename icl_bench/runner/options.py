@@ -23,6 +23,8 @@ TASK_OPTIONS = (
     *("columns", "encoding", "decimal", "sheet", "prompt", "pool", "unlabelled"),
 )
 GRADING_OPTIONS = ("scorer", "pass_score", "judge_model", "judge_rubric", "judge_extra")
+# These choose another job than one search, or `tune` sets them itself.
+NOT_FOR_TUNING = ("queries", "dataset", "search", "record", "plan", "check", "baseline", "controls", "replay")
 _TOKEN_FIELDS = {"max_tokens", "max_completion_tokens"}
 _FIELDS_WE_SET = {"model", "messages", "prompt", "stream", "n", *_TOKEN_FIELDS}
 

@@ -18,7 +18,7 @@ from icl_bench.store.searches import SearchResult
 
 class SearchSummary:
     def __init__(self, result: SearchResult) -> None:
-        self.info, self.path, self.facts = result.info, result.path, result.facts
+        self.info, self.path, self.facts, self.rows = result.info, result.path, result.facts, result.rows
         self.outcomes: Sequence[Outcome] = result.outcomes
         self.notes = (*result.path.notes, *result.notes)
         self.today = self.path.candidates[TODAY]

@@ -10,7 +10,7 @@ from tabulate import tabulate
 from icl_bench.analysis.search.labels import uncovered
 from icl_bench.analysis.search.summary import SearchSummary
 from icl_bench.core.trial import Outcome
-from icl_bench.experiments.search import Decision, rows_to_label
+from icl_bench.experiments.search import Candidate, Decision, rows_to_label
 from icl_bench.experiments.search.audit import Suspect
 from icl_bench.reporting.formats import counted, dollars, percent, points, terminal_text, with_interval
 from icl_bench.reporting.search.names import SELECTORS, demo_count, excerpt, label_list, prompt_name, row_name
@@ -28,10 +28,10 @@ ON_INTERVALS = (
 )
 
 
-def decision_text(search: SearchSummary) -> str:
-    """For the terminal."""
+def decision_text(search: SearchSummary, flags: Sequence[str] = ()) -> str:
+    """For the terminal. `flags` are those that `icl-bench prompt` needs to find the search."""
     headers, rows = table(search)
-    next_step = [f"Next: {prompt_command(search)}"] if search.recommended else []
+    next_step = [f"Next: {prompt_command(search, flags)}"] if search.recommended else []
     parts = [f"{search.info.dataset}: {headline(search)}", "\n".join([*sentences(search), *next_step])]
     if rows:
         parts.insert(1, tabulate(rows, headers, "plain", disable_numparse=True))
@@ -221,7 +221,29 @@ def _how_to_go_on(search: SearchSummary) -> Iterator[str]:
         yield "With more rows or a larger --icl-limit, recording again goes on confirming the same picks."
 
 
-def prompt_command(search: SearchSummary) -> str:
-    pick = search.recommended
-    command = ["icl-bench", "prompt", search.info.dataset]
-    return shlex.join([*command, "--pick", pick.pick] if pick else command)
+def prompt_command(search: SearchSummary, flags: Sequence[str] = ()) -> str:
+    pick = ["--pick", search.recommended.pick] if search.recommended else []
+    return shlex.join(["icl-bench", "prompt", search.info.dataset, *pick, *flags])
+
+
+def on_pick(search: SearchSummary, decision: Decision) -> str:
+    """One pick, as `icl-bench prompt` introduces it."""
+    verdicts = {
+        "better": "is better than yours",
+        "enough": f"is within {_margin(search)} of yours",
+        "worse": f"loses more than {_margin(search)}",
+        "undecided": "is not confirmed",
+    }
+    name = f"{decision.pick}, with {prompt_name(decision.candidate)}," if decision.candidate else decision.pick
+    change = f": {_change(search, decision)} points on {decision.change.n:,} queries" if decision.pairs else ""
+    caution = f" {_why_not_fewer(search)}" if search.nothing_works and decision != search.recommended else ""
+    return f"{name} {verdicts[decision.verdict]}{change}.{caution}"
+
+
+def how_to_serve(candidate: Candidate) -> str:
+    return (
+        f"Its demos differ for each question: the {counted(candidate.k, 'nearest row')} of your demos and pool by "
+        f"{SELECTORS[candidate.selector]}, the nearest last. To serve it, ship the study folder with its task files "
+        "and call icl_bench.load(STUDY).messages(question). --python writes that call, and --question TEXT shows "
+        "the prompt for one question."
+    )
