@@ -79,6 +79,7 @@ def test_a_second_gold_stops_the_run_until_one_is_chosen(read, header, taken, ot
         (table("query,__expected", "Spell {tree}.,python: '{tree}' in output"), "a check for another tool"),
         (table("query,expected", "Spell {tree}.,equals:{tree}"), "a check for another tool"),
         ([{"input": [{"role": "tool", "content": "7"}], "ideal": 7}], "item 1: the role 'tool' is not read"),
+        (table("question,answer", "{tree}?,{n}") + "Total,15\n", "row 8: this looks like a spreadsheet's total"),
         (table("text,label", "An {tree}.,-1"), "every answer is '-1'"),
         (table("text,label", "An {tree}.,?"), r"every answer is '\?'"),
         (("tsv", 'text\tlabel\nup\tgood\n"down\tbad\nleft\tbad\na 3"\tgood\nout\tbad\n'), "row 3: .* takes in 3 lines"),

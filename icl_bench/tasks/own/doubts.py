@@ -10,6 +10,7 @@ from icl_bench.core.errors import BenchError
 from icl_bench.tasks.own.cells import Broken, quoted
 from icl_bench.tasks.own.columns import ALIASES
 from icl_bench.tasks.own.files import TaskFiles
+from icl_bench.tasks.own.numerals import readings
 from icl_bench.tasks.own.records import Record, Source
 from icl_bench.tasks.own.table import header_key
 
@@ -33,6 +34,7 @@ _ANY_ASSERTION = re.compile(r"[a-z-]+(\([\d.]+\))?:(?!//)")
 _NO_ANSWER = re.compile(
     r"[\W\d_]+|\W*(n/?a|nan|none|null|unknown|unlabell?ed|hidden|test|tbd|todo|x+)\W*", re.IGNORECASE
 )
+_TOTAL = re.compile(r"(grand |sub)?total:?", re.IGNORECASE)
 _FEWEST_TO_DOUBT = 5
 
 
@@ -117,6 +119,10 @@ def refuse_odd_golds(source: Source, records: Sequence[Record], others: Sequence
         raise BenchError(
             f"{checks[0].where}: the answer {quoted(checks[0].answer)} is a check for another tool, and demos would "
             "show it. Keep only the answer in each cell, and say how to check it with --icl-scorer, such as contains."
+        )
+    if _TOTAL.fullmatch(records[-1].question) and readings(records[-1].answer):
+        raise BenchError(
+            f"{records[-1].where}: this looks like a spreadsheet's total. Delete it, or move it up if it is meant."
         )
     answers = {record.answer for record in records}
     is_known = any(record.answer in answers for record in others)
