@@ -93,6 +93,8 @@ class Cell:
         return {self.request(trial).digest() for trial in answered} | self.judging.used_digests
 
     def _replay(self, trials: Sequence[Trial]) -> None:
+        if not self.cassette.replies:
+            return
         new = (trial for trial in trials if trial not in self._outcomes)
         while batch := list(islice(new, _BATCH)):
             for trial, reply in zip(batch, self._replies(list(map(self.request, batch))), strict=True):

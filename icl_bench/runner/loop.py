@@ -28,6 +28,7 @@ class Player:
             raise self._fault("never yields. Yield a list of trials for each round")
         self.rounds_begun = 0
         self.trials: Sequence[Trial] = ()  # of the round that it waits for
+        self._lacking = 0  # how many of them have no reply
         self.result: list[Outcome] | None = None
 
     @property
@@ -35,12 +36,16 @@ class Player:
         """The bound on the rounds after the one that it waits for."""
         return 0 if self.result is not None else sum(self._bounds[self.rounds_begun :])
 
-    def advance(self) -> None:
-        """Go on until a round lacks a reply, or to the end."""
+    def advance(self, waiting: Sequence["Player"] = ()) -> None:
+        """Go on until a round lacks a reply, or to the end. `waiting` have just found that theirs lack some."""
         while self.result is None:
+            # Many arms wait for the one matrix, which is looked up once for them all.
+            if other := next((other for other in waiting if other.trials is self.trials), None):
+                self._wait_for(other._lacking)
+                return
             outcomes = self._cell.outcomes(self.trials)
             if len(outcomes) < len(self.trials):
-                self._check_bound()
+                self._wait_for(len(set(self.trials).difference(outcome.trial for outcome in outcomes)))
                 return
             try:
                 trials = self._rounds.send(outcomes) if self.rounds_begun else next(self._rounds)
@@ -50,9 +55,9 @@ class Player:
                 self.rounds_begun += 1
                 self.trials = self._checked_round(trials)
 
-    def _check_bound(self) -> None:
-        number = self.rounds_begun
-        calls, bound = len(self._cell.unanswered(self.trials)), self._bounds[number - 1]
+    def _wait_for(self, calls: int) -> None:
+        self._lacking, number = calls, self.rounds_begun
+        bound = self._bounds[number - 1]
         if calls > bound:
             raise self._fault(
                 f"needs {calls} calls in round {number}, but its calls_per_query allows {bound:g}. Raise that"
@@ -85,8 +90,8 @@ def play(cell: Cell, arms: Iterable[Arm], obtain: Obtain | None = None) -> list[
     """The rounds of all arms are pooled, so that an endpoint gets as much as is known at once."""
     players = [Player(cell, arm) for arm in arms]
     while True:
-        for player in players:
-            player.advance()
+        for position, player in enumerate(players):
+            player.advance([earlier for earlier in players[:position] if earlier.result is None])
         if obtain is None or not (waiting := awaited(cell, players)) or not obtain(waiting):
             return players
 

@@ -1,5 +1,6 @@
 """What a recording has yet to ask, and what that may cost. Nothing is sent."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
@@ -64,11 +65,14 @@ class Estimator:
             self._scale, self._reply_tokens = 1.0, fmean(map(len, replies or [""])) / _BYTES_PER_TOKEN
 
     def of_requests(self, requests: Iterable[Request]) -> Usage:
-        calls = {
-            request.digest(): self._usage(1, _rough_tokens(request), self._budget.highest_cost(request), request.role)
-            for request in requests
-        }
-        return sum(calls.values(), Usage())
+        sizes: dict[Role, dict[str, tuple[float, float]]] = defaultdict(dict)
+        for request in requests:
+            sizes[request.role][request.digest()] = _rough_tokens(request), self._budget.highest_cost(request)
+        total = Usage()
+        for role, calls in sizes.items():
+            tokens, highest_cost = map(sum, zip(*calls.values(), strict=True))
+            total += self._usage(len(calls), tokens, highest_cost, role)
+        return total
 
     def of_judging(self, answers: int) -> Usage:
         """The judge's calls for answers that are not known yet: one for each, though it may take further tries."""

@@ -5,7 +5,10 @@ import shutil
 
 import pytest
 
+from icl_bench.api import StudyFolder
 from icl_bench.core.errors import BenchError
+from icl_bench.runner.cell import Cell
+from tests.simulated.study import MODEL, parse_flags
 
 SUMS = ("--icl-queries", "sums.csv", "--icl-demo-count", 2, "--icl-limit", 4)
 
@@ -31,6 +34,21 @@ def test_new_rows_redraw_no_demo_for_this_model_or_the_next(study, serve):
     study.record_here(second, *SUMS, model="other")
 
     assert demos_in(first) == demos_in(second) == demos
+
+
+def test_a_plan_builds_each_prompt_a_few_times_and_not_once_for_each_experiment(study, serve, monkeypatch):
+    write_sums(study, 508)
+    flags = ["--icl-queries", "sums.csv", "--icl-model", MODEL]
+    with pytest.raises(BenchError, match="--icl-max-calls"):
+        study.record_here(serve(lambda call: "The answer is yes."), *flags[:2], "--icl-max-calls", 1)
+    built, build = [], Cell.request
+    monkeypatch.setattr(Cell, "request", lambda cell, trial: built.append(trial) or build(cell, trial))
+    folder = StudyFolder.open(study.folder, **parse_flags([*flags, "--icl-plan"]))
+
+    (plan,) = folder.plan({spec: spec.arms for spec in folder.selection.cells}).values()
+
+    assert plan.least.calls == 500 * (8 + 4) - 1  # each demo alone, and 0, 2, 4 and 8 of them
+    assert len(built) < 5 * plan.least.calls
 
 
 def test_a_prompt_file_is_sent_unchanged_and_printed_as_one(study, serve):
