@@ -1,10 +1,19 @@
 import os
+import sys
 from contextlib import ExitStack
 
 import pytest
 
 from tests.simulated.server import SimulatedServer
 from tests.simulated.study import Study
+
+
+def pytest_configure(config):
+    """Where Python may not write bytecode beside the sources, each process would compile all that it imports anew."""
+    if sys.dont_write_bytecode and hasattr(config, "cache"):
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = sys.pycache_prefix = str(config.cache.mkdir("bytecode"))
+        sys.dont_write_bytecode = False
 
 
 @pytest.fixture(autouse=True, scope="session")
