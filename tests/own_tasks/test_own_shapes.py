@@ -235,6 +235,11 @@ def test_a_file_with_no_header_gets_the_flags_that_read_it(read):
         read(table("", "{tree}?,{n}"))
 
 
+def test_a_code_fence_around_a_file_is_no_row(read):
+    task = read(table("q,a", "{tree}?,{n}"), unlabelled="```csv\nq\nbay?\n```\n", search=True)
+    assert [row.question for row in task.unlabelled] == ["bay?"]
+
+
 def test_dotted_paths(read):
     rows = [
         {"vars": {"ask": f"{tree}?"}, "key": [{"text": f"{n} m"}, {"text": "tall"}]} for n, tree in enumerate(TREES)

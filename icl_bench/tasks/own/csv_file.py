@@ -17,6 +17,8 @@ _SAMPLE_CHARACTERS = 2**17
 
 
 def csv_table(path: Path, text: str, test: HeaderTest) -> Table:
+    if text.startswith("```"):  # copied from a chat; the opening fence is passed over like a title
+        text = text.rstrip().removesuffix("```")
     separator = separator_of(path, text, test)
     widths: dict[str, int] = {}
 
