@@ -29,6 +29,7 @@ def _parser() -> ArgumentParser:
         return commands.add_parser(name, help=purpose, description=purpose, parents=parents)
 
     _add_tune_arguments(command("tune", "search for the prompt to ship, from a file to the decision"))
+    command("examples", "write the tutorial's files into the working folder")
     command("init", "make a study folder").add_argument("folder", type=Path, metavar="DIR")
     fetch = command("fetch", "download the published datasets")
     fetch.add_argument("datasets", nargs="*", metavar="DATASET", help="default: all")

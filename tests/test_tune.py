@@ -76,8 +76,6 @@ def test_a_second_run_sends_nothing_and_needs_no_yes(tuned):
 
 def test_a_pick_that_is_not_confirmed_gives_todays_prompt(tuned, tmp_path):
     shutil.copytree(tuned[0], tmp_path, dirs_exist_ok=True)
-    with (tmp_path / "icl-study/conftest.py").open("a") as conftest:
-        conftest.write("\n\ndef pytest_icl_grade(question):\n    return question[-1] in '02468'\n")
     cassette = tmp_path / "icl-study/cassettes/simulated/tickets/standard.search.json"
     record = json.loads(cassette.read_text())
     record["path"]["margin"] = 0.001  # too narrow for these few queries
@@ -93,7 +91,7 @@ def test_a_pick_that_is_not_confirmed_gives_todays_prompt(tuned, tmp_path):
 
 @pytest.mark.parametrize(("typed", "message"), [(None, "Add --yes"), ("n\n", "Nothing was sent."), ("", "Nothing")])
 def test_nothing_is_sent_or_written_without_a_yes(tmp_path, serve, monkeypatch, typed, message):
-    server, keyboard = serve(NEEDS_EACH_TEAM), StringIO(typed or "y\n")
+    server, keyboard = serve(NEEDS_EACH_TEAM), StringIO("y\n" if typed is None else typed)
     keyboard.isatty = lambda: typed is not None
     monkeypatch.setattr(sys, "stdin", keyboard)
     write_routing_task(tmp_path)

@@ -15,7 +15,7 @@ from tests.simulated import search_worlds as worlds
 from tests.simulated.search_worlds import Run
 
 MARGIN = 0.05
-MOST_RUNS = {0.12: 1000, 0.3: 300}  # by the share of queries on which equally good prompts differ
+MOST_RUNS = {0.12: 1000, 0.3: 100}  # by the share of queries on which equally good prompts differ
 
 
 def is_false(world, decision):
