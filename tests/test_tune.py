@@ -100,6 +100,12 @@ def test_nothing_is_sent_or_written_without_a_yes(tmp_path, serve, monkeypatch, 
     assert sorted(path.name for path in tmp_path.iterdir()) == ["demos.csv", "tickets.csv"]
 
 
+def test_the_plan_says_when_a_cap_is_too_small_to_confirm_an_equal_prompt(tmp_path):
+    write_routing_task(tmp_path, queries=400)
+    plans = [run(tmp_path, *TUNE, "--margin", 5, "--plan", "--max-calls", cap)[0] for cap in (400, 1000)]
+    assert ["too few to show" in plan for plan in plans] == [True, False]
+
+
 def test_another_projects_files_are_not_overwritten_and_faults_name_tunes_flags(tmp_path):
     write_routing_task(tmp_path)
     (tmp_path / "pyproject.toml").write_text("[project]\n")

@@ -87,11 +87,15 @@ def notes_on_size(problem: Problem, confirming: int) -> tuple[str, ...]:
     if repeats := len(problem.queries) + len(problem.task.unlabelled) - problem.offered:
         notes.append(f"Rows that repeat an earlier question were left out of the search: {repeats:,}.")
     if confirming * problem.margin < ALL_AGREE:
-        notes.append(
-            f"Only {confirming:,} queries are left to confirm on. That can show a large gain or loss, but it is too "
-            f"few to show that an equally good prompt is within {100 * problem.margin:g} points."
-        )
+        notes.append(f"Only {confirming:,} queries are left to confirm on. {_too_few(problem)}")
     return tuple(notes)
+
+
+def _too_few(problem: Problem) -> str:
+    return (
+        "That can show a large gain or loss, but it is too few to show that an equally good prompt is within "
+        f"{100 * problem.margin:g} points."
+    )
 
 
 class Forecast(NamedTuple):
@@ -124,4 +128,14 @@ def forecast(problem: Problem) -> Forecast:
     usual_queries = confirming if path.unlabelled else min(confirming, most_to_confirm(problem.margin) // 4)
     usual_calls, usual_demos = total(usual_queries, 3, mean(sizes))
     most_calls, most_demos = total(confirming, 3 if path.unlabelled else 4, max(today, *sizes))
-    return Forecast(usual_calls, usual_demos, most_calls, most_demos, len(path.choosing), confirming, path.notes)
+    notes = (*path.notes, *_notes_on_cap(problem, choosing, confirming))
+    return Forecast(usual_calls, usual_demos, most_calls, most_demos, len(path.choosing), confirming, notes)
+
+
+def _notes_on_cap(problem: Problem, choosing_calls: int, confirming: int) -> list[str]:
+    if problem.max_calls is None:
+        return []
+    affordable = (problem.max_calls - choosing_calls) // 3  # today's prompt and two picks
+    if affordable * problem.margin >= ALL_AGREE or affordable >= confirming:
+        return []
+    return [f"The cap leaves calls for about {affordable:,} of them. {_too_few(problem)}"]
