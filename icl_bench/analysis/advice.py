@@ -49,6 +49,11 @@ class Advice:
     confirmed: Candidate | None  # None where all demos stay
     saving: Saving | None
 
+    @property
+    def is_settled(self) -> bool:
+        """Every shorter prompt is shown to be worse, so more queries would not change the advice."""
+        return all(one.status == "worse" for one in self.candidates)
+
 
 def _critical_value(table: OutcomeTable) -> float:
     """Any of the fixed prompts may become the advice, so they share the chance of error."""

@@ -7,13 +7,22 @@ from icl_bench.analysis.summary import Summary
 from icl_bench.reporting.formats import counted, dollars, percent, points
 
 
-def _listed(items: Sequence[object]) -> str:
+def listed(items: Sequence[object]) -> str:
     *most, last = map(str, items)
     return f"{', '.join(most)} and {last}" if most else last
 
 
 def _numbered(demos: Sequence[int]) -> str:
-    return f"{'demos' if len(demos) > 1 else 'demo'} {_listed(demos)}"
+    return f"{'demos' if len(demos) > 1 else 'demo'} {listed(demos)}"
+
+
+def one_or_all(cell: Summary) -> str:
+    gap = cell.claims["one_demo_suffices"]
+    if not gap.recorded:
+        return "the comparison was not run"
+    if gap.estimate.low > 0:
+        return "all demos are better"
+    return "one is better" if gap.estimate.high < 0 else "no difference is shown"
 
 
 def on_accuracy(cell: Summary) -> str:
@@ -21,7 +30,7 @@ def on_accuracy(cell: Summary) -> str:
     if not (every and one and oracle):
         return "Incomplete, so one demo cannot be compared with all."
     gap = cell.claims["one_demo_suffices"].estimate
-    reading = "all demos are better" if gap.low > 0 else "one is better" if gap.high < 0 else "no difference is shown"
+    reading = one_or_all(cell)
     queries = counted(every.n, "query", "queries")
     result = f"{percent(every.value)}% of {queries} right"
     if cell.table.has_fractions:
@@ -29,7 +38,7 @@ def on_accuracy(cell: Summary) -> str:
     return (
         f"All {cell.info.demos} demos get {result}, "
         f"and one random demo {percent(one.value)}% on average: {reading} ({points(gap.low)} to {points(gap.high)} "
-        f"points for all demos). One demo picked with the gold answer gets {percent(oracle.value)}%."
+        f"points for all demos). An oracle, which picks each query's demo by its right answer, gets {percent(oracle.value)}%."
     )
 
 
@@ -107,7 +116,7 @@ def on_cut_off_arms(cell: Summary) -> str:
     if not (arms := cell.table.cut_off_arms):
         return ""
     return (
-        f"Most replies of {_listed(arms)} were cut off, so those figures say little about the demos. "
+        f"Most replies of {listed(arms)} were cut off, so those figures say little about the demos. "
         "Raise --icl-max-tokens or the server's context, and record under a new --icl-run name."
     )
 
@@ -156,11 +165,10 @@ def _on_fewer_demos(cell: Summary, advice: Advice, confirmed: Candidate) -> Iter
 
 def _on_all_demos(cell: Summary, advice: Advice) -> Iterator[str]:
     n, margin = cell.info.demos, f"{cell.info.margin:g} points"
-    is_settled = all(one.status == "worse" for one in advice.candidates)
     scores = cell.table.scores("all_demos")
-    yield f"Keep all {n} demos." if is_settled else f"Keep all {n} demos for now."
+    yield f"Keep all {n} demos." if advice.is_settled else f"Keep all {n} demos for now."
     yield f"They score {percent(scores.mean())}% on {counted(len(scores), 'query', 'queries')}."
-    if is_settled:
+    if advice.is_settled:
         yield f"Every shorter prompt that was tried loses more than {margin}."
     else:
         yield f"No shorter prompt is confirmed to stay within {margin}."
@@ -186,7 +194,7 @@ def on_advice(cell: Summary) -> str:
     return (
         f"There is no advice. All {n} demos score {percent(cell.table.scores('all_demos').mean())}%, so even a prompt "
         f"that is never right is within {cell.info.margin:g} points, and none is shown to be better. "
-        "Read some replies beside their gold answers with `icl-bench explore`."
+        "Read some replies beside their gold answers with the command icl-bench explore."
     )
 
 
@@ -199,6 +207,6 @@ def on_demos(cell: Summary) -> str:
         sentences.append("No demo is shown to be best.")
     gaining = [record.name for record in cell.selectors if record.gain.low > 0]
     sentences.append(
-        f"Better than a random demo: {_listed(gaining)}." if gaining else "No selector is shown to beat a random demo."
+        f"Better than a random demo: {listed(gaining)}." if gaining else "No selector is shown to beat a random demo."
     )
     return " ".join(sentences)

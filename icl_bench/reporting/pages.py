@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from icl_bench.analysis.claims import CLAIMS, Verdict, judge
+from icl_bench.analysis.claims import CLAIMS
 from icl_bench.analysis.search.summary import SearchSummary
 from icl_bench.analysis.summary import Summary
-from icl_bench.reporting import findings, tables
+from icl_bench.reporting import findings, openings, tables, terms
 from icl_bench.reporting.formats import markdown_code, markdown_table, markdown_text
 from icl_bench.reporting.search import decision
 from icl_bench.reporting.search import tables as search_tables
@@ -30,7 +30,13 @@ _templates = Environment(
     keep_trailing_newline=True,
 )
 _templates.globals.update(
-    findings=findings, tables=tables, CLAIMS=CLAIMS, decision=decision, search_tables=search_tables
+    findings=findings,
+    openings=openings,
+    tables=tables,
+    terms=terms,
+    CLAIMS=CLAIMS,
+    decision=decision,
+    search_tables=search_tables,
 )
 _templates.filters.update(
     code=markdown_code,
@@ -47,13 +53,6 @@ def _csv(header: str, rows: Iterable[tuple[Sequence[str], Estimate]]) -> str:
     return f"{header}\n" + csv_lines([*map(safe_field, names), *figures(one), one.n] for names, one in rows)
 
 
-def _pooled_claims(cells: Sequence[Summary]) -> dict[str, dict[str, Verdict]]:
-    """By strategy, wherever it ran on several datasets."""
-    strategies = sorted({cell.info.strategy for cell in cells})
-    groups = {strategy: [cell.table for cell in cells if cell.info.strategy == strategy] for strategy in strategies}
-    return {strategy: judge(group) for strategy, group in groups.items() if len(group) > 1}
-
-
 def run_pages(
     folder: str, settings: Settings, cells: Sequence[Summary], searches: Sequence[SearchSummary], figures: Iterable[str]
 ) -> dict[Path, str]:
@@ -67,8 +66,10 @@ def run_pages(
 
 
 def _study_pages(cells: Sequence[Summary], context: Mapping[str, object]) -> dict[str, str]:
-    settings, pooled = cells[0].info.settings, _pooled_claims(cells)
-    pages = {page: _templates.get_template(f"{page}.jinja").render(context, pooled=pooled) for page in _STUDY_PAGES}
+    settings, groups = cells[0].info.settings, openings.by_strategy(cells)
+    pooled = {group.strategy: group.claims for group in groups if len(group.cells) > 1}
+    context = {**context, "groups": groups, "pooled": pooled}
+    pages = {page: _templates.get_template(f"{page}.jinja").render(context) for page in _STUDY_PAGES}
     pages["summary.csv"] = _csv(
         SUMMARY_COLUMNS,
         (
@@ -90,5 +91,6 @@ def index_page(
     runs: Mapping[str, Sequence[Summary]], searches: Sequence[SearchSummary], folders: Mapping[str, str]
 ) -> dict[Path, str]:
     links = {run: quote(folder) for run, folder in folders.items()}
-    page = _templates.get_template("README.md.jinja").render(runs=runs, searches=searches, links=links)
+    cells = [cell for own in runs.values() for cell in own]
+    page = _templates.get_template("README.md.jinja").render(runs=runs, cells=cells, searches=searches, links=links)
     return {Path("README.md"): page}

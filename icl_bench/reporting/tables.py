@@ -15,10 +15,6 @@ Cells = Sequence[Summary]
 
 _CELL = ("dataset", "strategy")
 _HEADLINE = ("all_demos", "one_random", "one_expected", "one_positive")
-PLAIN_HEADLINE_NOTE = (
-    "Accuracy in percent, with 95% intervals. The oracle picks each query's demo by its right answer, "
-    "so it is a ceiling and no method."
-)
 
 
 def _name(cell: Summary) -> tuple[str, str]:
@@ -47,9 +43,9 @@ def headline(cells: Cells, metrics: Sequence[str] = _HEADLINE) -> Rows:
 
 
 def plain_headline(cells: Cells) -> Rows:
-    """For readers who do not know the metrics' names. PLAIN_HEADLINE_NOTE goes with it."""
+    """For readers who do not know the metrics' names. terms.ORACLE goes with it."""
     _, rows = headline(cells, ("all_demos", "one_expected", "one_positive"))
-    return (*_CELL, "queries", "all demos", "one random demo", "best single demo (oracle)"), rows
+    return (*_CELL, "queries", "all demos", "one random demo", "oracle"), rows
 
 
 def one_against_all(cell: Summary) -> Rows:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from textwrap import fill
 
 from icl_bench.analysis.summary import Summary
-from icl_bench.reporting import findings, tables
+from icl_bench.reporting import findings, tables, terms
 from icl_bench.reporting.build import Reports
 from icl_bench.reporting.formats import terminal_table
 from icl_bench.reporting.search.decision import decision_text
@@ -12,6 +13,7 @@ from icl_bench.store.results import CellResult, by_run
 from icl_bench.store.searches import SearchResult
 
 _MOST_VERDICTS = 4  # beyond these, the terminal gives only those of the user's own tasks
+_LINE_WIDTH = 100
 
 
 def closing_lines(
@@ -24,10 +26,13 @@ def closing_lines(
         cell = reported[result.info.key]
         return cell if cell.info.queries == result.info.queries and not result.missing_arms else Summary(result)
 
-    for name, cells in by_run(results).items():
+    runs = by_run(results)
+    for name, cells in runs.items():
         summaries = list(map(summary_of, cells))
         yield name
-        yield terminal_table(*tables.headline(summaries, ("all_demos", "one_expected", "one_positive"))) + "\n"
+        yield terminal_table(*tables.plain_headline(summaries)) + "\n"
+        if name == next(iter(runs)):
+            yield fill(_terms(results), _LINE_WIDTH) + "\n"
         for cell in summaries:
             label = f"{cell.info.dataset}, {cell.info.strategy}"
             if cell.advice_or_obstacle != "incomplete" and (cell.info.notes or len(results) <= _MOST_VERDICTS):
@@ -47,6 +52,11 @@ def closing_lines(
             yield name
             yield from (f"{text}\n" for text in texts)
     yield from outdated_lines(reports)
+
+
+def _terms(results: Sequence[CellResult]) -> str:
+    strategies = terms.strategies(result.info.strategy for result in results)
+    return f"Figures are accuracies in percent, with 95% intervals in brackets. {terms.ORACLE} {strategies}"
 
 
 def outdated_lines(reports: Reports) -> Iterator[str]:

@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from icl_bench.reporting import terms
 from icl_bench.store.results import CellKey
 
 
@@ -37,4 +38,5 @@ templates = Environment(
     keep_trailing_newline=True,
 )
 templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+templates.globals.update(terms=terms)
 templates.filters.update(address=_address, image_source=_image_source)

@@ -12,6 +12,7 @@ from icl_bench.analysis.search.summary import SearchSummary
 from icl_bench.core.trial import Outcome
 from icl_bench.experiments.search import Candidate, Decision, rows_to_label
 from icl_bench.experiments.search.audit import Suspect
+from icl_bench.reporting.findings import listed
 from icl_bench.reporting.formats import counted, dollars, percent, points, terminal_text, with_interval
 from icl_bench.reporting.search.names import SELECTORS, demo_count, excerpt, label_list, prompt_name, row_name
 
@@ -19,12 +20,12 @@ _TOO_MANY = 10_000  # a forecast of more queries rests on a gap too small to tru
 Table = tuple[list[str], list[list[str]]]
 
 TERMS = (
-    "A demo is a worked example in the prompt, and a query is a test question. Yours is the prompt that you use today. "
-    "Shortest is the shortest fixed set of demos that looked as good, and best is the prompt that looked most accurate."
+    "Yours is the prompt that you use today. A search picks two others and tests them against it: shortest, the "
+    "shortest fixed set of demos that looked as good, and best, the prompt that looked most accurate."
 )
 ON_INTERVALS = (
     "Brackets hold intervals in percentage points, widened because the search looks at its results several times. The "
-    "chance that it wrongly calls any prompt better, or within the margin, is at most 5%."
+    "chance that it wrongly calls any prompt better, or within the margin of loss that you accept, is at most 5%."
 )
 
 
@@ -95,6 +96,35 @@ def table(search: SearchSummary) -> Table:
     if nearest := search.nearest_label(search.best):
         rows.append(["no model", "nearest row's label", _percent(nearest.value), "", "", "", ""])
     headers = ["", "demos", "accuracy", "against yours", "prompt tokens", "$ per 1,000", ""]
+    return _filled(headers, rows)
+
+
+def on_several(searches: Sequence[SearchSummary]) -> str:
+    verdicts = [search.recommended.verdict if search.recommended else None for search in searches]
+    outcomes = {
+        "better": "a better prompt",
+        "enough": "a shorter prompt that does as well",
+        None: "no confirmed change",
+    }
+    found = [f"{verdicts.count(verdict)} found {what}" for verdict, what in outcomes.items() if verdict in verdicts]
+    return f"Of {len(searches)} searches, {listed(found)}."
+
+
+def overview(searches: Sequence[SearchSummary]) -> Table:
+    """A row for each search, with the pick that it recommends. The model is named only where there are several."""
+
+    def figures(search: SearchSummary) -> list[str]:
+        if pick := search.recommended:
+            return [_percent(pick.today_accuracy), _percent(pick.accuracy), _change(search, pick)]
+        return [_percent(fmean(o.score.value for o in search.today_shown)) if search.today_confirming else "", "", ""]
+
+    headers = ["model", "dataset", "strategy", "decision", "your accuracy", "the pick's", "against yours"]
+    rows = [[*search.info.key, headline(search), *figures(search)] for search in searches]
+    first = 0 if len({search.info.key.run for search in searches}) > 1 else 1
+    return _filled(headers[first:], [row[first:] for row in rows])
+
+
+def _filled(headers: list[str], rows: list[list[str]]) -> Table:
     filled = [column for column in range(len(headers)) if any(row[column] for row in rows)]
     return [headers[column] for column in filled], [[row[column] for column in filled] for row in rows]
 
