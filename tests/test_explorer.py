@@ -575,6 +575,7 @@ def test_errors_by_field_rest_on_whole_replies(explore, study, serve):
     page, n = explore(study.folder / "reports" / "explorer.html", ""), study.rows("decisions.csv")[0]["n"]
     rows = page.locator('table:has(th:text-is("Field")) tbody tr').all_inner_texts()
     assert [row.split("\t")[:2] for row in rows] == [["note", f"0.0 (0 of {n})"], ["team", f"100.0 ({n} of {n})"]]
+    assert re.search(rf"\| note +\| 0.0 \(0 of {n}\)", study.report("recommendation.md"))
 
 
 def test_rows_that_wait_for_a_label_give_no_hint(study, serve):

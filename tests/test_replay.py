@@ -45,7 +45,7 @@ def test_replay_rebuilds_the_same_bytes_and_opens_no_connection(study, recorded,
 
     assert study.files() == recorded.files()
     assert server.connections == 0
-    assert "one_expected" in output
+    assert "one random demo" in output
     assert str(study.folder / "reports" / "README.md") in output
 
 

@@ -38,7 +38,8 @@ def on_accuracy(cell: Summary) -> str:
     return (
         f"All {cell.info.demos} demos get {result}, "
         f"and one random demo {percent(one.value)}% on average: {reading} ({points(gap.low)} to {points(gap.high)} "
-        f"points for all demos). An oracle, which picks each query's demo by its right answer, gets {percent(oracle.value)}%."
+        f"points for all demos). An oracle, which picks each query's demo by its right answer, gets "
+        f"{percent(oracle.value)}%."
     )
 
 

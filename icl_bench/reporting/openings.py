@@ -42,13 +42,12 @@ def by_strategy(cells: Cells) -> list[Group]:
     return [Group(name, [cell for cell in cells if cell.info.strategy == name]) for name in strategies]
 
 
-def _studies(cells: Cells) -> str:
-    return f"Of {len(cells)} studies, each of one dataset under one strategy"
-
-
 def _tally(phrases: Sequence[str]) -> str:
-    """Such as "A in 3, B in 2 and C in 1", the commonest first."""
-    return findings.listed([f"{phrase} in {count}" for phrase, count in Counter(phrases).most_common()])
+    """One phrase for each cell becomes "In 3 of the 4 studies, A. In 1, B."."""
+    (commonest, count), *others = Counter(phrases).most_common()
+    share = "each" if count == len(phrases) else count
+    first = f"In {share} of the {len(phrases)} studies (one for each dataset and strategy), {commonest}."
+    return " ".join([first, *(f"In {count}, {phrase}." for phrase, count in others)])
 
 
 def on_accuracy(groups: Sequence[Group]) -> str:
@@ -56,11 +55,11 @@ def on_accuracy(groups: Sequence[Group]) -> str:
     if len(cells) == 1:
         return findings.on_accuracy(cells[0])
     readings = _tally(list(map(findings.one_or_all, cells)))
-    sentences = [f"Do all demos beat one random demo? {_studies(cells)}, {readings}."]
+    sentences = [f"Do all demos beat one random demo? {readings}"]
     for group in groups:
         if (gap := group.claims["one_demo_suffices"].estimate).n:
             queries = counted(gap.n, "query", "queries")
-            sentences.append(f"{group.scope}, all demos gain {with_interval(gap, signed=True)} points on {queries}.")
+            sentences.append(f"{group.scope} ({queries}), their lead is {with_interval(gap, signed=True)} points.")
     return " ".join(sentences)
 
 
@@ -112,7 +111,7 @@ def on_advice(cells: Cells) -> str:
 
     if len(cells) == 1:
         return findings.on_advice(cells[0])
-    return f"{_studies(cells)}, {_tally(list(map(outcome, cells)))}."
+    return _tally(list(map(outcome, cells)))
 
 
 def advice(cells: Cells) -> Rows:

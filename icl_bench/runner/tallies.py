@@ -8,7 +8,7 @@ from icl_bench.grading.json_values import field_results
 from icl_bench.runner.cell import Cell
 from icl_bench.store.results import Tallies
 
-_MOST_FIELDS = 60  # a model can invent any number
+MOST_FIELDS = 60  # a model can invent any number
 
 
 def tallies_of(cell: Cell, arm: Arm, outcomes: Sequence[Outcome]) -> Tallies:
@@ -17,7 +17,7 @@ def tallies_of(cell: Cell, arm: Arm, outcomes: Sequence[Outcome]) -> Tallies:
         return {}
     if task.scorer == "json":
         fields = field_results((outcome.answer, queries[outcome.trial.query].answer) for outcome in outcomes)
-        return {"fields": [list(field) for field in fields[:_MOST_FIELDS]]}
+        return {"fields": [list(field) for field in fields[:MOST_FIELDS]]}
     if task.scorer == "exact" and task.kind == "label":
         read = [outcome for outcome in outcomes if outcome.answer is not None]
         return {"labels_read": len(read), "not_bare": sum(not cell.grader.is_bare(outcome) for outcome in read)}

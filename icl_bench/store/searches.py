@@ -1,7 +1,8 @@
 """A search's result on disk: reports/<run>/searches/<dataset>/<strategy>.csv, and a .json that describes it."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from icl_bench.core.errors import BenchError
 from icl_bench.core.trial import Outcome
 from icl_bench.experiments.experiment import SEARCH
 from icl_bench.experiments.search import Decision, Facts, SearchPath, decide
+from icl_bench.grading.json_values import FieldResult
 from icl_bench.store.outcomes import columns_for, read_outcomes, rows_by_arm, table_of
 from icl_bench.store.result_files import FORMAT, digest_of, read_run, report_folder_name
 from icl_bench.store.results import CellInfo, CellKey, CellResult
@@ -24,6 +26,8 @@ class SearchResult:
     facts: Facts
     rows: str  # in the form of store/outcomes.py
     notes: tuple[str, ...] = ()  # on the replay; the path has those on the recording
+    # Under the json scorer, for "yours" and each pick. They are kept here, since a stored answer is cut short.
+    fields: Mapping[str, list[FieldResult]] = field(default_factory=dict)
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
@@ -40,6 +44,7 @@ class SearchResult:
             "path": self.path.to_json(),
             "facts": self.facts.to_json(),
             "notes": self.notes,
+            **({"fields": self.fields} if self.fields else {}),
         }
 
     @classmethod
@@ -50,6 +55,7 @@ class SearchResult:
             facts=Facts.from_json(description["facts"]),
             rows=rows,
             notes=tuple(description["notes"]),
+            fields={name: [FieldResult(*one) for one in own] for name, own in description.get("fields", {}).items()},
         )
 
 

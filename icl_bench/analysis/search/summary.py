@@ -20,6 +20,7 @@ class SearchSummary:
     def __init__(self, result: SearchResult) -> None:
         self.info, self.path, self.facts, self.rows = result.info, result.path, result.facts, result.rows
         self.outcomes: Sequence[Outcome] = result.outcomes
+        self.fields = result.fields
         self.notes = (*result.path.notes, *result.notes)
         self.today = self.path.candidates[TODAY]
         self.evidence = Evidence(self.path, self.facts, {outcome.trial: outcome for outcome in self.outcomes})

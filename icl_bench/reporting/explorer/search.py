@@ -1,23 +1,17 @@
 """A search's views: its decision, and each pick's replies beside those of today's prompt."""
 
-from collections.abc import Iterator, Mapping
-from itertools import chain
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from icl_bench.analysis.search.summary import SearchSummary
-from icl_bench.core.task import Query
 from icl_bench.experiments.search import Decision
 from icl_bench.experiments.search.confirming import Pair
-from icl_bench.grading.json_values import field_results
 from icl_bench.reporting.explorer.packing import Packer, gold_of, queries_by_id, question_of
 from icl_bench.reporting.explorer.views import View, templates
 from icl_bench.reporting.figures import drawable
-from icl_bench.reporting.formats import percent
 from icl_bench.reporting.search import decision, names, tables
 from icl_bench.reporting.search.chart import search_chart
 from icl_bench.runner.cell import Cell
-
-_MOST_FIELDS = 60  # a model can invent any number
 
 
 class _Comparison(NamedTuple):
@@ -39,7 +33,6 @@ def search_views(search: SearchSummary, cell: Cell) -> Iterator[View]:
         search=search,
         comparisons=comparisons,
         figure=drawable({"chart": search_chart([search])}).get("chart"),
-        fields=_by_field(search, cell, queries) if task.scorer == "json" and search.today_labelled else None,
         demos={name: numbered[row.number - 1] for name, row in search.facts.rows.items()},
         queries=queries,
         question_of=question_of,
@@ -75,25 +68,6 @@ def _gain(pair: Pair) -> float:
 def _group(pair: Pair) -> str:
     gain = _gain(pair)
     return "gained" if gain > 0 else "lost" if gain < 0 else "same"
-
-
-def _by_field(search: SearchSummary, cell: Cell, queries: Mapping[str, Query]) -> decision.Table:
-    """The replies are read again, since a stored answer is cut short. Today's weakest fields come first."""
-    columns = {}
-    for name, stored in tables.tested_outcomes(search).items():
-        outcomes = cell.outcomes([outcome.trial for outcome in stored])
-        results = field_results((outcome.answer, queries[outcome.trial.query].answer) for outcome in outcomes)
-        columns[name] = {result.field: result for result in results[:_MOST_FIELDS]}
-    today = columns["yours"]
-    weakest_first = sorted(today, key=lambda field: today[field].f1)
-    fields = dict.fromkeys(chain(weakest_first, *columns.values()))
-
-    def figures(field: str) -> Iterator[str]:
-        for results in columns.values():
-            one = results.get(field)
-            yield f"{percent(one.f1)} ({one.right:,} of {one.expected:,})" if one else ""
-
-    return ["Field", *map(str.capitalize, columns)], [[field, *figures(field)] for field in fields]
 
 
 def _sheet(search: SearchSummary, comparison: _Comparison, cell: Cell) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from math import isnan
 
 from icl_bench.analysis.search.labels import accuracy_by_label, confusions, uncovered
@@ -57,7 +58,7 @@ def on_uncovered(search: SearchSummary, candidate: Candidate) -> str:
     return f"None of them shows {label_list(missing)}." if missing else "They show every label."
 
 
-def tested_outcomes(search: SearchSummary) -> dict[str, list[Outcome]]:
+def _tested(search: SearchSummary) -> dict[str, list[Outcome]]:
     """The outcomes that may be shown as each prompt's own. A pick's are never those that it was chosen on."""
     if search.path.unlabelled or not search.today_confirming:
         return {"yours": search.today_shown}
@@ -68,7 +69,7 @@ def tested_outcomes(search: SearchSummary) -> dict[str, list[Outcome]]:
 
 def by_label(search: SearchSummary) -> Table:
     """The labels that today's prompt does worst on come first."""
-    columns = {name: accuracy_by_label(outcomes, search.facts) for name, outcomes in tested_outcomes(search).items()}
+    columns = {name: accuracy_by_label(outcomes, search.facts) for name, outcomes in _tested(search).items()}
     today, shown = columns["yours"], Counter(search.facts.rows[row].label for row in search.today.rows)
     rows = [
         [excerpt(label), str(shown[label])]
@@ -80,10 +81,24 @@ def by_label(search: SearchSummary) -> Table:
     return ["Label", "Your demos", *(name.capitalize() for name in columns)], rows
 
 
+def by_field(search: SearchSummary) -> Table:
+    """The fields that today's prompt does worst on come first, and those that only a pick invented last."""
+    columns = {name: {result.field: result for result in results} for name, results in search.fields.items()}
+    today = columns["yours"]
+    fields = dict.fromkeys(chain(sorted(today, key=lambda field: today[field].f1), *columns.values()))
+
+    def figures(field: str) -> Iterator[str]:
+        for results in columns.values():
+            one = results.get(field)
+            yield f"{percent(one.f1)} ({one.right:,} of {one.expected:,})" if one else ""
+
+    return ["Field", *map(str.capitalize, columns)], [[excerpt(field), *figures(field)] for field in fields]
+
+
 def commonest_confusions(search: SearchSummary) -> Table:
     return ["Prompt", "Label", "Was answered", "Times"], [
         [name, excerpt(label), "(unreadable)" if answer is None else excerpt(answer), f"{times:,} of {queries:,}"]
-        for name, outcomes in tested_outcomes(search).items()
+        for name, outcomes in _tested(search).items()
         for label, answer, times, queries in confusions(outcomes, search.facts)[:_MOST_CONFUSIONS]
     ]
 

@@ -5,9 +5,10 @@ from functools import cached_property
 from icl_bench.core.errors import BenchError
 from icl_bench.core.trial import Outcome, Trial
 from icl_bench.experiments.experiment import SEARCH
-from icl_bench.experiments.search import departure, facts_of, missing_rows, replay
+from icl_bench.experiments.search import decide, departure, facts_of, missing_rows, replay
 from icl_bench.runner.cell import Cell
 from icl_bench.runner.searching.answers import problem_of, recorded_outcomes, run_rounds
+from icl_bench.runner.searching.fields import fields_of_search
 from icl_bench.runner.searching.health import diagnose
 from icl_bench.store.outcomes import columns_for, write_rows
 from icl_bench.store.search_records import SearchRecord, read_record
@@ -36,12 +37,15 @@ class SearchReplay:
         notes = [departure(self._problem, path, outcomes)]
         if path.margin != self._problem.margin:
             notes.append(f"The search keeps its margin of {100 * path.margin:g} points. Record it again for another.")
+        facts = facts_of(self._problem, path, with_text=self.spec.source.files is not None)
+        has_fields = cell.sample.task.scorer == "json"
         return SearchResult(
             info=cell.info,
             path=path,
-            facts=facts_of(self._problem, path, with_text=self.spec.source.files is not None),
+            facts=facts,
             rows=write_rows(SEARCH, outcomes, columns_for(cell.info.grading)),
             notes=tuple(filter(None, notes)),
+            fields=fields_of_search(cell, decide(path, facts, outcomes)) if has_fields else {},
         )
 
     def used_digests(self) -> set[str]:
