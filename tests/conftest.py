@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.simulated.server import SimulatedServer
+from tests.simulated.shortcuts import without_http
 from tests.simulated.study import Study
 
 
@@ -38,3 +39,10 @@ def serve():
     """Starts simulated servers, and stops them after the test."""
     with ExitStack() as stack:
         yield lambda model, latency=0.0: stack.enter_context(SimulatedServer(model, latency))
+
+
+@pytest.fixture
+def serve_directly(serve):
+    """The same without HTTP, for tests that need many replies and record in this process."""
+    with ExitStack() as stack:
+        yield lambda model: stack.enter_context(without_http(serve(model)))

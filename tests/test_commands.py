@@ -11,6 +11,7 @@ import pytest
 from icl_bench.store.csv_files import csv_lines, plain_text, safe_field
 from tests.simulated.models import following, write_planted_task
 from tests.simulated.server import SimulatedServer
+from tests.simulated.shortcuts import without_http
 from tests.simulated.study import Study
 
 
@@ -23,7 +24,7 @@ def two_is_best(asked):
 def done(tmp_path_factory):
     study = Study(tmp_path_factory.mktemp("done"))
     task = write_planted_task(study.folder, 30, 3)
-    with SimulatedServer(following(two_is_best)) as server:
+    with SimulatedServer(following(two_is_best)) as server, without_http(server):
         study.record_here(server, *task, "--icl-margin", "30")
         server.model = following(lambda asked: asked.query > 20)
         study.record_here(server, *task, model="vendor/weak")
@@ -133,7 +134,7 @@ def test_a_broken_file_is_refused_before_any_call(study, serve):
 
 
 def test_users_text_stays_text(study, serve):
-    labels = ["=1+1", "a|b", "<script>"]
+    labels, study.draws = ["=1+1", "a|b", "<script>"], True
     with (study.folder / "=odd|<b>.csv").open("w", newline="") as file:
         rows = [(f"=id|<script>{n}", f"Case {n}?", labels[n % 3], "") for n in range(12)]
         csv.writer(file).writerows([("id", "question", "label", "<script>|"), *rows])

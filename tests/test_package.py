@@ -32,7 +32,8 @@ def test_a_study_runs_from_the_wheel_alone(study, serve, tmp_path):
     with (study.folder / "conftest.py").open("a") as conftest:
         conftest.write(f"import icl_bench\nassert icl_bench.__file__.startswith({str(site)!r})\n")
 
-    study.record(serve(following(mixed)), *write_planted_task(study.folder, 4, 2))
+    command = study.record_command(serve(following(mixed)), *write_planted_task(study.folder, 4, 2))
+    study.finish(study.start(*command), ok=True)
 
     assert {"all_demos", "one_expected", "random_k"} <= {row["metric"] for row in study.rows("summary.csv")}
     assert not [name for name in zipfile.ZipFile(wheel).namelist() if not name.startswith("icl_bench")]

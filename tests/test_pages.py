@@ -6,6 +6,7 @@ import pytest
 
 from tests.simulated.models import read, write_planted_task
 from tests.simulated.server import SimulatedServer
+from tests.simulated.shortcuts import without_http
 from tests.simulated.study import PROJECT, Study
 
 PAGES = sorted([PROJECT / "reports/README.md", *PROJECT.glob("reports/*/*.md")])
@@ -27,7 +28,7 @@ def needs_two_demos_without_reasoning(call):
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
     study = Study(tmp_path_factory.mktemp("pages") / "study")
-    with SimulatedServer(needs_two_demos_without_reasoning) as server:
+    with SimulatedServer(needs_two_demos_without_reasoning) as server, without_http(server):
         flags = write_planted_task(study.folder, 40, 2, rationales=True)
         return study, study.record_here(server, *flags)
 

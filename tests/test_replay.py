@@ -9,6 +9,7 @@ import pytest
 from icl_bench.core.errors import BenchError
 from tests.simulated.models import following, mixed, write_planted_task
 from tests.simulated.server import SimulatedServer
+from tests.simulated.shortcuts import without_http
 from tests.simulated.study import Study
 
 CASSETTE = "cassettes/simulated/planted/standard.jsonl"
@@ -18,7 +19,7 @@ CELL = "simulated-planted-standard"
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
     study = Study(tmp_path_factory.mktemp("recorded"))
-    with SimulatedServer(following(mixed)) as server:
+    with SimulatedServer(following(mixed)) as server, without_http(server):
         study.record_here(server, *write_planted_task(study.folder, 16, 4, rationales=True), "--icl-limit", "12")
     return study
 

@@ -15,6 +15,7 @@ import icl_bench
 from icl_bench.cli import main
 from tests.simulated.routing import NEEDS_EACH_TEAM, NEEDS_ITS_TOPIC, team, ticket, tickets_in, write_routing_task
 from tests.simulated.server import SimulatedServer
+from tests.simulated.shortcuts import without_http
 
 TUNE = ["tune", "tickets.csv", "--demos", "demos.csv", "--model", "simulated", "--margin", "15"]
 
@@ -37,7 +38,7 @@ def exported(source):
 def tuned(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tuned")
     write_routing_task(folder)
-    with SimulatedServer(NEEDS_EACH_TEAM) as server:
+    with SimulatedServer(NEEDS_EACH_TEAM) as server, without_http(server):
         output, _ = run(folder, *TUNE, "--base-url", server.url, "--price-in", 2, "--price-out", 8, "--yes")
     return folder, output, [call.body for call in server.calls]
 

@@ -22,8 +22,8 @@ def demos_in(server):
     return {message["content"] for call in server.calls for message in call.body["messages"][:-1]}
 
 
-def test_new_rows_redraw_no_demo_for_this_model_or_the_next(study, serve):
-    first, second = (serve(lambda call: "The answer is yes.") for _ in range(2))
+def test_new_rows_redraw_no_demo_for_this_model_or_the_next(study, serve_directly):
+    first, second = (serve_directly(lambda call: "The answer is yes.") for _ in range(2))
     write_sums(study, 6)
     study.record_here(first, *SUMS)
     demos = demos_in(first)

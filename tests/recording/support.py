@@ -56,8 +56,8 @@ class Planted(Study):
     def record_command(self, server, *flags, model=MODEL):
         return super().record_command(server, *self.task, "-l", "--tb=long", *flags, model=model)
 
-    def finish(self, process, ok):
-        output = super().finish(process, ok)
+    def checked(self, status, output, ok):
+        output = super().checked(status, output, ok)
         assert KEY not in output
         return output
 

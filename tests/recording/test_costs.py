@@ -106,10 +106,12 @@ def test_thinking_and_cache_writes_reach_the_outcomes_and_the_reports(study, ser
     assert study.files() == files
 
 
-def test_dropping_demos_below_the_caches_minimum_is_said_to_cost_more(tmp_path, serve):
+def test_dropping_demos_below_the_caches_minimum_is_said_to_cost_more(tmp_path, serve_directly):
     # A demo is 350 tokens, and two are needed. Four cost 1,400 * $0.2 in the cache, and two 700 * $2 outside it.
     model = following(lambda asked: len(asked.demos) >= 2)
-    server = serve(lambda call: with_usage(model, prompt_tokens=lambda *_: 10 + 350 * call.text.count("@"))(call))
+    server = serve_directly(
+        lambda call: with_usage(model, prompt_tokens=lambda *_: 10 + 350 * call.text.count("@"))(call)
+    )
     study = Planted(tmp_path / "study", queries=180)
 
     study.record_here(server, *study.task, "--icl-price-in", 2, "--icl-price-cached", 0.2, "--icl-price-out", 8)

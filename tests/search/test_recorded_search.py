@@ -87,8 +87,11 @@ def test_a_killed_search_resumes_and_ends_as_an_unbroken_one(recording, study, s
     assert study.report("decisions.csv") == (folder / "reports/simulated/decisions.csv").read_text()
 
 
-def test_a_cap_holds_and_a_larger_one_confirms_the_same_picks(study, serve):
-    server, flags = serve(NEEDS_EACH_TEAM), [*write_routing_task(study.folder, queries=400), "--icl-margin", "5"]
+def test_a_cap_holds_and_a_larger_one_confirms_the_same_picks(study, serve_directly):
+    server, flags = (
+        serve_directly(NEEDS_EACH_TEAM),
+        [*write_routing_task(study.folder, queries=400), "--icl-margin", "5"],
+    )
     assert "cut short" in study.record_here(server, *flags, "--icl-max-calls", 320)
     capped, prompt = picks(study), study.cli("prompt", "--pick", "shortest", "--unconfirmed", with_stderr=False)
     assert 200 < len(server.calls) <= 320
@@ -100,8 +103,8 @@ def test_a_cap_holds_and_a_larger_one_confirms_the_same_picks(study, serve):
     assert study.cli("prompt", "--pick", "shortest", "--unconfirmed", with_stderr=False) == prompt
 
 
-def test_a_budget_holds_and_still_ends_with_decisions(study, serve):
-    server, flags = serve(NEEDS_EACH_TEAM), write_routing_task(study.folder, queries=400)
+def test_a_budget_holds_and_still_ends_with_decisions(study, serve_directly):
+    server, flags = serve_directly(NEEDS_EACH_TEAM), write_routing_task(study.folder, queries=400)
     study.record_here(server, *flags, *PRICES, "--icl-budget", 28, "--icl-margin", 5)
     assert 14 < sum(len(call.text.split()) for call in server.calls) / 1000 <= 28
     assert int(picks(study)["shortest"]["n"]) > 0
@@ -155,9 +158,9 @@ def test_pruning_and_merging_keep_the_search(searched, tmp_path):
     assert searched.files("reports") == {name: data for name, data in before.items() if name.startswith("reports")}
 
 
-def test_the_baseline_and_compare_cover_the_pick_with_its_cost(recording, searched, serve):
+def test_the_baseline_and_compare_cover_the_pick_with_its_cost(recording, searched, serve_directly):
     shutil.copytree(searched.folder / "reports", searched.folder / "baseline")
-    weaker = serve(answering(lambda demos, query: has_a_demo_of_its_team(demos, query) and query % 10 > 2))
+    weaker = serve_directly(answering(lambda demos, query: has_a_demo_of_its_team(demos, query) and query % 10 > 2))
     said = searched.record_here(weaker, *recording[1], *PRICES, "--icl-baseline", "baseline", model="weaker")
     assert "weaker, tickets, standard: shortest fell from" in said
     tokens = float(picks(searched)["shortest"]["prompt_tokens"])
@@ -165,21 +168,21 @@ def test_the_baseline_and_compare_cover_the_pick_with_its_cost(recording, search
     assert f"{tokens:.0f}" in row.split()
 
 
-def test_a_candidate_that_overflows_is_dropped_and_not_asked_again(study, serve):
+def test_a_candidate_that_overflows_is_dropped_and_not_asked_again(study, serve_directly):
     def small_context(call):
         if any(demo >= 6000 for demo in tickets_in(call.text)[0]) and len(tickets_in(call.text)[0]) > 3:
             return Raw(400, {"error": {"code": "context_length_exceeded", "message": "maximum context length"}})
         return NEEDS_EACH_TEAM(call)
 
-    server, flags = serve(small_context), write_routing_task(study.folder, queries=60, pool=30)
+    server, flags = serve_directly(small_context), write_routing_task(study.folder, queries=60, pool=30)
     assert "overflowed the model's context" in study.record_here(server, *flags)
     asked = len(server.calls)
     study.record_here(server, *flags)
     assert len(server.calls) == asked
 
 
-def test_retrieval_wins_where_only_a_similar_demo_helps_and_replays_without_the_vectors(study, serve):
-    server, flags = serve(NEEDS_ITS_TOPIC), write_routing_task(study.folder, pool=60)
+def test_retrieval_wins_where_only_a_similar_demo_helps_and_replays_without_the_vectors(study, serve_directly):
+    server, flags = serve_directly(NEEDS_ITS_TOPIC), write_routing_task(study.folder, pool=60)
     said = study.record_here(server, *flags, "--icl-embedding-model", "words")
     best = picks(study)["best"]
     assert (best["k"], best["verdict"], float(best["accuracy"])) == ("1", "better", 1)
@@ -190,11 +193,11 @@ def test_retrieval_wins_where_only_a_similar_demo_helps_and_replays_without_the_
     assert "differs" not in study.replay_here("--icl-check")
 
 
-def test_unlabelled_rows_are_labelled_only_where_the_prompts_differ(study, serve):
+def test_unlabelled_rows_are_labelled_only_where_the_prompts_differ(study, serve_directly):
     def fewer_demos_miss_a_few(demos, query):
         return has_a_demo_of_its_team(demos, query) and (len(demos) == 6 or query < 1000 or query % 20 > 0)
 
-    server = serve(answering(fewer_demos_miss_a_few))
+    server = serve_directly(answering(fewer_demos_miss_a_few))
     write_rows(study.folder / "log.csv", range(1000, 1100), labelled=False)
     study.record_here(server, *write_routing_task(study.folder, queries=40), "--icl-unlabelled", "log.csv")
     to_label, asked = study.folder / "log.to-label.csv", len(server.calls)

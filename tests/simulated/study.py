@@ -5,16 +5,18 @@ import os
 import subprocess
 import sys
 from argparse import SUPPRESS, ArgumentParser
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from contextlib import chdir, nullcontext, redirect_stderr, redirect_stdout
 from io import StringIO
 from pathlib import Path
 
 from icl_bench.api import StudyFolder
 from icl_bench.cli import main
 from icl_bench.runner.options import DECLARED, flag_of, how_to_parse
+from tests.simulated.shortcuts import forked_pytest, undrawn_figures
 
 PROJECT = Path(__file__).parents[2]
 MODEL = "simulated"
+_UNUSED_PLUGINS = ("cacheprovider", "hypothesispytest", "anyio")
 
 
 def parse_flags(flags):
@@ -28,37 +30,50 @@ class Study:
     def __init__(self, folder):
         self.folder = folder
         self.env = {}
+        self.draws = False  # figures take most of a small run's time; the explorer and `start` always draw them
         main(["init", str(folder)])
         (folder / "pyproject.toml").write_text("[tool.pytest.ini_options]\n")
 
+    def _environment(self):
+        return {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")} | self.env
+
     def start(self, *command, **options):
-        env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")} | self.env
+        """Python, started afresh."""
+        env = self._environment()
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         return subprocess.Popen([sys.executable, *map(str, command)], cwd=self.folder, env=env, **streams | options)
 
     def finish(self, process, ok):
         """The output. `ok` says whether the process must succeed or must fail."""
         output = process.communicate(timeout=900)[0]
-        assert (process.returncode == 0) == ok, output
+        return self.checked(process.returncode, output, ok)
+
+    def checked(self, status, output, ok):
+        assert (status == 0) == ok, output
         assert "Traceback" not in output
         assert "INTERNALERROR" not in output
         return output
 
     def pytest_command(self, *flags):
-        return ["-m", "pytest", "benchmarks", "-q", "-p", "no:cacheprovider", "-p", "no:hypothesispytest", *flags]
+        return ["-m", "pytest", "benchmarks", "-q", *(f"-pno:{name}" for name in _UNUSED_PLUGINS), *flags]
 
     def record_command(self, server, *flags, model=MODEL):
         return self.pytest_command("--icl-record", "--icl-model", model, "--icl-base-url", server.url, *flags)
 
     def pytest(self, *flags, ok=True):
-        return self.finish(self.start(*self.pytest_command(*flags)), ok)
+        return self._fork(self.pytest_command(*flags), ok)
 
     def record(self, server, *flags, model=MODEL, ok=True):
-        return self.finish(self.start(*self.record_command(server, *flags, model=model)), ok)
+        return self._fork(self.record_command(server, *flags, model=model), ok)
+
+    def _fork(self, command, ok):
+        arguments = list(map(str, command[2:]))
+        return self.checked(*forked_pytest(arguments, self.folder, self._environment(), draws=self.draws), ok)
 
     def replay_here(self, *flags):
         """Run without pytest. Returns the closing lines and the gates' faults; any other fault is raised."""
-        conclusion = StudyFolder.open(self.folder, **parse_flags(flags)).run()
+        with nullcontext() if self.draws else undrawn_figures():
+            conclusion = StudyFolder.open(self.folder, **parse_flags(flags)).run()
         assert conclusion.fault is None
         return "\n".join([*conclusion.lines, *(fault for faults in conclusion.gates.values() for fault in faults)])
 
@@ -67,7 +82,12 @@ class Study:
 
     def cli(self, *arguments, ok=True, with_stderr=True):
         output = StringIO()
-        with chdir(self.folder), redirect_stdout(output), redirect_stderr(output if with_stderr else StringIO()):
+        with (
+            nullcontext() if self.draws or arguments[0] == "explore" else undrawn_figures(),
+            chdir(self.folder),
+            redirect_stdout(output),
+            redirect_stderr(output if with_stderr else StringIO()),
+        ):
             status = main(list(map(str, arguments)))
         assert (status == 0) == ok, output.getvalue()
         return output.getvalue()
