@@ -1,12 +1,13 @@
 """Two runs, paired on the queries that they share."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
 from icl_bench.analysis.picks import Cost, shipped_prompts
 from icl_bench.analysis.table import OutcomeTable
+from icl_bench.core.errors import BenchError
 from icl_bench.stats.intervals import Estimate, change
 from icl_bench.store.csv_files import plain_text
 from icl_bench.store.results import CellResult
@@ -45,9 +46,16 @@ def _measured(results: Iterable[CellResult | SearchResult]) -> Iterator[tuple[tu
 
 
 def compare(
-    before: Iterable[CellResult | SearchResult], after: Iterable[CellResult | SearchResult], *, corrected: bool = False
+    before: Sequence[CellResult | SearchResult], after: Sequence[CellResult | SearchResult], *, corrected: bool = False
 ) -> list[Comparison]:
     """With `corrected`, the intervals hold for all the comparisons together."""
+    scorers = {(result.info.dataset, result.info.strategy): result.info.scorer for result in before}
+    for info in (result.info for result in after):
+        if (other := scorers.get((info.dataset, info.strategy), info.scorer)) != info.scorer:
+            raise BenchError(
+                f"{info.dataset} was scored by {other} on one side and by {info.scorer} on the other, so the two "
+                "cannot be compared. Replay both with one --icl-scorer."
+            )
     earlier, later = dict(_measured(before)), dict(_measured(after))
     pairs = {key: earlier[key].scores.align(later[key].scores, join="inner") for key in later if key in earlier}
     pairs = {key: pair for key, pair in pairs.items() if len(pair[0])}

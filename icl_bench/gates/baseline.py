@@ -29,7 +29,7 @@ def check_baseline(folder: Path, results: Sequence[CellResult | SearchResult]) -
     check = BaselineCheck([], [])
     for name in sorted({result.info.key.run for result in results}):
         saved = baseline.get(name) or (next(iter(baseline.values())) if len(baseline) == 1 else [])
-        comparisons = compare(saved, (result for result in results if result.info.key.run == name), corrected=True)
+        comparisons = compare(saved, [result for result in results if result.info.key.run == name], corrected=True)
         if not comparisons:
             check.faults.append(
                 f"The baseline shares no queries with {name}. Point --icl-baseline at one run's folder."

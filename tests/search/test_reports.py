@@ -120,6 +120,15 @@ def test_the_files_are_written_checked_and_removed(mislabelled, tmp_path):
     assert "simulated/recommendation.md" in (tmp_path / "README.md").read_text()
 
 
+def test_the_index_opens_with_a_row_for_each_search(mislabelled):
+    results = [result_of(mislabelled[1], dataset) for dataset in ("mail", "tickets")]
+    _, answer, table, *_ = Reports(Path("nowhere"), [], results).texts[Path("README.md")].split("\n\n")
+    best = decisions_of(results[0])[1]
+    accuracy, gain = float(best["accuracy"]), float(best["estimate"])
+    assert answer == "Of 2 searches, 2 found a better prompt."
+    assert re.search(rf"\| mail .* do better than your 24\. +\| {accuracy - gain:.1%} +\| {accuracy:.1%} ", table)
+
+
 def test_beside_retrieval_stands_the_nearest_rows_label():
     world = worlds.SimilarHelps(0, queries=300)
     run = Run(world, max_calls=900)
