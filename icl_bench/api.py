@@ -1,6 +1,7 @@
 """A study folder and all that can be done with it. The plugin and the commands both work through this."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,9 +16,10 @@ from icl_bench.runner.cell import Cell
 from icl_bench.runner.extensions import find_experiments, find_grade_hook
 from icl_bench.runner.options import Options, load_options
 from icl_bench.runner.plan import Plan, plan
-from icl_bench.runner.pruning import usable_digests
+from icl_bench.runner.pruning import asked_digests, flagged_tasks, usable_digests
 from icl_bench.runner.replay import Replay
 from icl_bench.runner.selection import CellSpec, Selection
+from icl_bench.runner.stopped import Stopped, take_stock
 from icl_bench.runner.updating import still_true, updated_results
 from icl_bench.store import result_files
 from icl_bench.store.results import CellInfo, CellKey, CellResult
@@ -79,15 +81,44 @@ class StudyFolder:
     def selection(self) -> Selection:
         return Selection(self.options, self._catalog)
 
+    @cached_property
+    def cells(self) -> list[CellSpec]:
+        """The study's cells. A recording that stopped takes part with the queries that it completed."""
+        fewer = [stopped.replayable for stopped in self._stopped if stopped.replayable]
+        return list({spec.key: spec for spec in (*self.selection.cells, *fewer)}.values())
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know about the cells, whatever their results."""
+        return list(dict.fromkeys([*self.selection.notes, *(one.note for one in self._stopped if one.note)]))
+
+    @cached_property
+    def _stopped(self) -> list[Stopped]:
+        return [take_stock(spec, self.cell, self.options.limit) for spec in self.selection.stopped()]
+
     # Running
 
     def run(self) -> Conclusion:
         """What `pytest benchmarks` does, without the benchmarks' assertions. The first fault is raised."""
-        cells, searches = self.selection.cells, self.selection.searches
+        cells, searches = self.cells, self.selection.searches
         if self.options.record:
             self.recording.record({spec: spec.arms for spec in (*cells, *searches)})
         results = [self.replay(spec).result(spec.arms) for spec in cells]
         return self.conclude(results, [self.replay_search(spec).result for spec in searches])
+
+    def conclude_at_cap(self) -> list[str]:
+        """Report on what a recording has completed by the time that a cap stops it. Returns the closing lines."""
+        recorded = {spec.key for spec in self.selection.cells}
+        if not any(spec.run.begun for spec in self.selection.cells):
+            return []
+        (run,) = self.selection.runs
+        options = replace(self.options, record=False, run=(run.settings.name,), limit=None, baseline=None)
+        replaying, results = StudyFolder(options, self._find_hook), []
+        for spec in (spec for spec in replaying.cells if spec.key in recorded):
+            with suppress(BenchError):  # the recording has not reached it
+                results.append(replaying.replay(spec).result(spec.arms))
+        conclusion = replaying.conclude(results)
+        return [*conclusion.lines, *filter(None, [conclusion.fault])]
 
     def cell(self, spec: CellSpec) -> Cell:
         """The cell as its cassette now stands."""
@@ -143,11 +174,12 @@ class StudyFolder:
         from icl_bench.gates.check import check_faults
         from icl_bench.reporting.terminal import closing_lines
 
-        options, conclusion = self.options, Conclusion()
+        options, conclusion = self.options, Conclusion(self.notes)
         reports_are_baseline = options.baseline and options.baseline.is_relative_to(options.reports)
         try:
             if options.baseline:
-                conclusion.gates["baseline"], conclusion.lines = check_baseline(options.baseline, [*results, *searches])
+                conclusion.gates["baseline"], remarks = check_baseline(options.baseline, [*results, *searches])
+                conclusion.lines += remarks
             if options.check and not results and not searches:
                 conclusion.gates["check"] = ["Nothing was replayed, so --icl-check has nothing to check."]
             elif options.check:
@@ -243,7 +275,7 @@ class StudyFolder:
     def cells_named(self, run: str | None, dataset: str | None, strategy: str | None) -> list[CellSpec]:
         """The recorded cells with these names. Where there are none, those that a recording would begin."""
         options = replace(self._options_for(run, dataset, strategy), search=False)
-        if cells := Selection(options, self._catalog).cells:
+        if cells := StudyFolder(options, self._find_hook).cells:
             return cells
         if not (dataset or options.tasks or options.queries):
             raise BenchError("Nothing is recorded, and pyproject.toml declares no task. Run `pytest benchmarks` first.")
@@ -307,11 +339,14 @@ class StudyFolder:
                 yield f"{', '.join(key)}: pruned {unused} replies."
 
     def _usable_digests(self, run: Run, key: CellKey, reported: CellResult | None) -> set[str]:
-        if (key.dataset, key.strategy) not in run.searches:
-            return usable_digests(self._spec_of(key), self.cell, reported)
-        usable = self._reopen_search(key).used_digests()
-        if any(cell.key == (key.dataset, key.strategy) for cell in run.begun):
-            return usable | usable_digests(self._spec_of(key), self.cell, reported)
+        names = key.dataset, key.strategy
+        usable = self._reopen_search(key).used_digests() if names in run.searches else set()
+        if names in run.searches and all(cell.key != names for cell in run.begun):
+            return usable
+        usable |= usable_digests(self._spec_of(key), self.cell, reported)
+        for task in flagged_tasks(run, names, self.options):
+            declaring = StudyFolder(replace(self.options, tasks={key.dataset: task}))
+            usable |= asked_digests(declaring._spec_of(key), self.cell)
         return usable
 
     def _reopen_search(self, key: CellKey) -> "SearchReplay":
@@ -322,9 +357,7 @@ class StudyFolder:
 
     def _spec_of(self, key: CellKey, limit: int | None = None, *, search: bool = False) -> CellSpec:
         one_cell = replace(self.options, run=(key.run,), dataset=(key.dataset,), strategy=(key.strategy,), limit=limit)
-        if self.options.typed_grading and key not in (
-            spec.key for spec in (*self.selection.cells, *self.selection.searches)
-        ):
+        if self.options.typed_grading and key not in (spec.key for spec in (*self.cells, *self.selection.searches)):
             one_cell = replace(one_cell, typed_grading={})
         selection = Selection(
             replace(one_cell, model=(), record=False, plan=False, search=search, typed={}), self._catalog

@@ -88,6 +88,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (BenchError, OSError) as error:
         print(f"icl-bench: {error}", file=sys.stderr)
         return 1
+    except KeyboardInterrupt:
+        print("icl-bench: interrupted. No reply is lost: run the same command again.", file=sys.stderr)
+        return 130
     return 0
 
 

@@ -35,6 +35,12 @@ def study(tmp_path):
 
 
 @pytest.fixture
+def no_drawing(monkeypatch):
+    """Reports that are written in this process get no figures, which take most of their time."""
+    monkeypatch.setattr("icl_bench.reporting.build.Reports._stale_figures", lambda _: {})
+
+
+@pytest.fixture
 def serve():
     """Starts simulated servers, and stops them after the test."""
     with ExitStack() as stack:

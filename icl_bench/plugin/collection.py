@@ -42,7 +42,12 @@ def arms_wanted(items: Iterable[pytest.Item]) -> Wanted:
 
 class Collection:
     def __init__(self, study: StudyFolder) -> None:
-        self._cells, self._known = [*study.selection.cells, *study.selection.searches], study.experiments
+        self._study, self._searches, self._known = study, study.selection.searches, study.experiments
+
+    @property
+    def _cells(self) -> list[CellSpec]:
+        """Not known before every conftest.py is loaded, since a grader decides which replies a query needs."""
+        return [*self._study.cells, *self._searches]
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if not metafunc.definition.get_closest_marker("experiment"):

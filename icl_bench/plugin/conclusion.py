@@ -70,9 +70,8 @@ class SessionEnd:
             ]
             session.exitstatus = pytest.ExitCode.INTERRUPTED
             return
-        selection = self._study.selection
-        self._lines = [*selection.notes, *sorted(self._skips), *conclusion.lines]
-        if not selection.cells and not selection.searches:
+        self._lines = [*sorted(self._skips), *conclusion.lines]
+        if not (self._study.cells or self._study.selection.searches or self._study.notes):
             self._lines.append(_NOTHING_RECORDED)
         self._faults = [f"{cell} is incomplete: see its failures above." for cell in sorted(self._failed)]
         if conclusion.fault:

@@ -6,7 +6,7 @@ import pytest
 
 from icl_bench.runner.options import DECLARED, Options, flag_of, how_to_parse, load_options
 
-PLUGIN = "icl_bench.plugin"
+PLUGIN = b"icl_bench.plugin"
 
 
 def add_flags(parser: pytest.Parser) -> None:
@@ -19,7 +19,7 @@ def _study_folder(config: pytest.Config) -> Path:
     """Where the conftest.py that loads the plugin is. pytest's rootdir moves with any path in the arguments."""
     for _, plugin in config.pluginmanager.list_name_plugin():
         file = Path(getattr(plugin, "__file__", None) or "")
-        if file.name == "conftest.py" and PLUGIN in getattr(plugin, "pytest_plugins", ()):
+        if file.name == "conftest.py" and PLUGIN in file.read_bytes():
             return file.parent.resolve()
     return config.rootpath
 

@@ -2,8 +2,9 @@
 
 import pytest
 
-from icl_bench.api import StudyFolder
+from icl_bench.api import StudyFolder, Wanted
 from icl_bench.core.errors import BenchError
+from icl_bench.llm.faults import CapReachedError
 from icl_bench.plugin.collection import arms_wanted
 
 
@@ -42,6 +43,7 @@ class RecordBeforeTests:
 
     def __init__(self, study: StudyFolder) -> None:
         self._study, self._recording = study, study.recording
+        self._lines: list[str] = []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
@@ -54,9 +56,21 @@ class RecordBeforeTests:
                 terminal.write_line(line)
             terminal.flush()
         try:
-            self._recording.record(wanted)
+            self._record(wanted)
         except BenchError as error:
             session.shouldfail = str(error)  # pytest prints it last
             raise session.Failed from None
         except KeyboardInterrupt:
             raise session.Interrupted("every reply that arrived is kept, and the same command resumes.") from None
+
+    def _record(self, wanted: Wanted) -> None:
+        try:
+            self._recording.record(wanted)
+        except CapReachedError:
+            self._lines = self._study.conclude_at_cap()
+            raise
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._lines:
+            terminalreporter.section("icl-bench")
+            terminalreporter.line("\n".join(self._lines))

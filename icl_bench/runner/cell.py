@@ -1,6 +1,7 @@
 """One model on one dataset under one strategy: trials in, outcomes out."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -60,6 +61,12 @@ class Cell:
             grading=self.grader.name,
             pass_score=spec.pass_score,
         )
+
+    def first(self, queries: int) -> "Cell":
+        """A view of the first queries, for experiments to play on. It shares the replies and the outcomes."""
+        view = copy(self)
+        view.sample, view.cassette = Sample(self.sample.task, self.sample.seed, queries), self.cassette
+        return view
 
     def request(self, trial: Trial) -> Request:
         prompt = self._prompters[trial.retest].prompt(self.queries[trial.query], trial.demos)

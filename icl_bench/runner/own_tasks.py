@@ -1,12 +1,37 @@
-"""Keeps a user's task as it was recorded: its wording, and the rows that were drawn from it."""
+"""Keeps a user's task as it was recorded: its name, its wording, and the rows that were drawn from it."""
 
+import filecmp
+import os
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain, count
+from pathlib import Path
 
 from icl_bench.core.task import Drawn
+from icl_bench.runner.options import Options
 from icl_bench.store.runs import RecordedCell, Run
 from icl_bench.tasks.catalog import TaskSource
 from icl_bench.tasks.own import FIRST_WORDING, WORDING, TaskFiles
+
+
+def task_name(queries: Path, options: Options) -> str:
+    """The file's stem, unless that names another file's task: then b/test.csv is `b-test`."""
+    lines = (line for run in Run.read_all(options.cassettes) for line in run.lines)
+    known = [(line.dataset, options.root / line.task["queries"]) for line in lines if line.task]
+    known += [(name, task["queries"]) for name, task in options.tasks.items()]
+    path = os.path.realpath(queries)
+    longer = f"{Path(path).parent.name}-{queries.stem}".lstrip(".")
+    for name, file in known:
+        if os.path.realpath(file) == path and (name == queries.stem or name.startswith(longer)):
+            return name
+    # A file that is gone may have been moved here, and a copy is the same task.
+    taken = {name for name, file in known if file.is_file() and not _is_copy(queries, file)}
+    names = chain([queries.stem, longer], (f"{longer}-{number}" for number in count(2)))
+    return next(name for name in names if name not in taken)
+
+
+def _is_copy(one: Path, other: Path) -> bool:
+    return one.is_file() and filecmp.cmp(one, other, shallow=False)
 
 
 def as_recorded(files: TaskFiles, run: Run) -> TaskFiles:

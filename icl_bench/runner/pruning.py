@@ -2,21 +2,23 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from icl_bench.core.errors import BenchError
 from icl_bench.runner.cell import Cell
 from icl_bench.runner.loop import play
+from icl_bench.runner.options import Options, parse_options
 from icl_bench.runner.selection import CellSpec
 from icl_bench.store.results import CellResult
+from icl_bench.store.runs import RecordedCell, Run
+
+OpenCell = Callable[[CellSpec], Cell]
 
 
-def usable_digests(spec: CellSpec, open_cell: Callable[[CellSpec], Cell], reported: CellResult | None) -> set[str]:
-    """What any experiment or control asks at any limit that was begun, so that a stopped recording loses nothing."""
-
-    def cell_of(limit: int | None) -> Cell:
-        return open_cell(replace(spec, entry=replace(spec.entry, limit=limit)))
-
-    recordings = [cell for cell in spec.run.begun if cell.key == spec.entry.key]
+def usable_digests(spec: CellSpec, open_cell: OpenCell, reported: CellResult | None) -> set[str]:
+    """What a cell can ask for. It is an error if that is not certain."""
+    recordings = _recordings_of(spec)
     if unknown := {name for cell in recordings for name in cell.experiments or ()} - spec.catalog.keys():
         raise BenchError(f"It holds the experiment {min(unknown)}, which is not in benchmarks/ any more.")
     latest_gradings = {(cell.limit, cell.controls): cell.grading for cell in recordings}
@@ -26,18 +28,41 @@ def usable_digests(spec: CellSpec, open_cell: Callable[[CellSpec], Cell], report
     if not is_finished or any(player.result is None for player in play(open_cell(spec), spec.arms)):
         raise BenchError("It does not replay as the task now stands, so record it in full first.")
 
-    whole = cell_of(None)
-    queries = list(whole.sample.queries)
-    # Format 1 does not say at which limit a recording stopped, but its matrix shows that.
-    lacking = {trial.query for trial in whole.unanswered(whole.sample.single_demo_trials)}
-    with_matrix = next((place for place, query in enumerate(queries) if query in lacking), None)
-    every_arm = [arm for experiment in spec.catalog.values() for arm in experiment.arms(len(whole.sample.demos))]
-    usable: set[str] = set()
-    for limit in {None, with_matrix or None, *(cell.limit for cell in recordings)}:
-        cell = cell_of(limit)
-        play(cell, every_arm)
-        usable |= cell.used_digests()
     # A grader that only pytest loads can have led to other trials. The reports know them.
+    whole = open_cell(_with_limit(spec, None))
     trials = (outcome.trial for outcome in reported.outcomes()) if reported else ()
     whole.outcomes([t for t in trials if t.query in whole.sample.queries and set(t.demos) <= set(whole.sample.demos)])
-    return usable | whole.used_digests()
+    return asked_digests(spec, open_cell) | whole.used_digests()
+
+
+def asked_digests(spec: CellSpec, open_cell: OpenCell) -> set[str]:
+    """What any experiment or control asks at any limit that was begun, so that a stopped recording loses nothing."""
+    whole = open_cell(_with_limit(spec, None))
+    # Format 1 does not say at which limit a recording stopped, but its matrix shows that.
+    lacking = {trial.query for trial in whole.unanswered(whole.sample.single_demo_trials)}
+    with_matrix = next((place for place, query in enumerate(whole.sample.queries) if query in lacking), None)
+    every_arm = [arm for experiment in spec.catalog.values() for arm in experiment.arms(len(whole.sample.demos))]
+    asked: set[str] = set()
+    for limit in {None, with_matrix or None, *(cell.limit for cell in _recordings_of(spec))}:
+        cell = open_cell(_with_limit(spec, limit))
+        play(cell, every_arm)
+        asked |= cell.used_digests()
+    return asked
+
+
+def flagged_tasks(run: Run, key: tuple[str, str], options: Options) -> list[dict[str, Any]]:
+    """The earlier flags under which a task was recorded, such as other demos. They replay while their files exist."""
+    if key[0] in options.tasks:
+        return []
+    latest = next((cell.task for cell in reversed(run.begun) if cell.dataset == key[0]), None)
+    earlier = {repr(cell.task): cell.task for cell in run.begun if cell.key == key and cell.task not in (None, latest)}
+    tasks = (parse_options(task or {}, options.root) for task in earlier.values())
+    return [task for task in tasks if all(value.exists() for value in task.values() if isinstance(value, Path))]
+
+
+def _recordings_of(spec: CellSpec) -> list[RecordedCell]:
+    return [cell for cell in spec.run.begun if cell.key == spec.entry.key]
+
+
+def _with_limit(spec: CellSpec, limit: int | None) -> CellSpec:
+    return replace(spec, entry=replace(spec.entry, limit=limit))

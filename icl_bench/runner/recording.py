@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from math import ceil
 
 from icl_bench.core.errors import BenchError
 from icl_bench.core.request import Request
@@ -16,6 +15,7 @@ from icl_bench.llm.faults import PromptError, StopError
 from icl_bench.llm.journal import check_writable
 from icl_bench.llm.recorder import Recorder
 from icl_bench.runner import health
+from icl_bench.runner.blocks import block_ends, by_query
 from icl_bench.runner.cell import Cell
 from icl_bench.runner.loop import play
 from icl_bench.runner.options import Options
@@ -26,8 +26,8 @@ from icl_bench.runner.selection import CellSpec
 from icl_bench.store.results import CellKey
 from icl_bench.store.runs import SETTINGS_FILE
 
-# A large cell starts with a pilot, so that a wrong setting shows before the rest is paid for.
-_PILOT_REPLIES, _LARGE_CELL, _TOLERATED_IN_PILOT = 128, 100, 0.9
+# A wrong setting should show before the rest is paid for, but a few bad queries should stop nothing.
+_TOLERATED_IN_BLOCK = 0.9
 
 
 class Recording:
@@ -78,13 +78,14 @@ class Recording:
             self.search_faults[cell.spec.key] = str(fault)
 
     def _record_cell(self, recorder: Recorder, cell: Cell, arms: Sequence[Arm]) -> None:
-        queries = list(cell.sample.queries)
-        if len(queries) > _LARGE_CELL:
-            pilot = set(queries[: ceil(_PILOT_REPLIES / len(cell.sample.demos))])
-            play(cell, arms, lambda trials: self._ask(recorder, cell, [t for t in trials if t.query in pilot]))
-            if health.diagnose(cell, _TOLERATED_IN_PILOT):
+        ask = partial(self._ask, recorder, cell)
+        for end in block_ends(len(cell.sample.queries), self._options.concurrency):
+            block = cell.first(end)
+            play(block, by_query(arms), ask)
+            # The whole cell must agree, or replay would not know why the recording stopped.
+            if health.diagnose(block, _TOLERATED_IN_BLOCK) and health.diagnose(cell):
                 return
-        play(cell, arms, lambda trials: self._ask(recorder, cell, trials) and not health.diagnose(cell))
+        play(cell, arms, lambda trials: not health.diagnose(cell) and ask(trials))
         if not health.diagnose(cell) and all(player.result is not None for player in play(cell, cell.spec.arms)):
             cell.spec.run.remember(cell.spec.entry)
 

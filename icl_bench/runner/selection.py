@@ -26,7 +26,7 @@ from icl_bench.runner.options import (
     flag_of,
     parse_options,
 )
-from icl_bench.runner.own_tasks import as_recorded, with_reading
+from icl_bench.runner.own_tasks import as_recorded, task_name, with_reading
 from icl_bench.runner.pricing import judge_prices, model_prices
 from icl_bench.store import format_1
 from icl_bench.store.results import CellKey
@@ -147,10 +147,11 @@ class Selection:
             dataset: {name: value for name, value in task.items() if name not in GRADING_OPTIONS}
             for dataset, task in options.tasks.items()
         }
-        self.named = list(options.dataset)
+        self.named, self._flagged_task = list(options.dataset), ""
         if options.queries:
-            self._own[options.queries.stem] = task_flags
-            self.named = list(dict.fromkeys([options.queries.stem, *self.named]))
+            name = self._flagged_task = task_name(options.queries, options)
+            self._own[name] = task_flags
+            self.named = list(dict.fromkeys([name, *self.named]))
         elif task_flags:
             raise BenchError(f"{flag_of(next(iter(task_flags)))} describes your own task, so it needs --icl-queries.")
         self._check_names()
@@ -161,6 +162,14 @@ class Selection:
         self.searches = [search for run in self.runs if runs_search for search in self._searches_of(run)]
         if self._is_for_recording and not self.cells and not self.searches:
             raise BenchError(" ".join(self.notes))
+
+    def stopped(self) -> Iterator[CellSpec]:
+        """The unfinished recordings that a replay would name, each as the command that finishes it would run it."""
+        options = self._options
+        for run in () if self._is_for_recording or options.search else self.runs:
+            for line in run.stopped_cells():
+                if line.strategy in (options.strategy or STRATEGIES) and line.dataset in (self.named or [line.dataset]):
+                    yield from self._cell_of(run, *line.key, stopped=replace(line, unfinished=None))
 
     def _check_names(self) -> None:
         for name in self._own:
@@ -193,50 +202,53 @@ class Selection:
             keys += [(d, s) for d in dict.fromkeys(d for d, _ in run.largest_cells()) for s in strategies]
         return keys
 
-    def _cells_of(self, run: Run) -> Iterator[CellSpec]:
+    def _cells_of(self, run: Run) -> list[CellSpec]:
+        return [cell for key in self._keys_of(run) for cell in self._cell_of(run, *key)]
+
+    def _cell_of(
+        self, run: Run, dataset: str, strategy: str, stopped: RecordedCell | None = None
+    ) -> Iterator[CellSpec]:
+        """Nothing, if the task does not run under the strategy."""
         options, largest = self._options, run.largest_cells()
-        for dataset, strategy in self._keys_of(run):
-            # The latest recording of the dataset, under either strategy, says how its task is read.
-            sibling = next((cell for cell in reversed(run.begun) if cell.dataset == dataset), None)
-            searched = next((cell for cell in run.searches.values() if cell.dataset == dataset), None)
-            stored = largest.get((dataset, strategy)) or RecordedCell(
-                dataset, strategy, sibling.limit if sibling else None
-            )
-            task = self._task_of(dataset, sibling or searched)
-            is_replayed = (dataset, strategy) in largest and not self._is_for_recording
-            graded_like = stored if is_replayed else sibling or searched or stored
-            grading = grading_of(options, dataset, graded_like.grading)
-            source = self._source(dataset, run, task, grading.get("scorer"))
-            if strategy not in source.strategies:
-                self.notes.append(f"{dataset} has no rationales, so only `standard` runs.")
-                continue
-            limit = options.limit or (None if self._is_for_recording else stored.limit)
-            same_size = [c for c in run.cells if (c.dataset, c.strategy, c.limit) == (dataset, strategy, limit)]
-            entry = replace(
-                stored,
-                limit=limit,
-                controls=options.controls or (not self._is_for_recording and any(c.controls for c in same_size)),
-                task=task and {name: self._portable(value) for name, value in task.items()},
-                grading=grading or None,
-                margin=stored.margin if options.margin is None else options.margin,
-                prices=self._prices(run, stored),
-            )
-            # The chosen set depends on the sample, so a smaller limit cannot replay a larger one's.
-            advice = entry.controls or (task and (self._is_for_recording or same_size))
-            runs_group = {"study": True, "advice": advice, "controls": entry.controls}
-            groups = tuple(group for group, runs in runs_group.items() if runs)
-            experiments = self._experiments_of(stored, groups)
-            entry = replace(entry, experiments=None if experiments == format_1.experiments_of(groups) else experiments)
-            yield CellSpec(
-                run=run,
-                source=source,
-                entry=with_reading(entry, source, run),
-                groups=groups,
-                experiments=tuple(experiments),
-                catalog=self._catalog,
-                record_command=self._record_command(run, entry),
-                judge_prices=judge_prices(options, grading.get("judge_model")) if self._is_for_recording else None,
-            )
+        # The latest recording of the dataset, under either strategy, says how its task is read.
+        sibling = next((cell for cell in reversed(run.begun) if cell.dataset == dataset), None)
+        searched = next((cell for cell in run.searches.values() if cell.dataset == dataset), None)
+        recorded = stopped or largest.get((dataset, strategy))
+        stored = recorded or RecordedCell(dataset, strategy, sibling.limit if sibling else None)
+        task = self._task_of(dataset, sibling or searched)
+        graded_like = stored if recorded and not self._is_for_recording else sibling or searched or stored
+        grading = grading_of(options, dataset, graded_like.grading)
+        source = self._source(dataset, run, task, grading.get("scorer"))
+        if strategy not in source.strategies:
+            self.notes.append(f"{dataset} has no rationales, so only `standard` runs.")
+            return
+        limit = stopped.limit if stopped else options.limit or (None if self._is_for_recording else stored.limit)
+        same_size = [stopped] if stopped else [c for c in run.cells if (c.key, c.limit) == (stored.key, limit)]
+        entry = replace(
+            stored,
+            limit=limit,
+            controls=options.controls or (not self._is_for_recording and any(c.controls for c in same_size)),
+            task=task and {name: self._portable(value) for name, value in task.items()},
+            grading=grading or None,
+            margin=stored.margin if options.margin is None else options.margin,
+            prices=self._prices(run, stored),
+        )
+        # The chosen set depends on the sample, so a smaller limit cannot replay a larger one's.
+        advice = entry.controls or (task and (self._is_for_recording or same_size))
+        runs_group = {"study": True, "advice": advice, "controls": entry.controls}
+        groups = tuple(group for group, runs in runs_group.items() if runs)
+        experiments = self._experiments_of(stored, groups)
+        entry = replace(entry, experiments=None if experiments == format_1.experiments_of(groups) else experiments)
+        yield CellSpec(
+            run=run,
+            source=source,
+            entry=with_reading(entry, source, run),
+            groups=groups,
+            experiments=tuple(experiments),
+            catalog=self._catalog,
+            record_command=self._record_command(run, entry),
+            judge_prices=judge_prices(options, grading.get("judge_model")) if self._is_for_recording else None,
+        )
 
     def _searches_of(self, run: Run) -> Iterator[CellSpec]:
         options = self._options
@@ -324,7 +336,7 @@ class Selection:
             "model": settings.model,
             "run": settings.name != settings.model and settings.name,
         }
-        if options.queries and options.queries.stem == entry.dataset:
+        if entry.dataset == self._flagged_task:
             flags |= {name: options.typed.get(name) for name in TASK_OPTIONS}
         flags |= {"dataset": entry.dataset, "strategy": entry.strategy, "limit": entry.limit}
         flags |= {name: options.typed.get(name) for name in (*GRADING_OPTIONS, "cassettes", "reports")}

@@ -122,6 +122,11 @@ def _parse_line(record: Record) -> Settings | RecordedCell:
     return Settings(**record)
 
 
+def _largest(cells: list[RecordedCell]) -> dict[tuple[str, str], RecordedCell]:
+    by_size = sorted(cells, key=lambda cell: (cell.limit or inf, cell.controls))
+    return dict(sorted({cell.key: cell for cell in by_size}.items()))
+
+
 class Run:
     def __init__(self, folder: Path, settings: Settings, cells: list[RecordedCell], *, stored: bool) -> None:
         self.folder, self.settings, self._stored = folder, settings, stored
@@ -173,8 +178,12 @@ class Run:
 
     def largest_cells(self) -> dict[tuple[str, str], RecordedCell]:
         """What a plain replay runs: the largest recording of each cell, and of equals the latest."""
-        by_size = sorted(self.cells, key=lambda cell: (cell.limit or inf, cell.controls))
-        return dict(sorted({cell.key: cell for cell in by_size}.items()))
+        return _largest(self.cells)
+
+    def stopped_cells(self) -> list[RecordedCell]:
+        """The largest recording of each cell, where that was begun and never finished."""
+        finished_last = sorted(self.begun, key=lambda cell: not cell.unfinished)
+        return [cell for cell in _largest(finished_last).values() if cell.unfinished]
 
     def store_settings(self) -> None:
         if not self._stored:

@@ -39,9 +39,8 @@ class Study:
 
     def start(self, *command, **options):
         """Python, started afresh."""
-        env = self._environment()
-        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        return subprocess.Popen([sys.executable, *map(str, command)], cwd=self.folder, env=env, **streams | options)
+        defaults = {"cwd": self.folder, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return subprocess.Popen([sys.executable, *map(str, command)], env=self._environment(), **defaults | options)
 
     def finish(self, process, ok):
         """The output. `ok` says whether the process must succeed or must fail."""
