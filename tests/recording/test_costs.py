@@ -112,9 +112,10 @@ def test_dropping_demos_below_the_caches_minimum_is_said_to_cost_more(tmp_path, 
     server = serve_directly(
         lambda call: with_usage(model, prompt_tokens=lambda *_: 10 + 350 * call.text.count("@"))(call)
     )
-    study = Planted(tmp_path / "study", queries=180)
+    study = Planted(tmp_path / "study", queries=60)
+    prices = "--icl-price-in", 2, "--icl-price-cached", 0.2, "--icl-price-out", 8
 
-    study.record_here(server, *study.task, "--icl-price-in", 2, "--icl-price-cached", 0.2, "--icl-price-out", 8)
+    study.record_here(server, *study.task, *prices, "--icl-margin", 20)
 
     page = " ".join(study.report("recommendation.md").replace("\\", "").split())
     assert "saves $1.40, and costs an extra $1.12 where the demos are cached" in page
