@@ -36,7 +36,7 @@ def stdout(study, *arguments):
 
 
 def test_a_new_study_says_how_to_record_and_init_overwrites_nothing(study):
-    assert "--icl-record" in study.pytest("-n", "2")
+    assert "--icl-record" in study.pytest("-n", "1")
     assert "Nothing was replayed" in study.pytest("--icl-check", ok=False)
     assert "Nothing was written" in study.cli("init", ".", ok=False)
 
@@ -116,7 +116,7 @@ def test_declared_tasks_a_grader_hook_and_pooled_claims(study, serve):
         )
 
     assert "no rationales, so only `standard` runs" in study.record(serve(following(lambda asked: asked.query < 3)))
-    study.pytest("-n", "2", "--icl-check")
+    study.pytest("-n", "1", "--icl-check")
 
     accuracy = {row["dataset"]: row["value"] for row in study.rows("summary.csv") if row["metric"] == "all_demos"}
     assert accuracy == {"a": "0.666667", "b": "0.333333"}

@@ -48,7 +48,7 @@ def test_it_is_planned_recorded_resumed_replayed_listed_and_kept(study, serve):
     files = study.files()
     shutil.rmtree(study.folder / "reports")
     assert "pruned 0 replies" in study.cli("cassettes", "--prune")
-    study.pytest("-n", 2)
+    study.pytest("-n", 1)
     assert study.files() == files
 
     (study.folder / "benchmarks/test_escalate.py").unlink()

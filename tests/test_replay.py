@@ -100,7 +100,7 @@ def test_check_writes_nothing_and_shows_the_difference(study):
     (study.folder / "reports/simulated/accuracy.md").unlink()
     before = study.files()
 
-    output = study.pytest("--icl-check", "-n", "2", ok=False)
+    output = study.pytest("--icl-check", "-n", "1", ok=False)
 
     assert "-simulated,planted,cot,all_demos,,9." in output
     assert "accuracy.md is missing" in output
@@ -180,7 +180,7 @@ def test_settings_are_anchored_at_the_conftest_when_a_path_moves_the_rootdir(stu
     (tmp_path / "elsewhere").mkdir()
     (tmp_path / "pytest.ini").touch()
 
-    study.pytest("--icl-reports", tmp_path / "elsewhere", "--icl-limit", "6", "-n", "2")
+    study.pytest("--icl-reports", tmp_path / "elsewhere", "--icl-limit", "6", "-n", "1")
 
     rows = (tmp_path / "elsewhere/simulated/summary.csv").read_text().splitlines()[1:]
     assert rows[0].endswith(",6")

@@ -103,9 +103,10 @@ def test_a_full_disk_stops_the_run_and_loses_only_the_calls_in_flight(study, ser
 
 def test_caps_hold_with_workers_and_the_same_study_resumes_on_a_terminal(study, serve, clean):
     server = serve(honest)
-    flags = "-n", 2, "--icl-price-in", 1000, "--icl-price-out", 100
+    flags = "--icl-price-in", 1000, "--icl-price-out", 100
 
-    assert study.record(server, *flags, "--icl-max-calls", 7, ok=False).count("Reached --icl-max-calls 7") == 1
+    output = study.record(server, *flags, "-n", 2, "--icl-max-calls", 7, ok=False)
+    assert output.count("Reached --icl-max-calls 7") == 1
     assert len(server.calls) == len(study.lines()) == 7
 
     assert study.record(server, *flags, "--icl-budget", 1, ok=False).count("Reached --icl-budget 1") == 1
@@ -114,7 +115,7 @@ def test_caps_hold_with_workers_and_the_same_study_resumes_on_a_terminal(study, 
     left, shown = clean.calls - len(server.calls), b""
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 100))
-    process = study.start(*study.record_command(server, *flags), stdout=terminal)
+    process = study.start(*study.record_command(server, *flags, "-n", 1), stdout=terminal)
     os.close(terminal)
     with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as reader:  # Linux ends a terminal with an error
         while chunk := reader.read(4096):

@@ -1,5 +1,6 @@
 """Ways to spare a test the work that it is not about: starting Python, drawing figures and speaking HTTP."""
 
+import gc
 import json
 import multiprocessing
 import os
@@ -35,6 +36,7 @@ def forked_pytest(arguments, folder, env, *, draws):
 
 
 def _run_pytest(arguments, folder, env, draws, output):
+    gc.freeze()  # or each collection would walk, and so copy, all that was imported
     with output.open("w") as file:
         os.dup2(file.fileno(), 1)
         os.dup2(file.fileno(), 2)
