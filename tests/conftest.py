@@ -29,6 +29,9 @@ def _no_other_host(tmp_path_factory):
         patch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:9/v1")
         patch.delenv("OPENAI_API_KEY", raising=False)
         patch.setenv("no_proxy", "127.0.0.1")
+        # No test speaks TLS, and each new client would spend longer on loading certificates than on its calls.
+        patch.delenv("SSL_CERT_FILE", raising=False)
+        patch.setenv("SSL_CERT_DIR", str(tmp_path_factory.mktemp("no_certificates")))
         mirror = os.environ.get("ICL_BENCH_MIRROR") or tmp_path_factory.mktemp("empty_mirror")
         patch.setenv("ICL_BENCH_MIRROR", os.path.realpath(mirror))
         yield

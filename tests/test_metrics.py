@@ -71,8 +71,8 @@ def expected_scores(n):
 
 
 @pytest.mark.parametrize("n", SHAPES)
-def test_every_metric_equals_its_planted_value(study, serve, n):
-    server = serve(following(rule))
+def test_every_metric_equals_its_planted_value(study, serve_directly, n):
+    server = serve_directly(following(rule))
     study.record_here(server, *write_planted_task(study.folder, len(QUERIES), n), "--icl-controls")
 
     rows = {(row["metric"], row["k"]): row for row in study.rows("summary.csv")}

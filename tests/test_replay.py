@@ -87,7 +87,7 @@ def test_a_missing_recording_gives_the_command_that_records_it(study, recorded, 
     server = serve(following(mixed))
     study.env["OPENAI_BASE_URL"] = server.url
     command = next(line for line in output.splitlines() if line.startswith("  pytest benchmarks --icl-record"))
-    study.finish(study.start("-m", *shlex.split(command)), ok=True)
+    study.pytest(*shlex.split(command.removeprefix("  pytest benchmarks")))
 
     sizes = {row["strategy"]: row["n"] for row in study.rows("summary.csv") if row["metric"] == "all_demos"}
     assert sizes == {"standard": "16", "cot": "12"}
@@ -149,7 +149,7 @@ def test_a_damaged_cassette_names_itself_and_changes_nothing(study):
         ("--icl-limit 0", "--icl-limit must be a whole number of 1 or more."),
         ("--icl-seed 3", "recorded with --icl-seed 0, not 3"),
         ("--icl-demos demos.csv", "needs --icl-queries"),
-        ("--icl-record --icl-model ../up --icl-budget 1", "need both --icl-price-in and --icl-price-out"),
+        ("--icl-record --icl-model other --icl-budget 1", "need both --icl-price-in and --icl-price-out"),
         ("--icl-record --icl-model ..", "cannot name a folder"),
     ],
 )

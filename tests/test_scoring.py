@@ -34,9 +34,9 @@ def words_by_demos(call):
 
 
 @pytest.fixture
-def colours(study, serve):
+def colours(study, serve_directly):
     flags = write_task(study, lambda n: "red green blue grey")
-    server = serve(words_by_demos)
+    server = serve_directly(words_by_demos)
     study.record_here(server, *flags, "--icl-kind", "text", "--icl-scorer", "f1", "--icl-controls")
     return server
 
@@ -80,11 +80,11 @@ def test_runs_under_different_scorers_are_not_compared(study, colours):
     assert "scored by f1 on one side and by contains on the other" in study.cli("compare", MODEL, "other", ok=False)
 
 
-def test_expected_best_scores_of_sampled_replies(study, serve):
+def test_expected_best_scores_of_sampled_replies(study, serve_directly):
     flags = write_task(study, lambda n: "red green blue grey", demos=3)
     replies = ["no", "red no no no", "red green no no", "red green blue grey"]  # by draw: 0, 0.25, 0.5 and 1
 
-    server = serve(lambda call: replies[read(call).draw])
+    server = serve_directly(lambda call: replies[read(call).draw])
     study.record_here(server, *flags, "--icl-kind", "text", "--icl-scorer", "f1", "--icl-controls")
 
     best_of = [figures(study)["pass_at", k] for k in "123"]

@@ -15,7 +15,7 @@ import icl_bench
 from icl_bench.cli import main
 from tests.simulated.routing import NEEDS_EACH_TEAM, NEEDS_ITS_TOPIC, team, ticket, tickets_in, write_routing_task
 from tests.simulated.server import SimulatedServer
-from tests.simulated.shortcuts import without_http
+from tests.simulated.shortcuts import undrawn_figures, without_http
 
 TUNE = ["tune", "tickets.csv", "--demos", "demos.csv", "--model", "simulated", "--margin", "15"]
 
@@ -23,7 +23,7 @@ TUNE = ["tune", "tickets.csv", "--demos", "demos.csv", "--model", "simulated", "
 def run(folder, *arguments, ok=True):
     """What the command wrote to its output, and to its errors."""
     output, errors = StringIO(), StringIO()
-    with chdir(folder), redirect_stdout(output), redirect_stderr(errors):
+    with undrawn_figures(), chdir(folder), redirect_stdout(output), redirect_stderr(errors):
         status = main(list(map(str, arguments)))
     assert (status == 0) == ok, errors.getvalue()
     return output.getvalue(), errors.getvalue()

@@ -20,6 +20,7 @@ from tests.simulated.routing import (
     write_rows,
 )
 from tests.simulated.server import Raw, SimulatedServer
+from tests.simulated.shortcuts import without_http
 from tests.simulated.study import Study
 
 PRICES = ["--icl-price-in", "1000", "--icl-price-out", "0"]
@@ -61,7 +62,7 @@ def test_it_confirms_one_demo_for_each_team(recording, searched):
 def test_pytest_replays_it_to_the_same_bytes_in_both_ways(searched):
     before = searched.files()
     shutil.rmtree(searched.folder / "reports")
-    assert "1 passed" in searched.pytest("-n2")
+    assert "1 passed" in searched.pytest("-n1")
     assert searched.files() == before
     assert "differs" not in searched.replay_here("--icl-check", "--icl-replay", "vcr")
 
@@ -82,7 +83,8 @@ def test_a_killed_search_resumes_and_ends_as_an_unbroken_one(recording, study, s
     process.communicate()
     assert "no decision yet" in study.replay_here()
 
-    study.record_here(server, *flags, *PRICES)
+    with without_http(server):
+        study.record_here(server, *flags, *PRICES)
     assert len(server.calls) == len(calls) + 2  # the two that were in flight
     assert study.report("decisions.csv") == (folder / "reports/simulated/decisions.csv").read_text()
 
