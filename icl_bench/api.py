@@ -16,10 +16,10 @@ from icl_bench.runner.cell import Cell
 from icl_bench.runner.extensions import find_experiments, find_grade_hook
 from icl_bench.runner.options import Options, load_options
 from icl_bench.runner.plan import Plan, plan
-from icl_bench.runner.pruning import asked_digests, flagged_tasks, usable_digests
+from icl_bench.runner.pruning import asked_digests, check_search_is_alone, flagged_tasks, usable_digests
 from icl_bench.runner.replay import Replay
 from icl_bench.runner.selection import CellSpec, Selection
-from icl_bench.runner.stopped import Stopped, take_stock
+from icl_bench.runner.stopped import Stopped, notes_on_unlisted, take_stock
 from icl_bench.runner.updating import still_true, updated_results
 from icl_bench.store import result_files
 from icl_bench.store.results import CellInfo, CellKey, CellResult
@@ -90,7 +90,10 @@ class StudyFolder:
     @property
     def notes(self) -> list[str]:
         """What the user should know about the cells, whatever their results."""
-        return list(dict.fromkeys([*self.selection.notes, *(one.note for one in self._stopped if one.note)]))
+        stopped = [one.note for one in self._stopped if one.note]
+        if not (self.options.record or self.options.plan):
+            stopped += [note for run in self.selection.runs for note in notes_on_unlisted(run)]
+        return list(dict.fromkeys([*self.selection.notes, *stopped]))
 
     @cached_property
     def _stopped(self) -> list[Stopped]:
@@ -216,7 +219,10 @@ class StudyFolder:
 
         folder = self.options.reports
         cells = updated_results(folder, results, self._reopen)
-        return Reports(folder, cells, updated_searches(folder, searches, self._reopen_search))
+        recorded = [
+            CellKey(run.settings.name, *key) for run in Run.read_all(self.options.cassettes) for key in run.searches
+        ]
+        return Reports(folder, cells, *updated_searches(folder, searches, recorded, self._reopen_search))
 
     def ask_for_labels(self, searches: Sequence["SearchResult"]) -> Iterator[str]:
         """Write the unlabelled rows on which a pick and today's prompt differ, and say where."""
@@ -256,11 +262,6 @@ class StudyFolder:
         self, run: str | None = None, dataset: str | None = None, strategy: str | None = None
     ) -> list[CellResult]:
         return [result for result in self.stored(run, dataset, strategy) if isinstance(result, CellResult)]
-
-    def stored_searches(
-        self, run: str | None = None, dataset: str | None = None, strategy: str | None = None
-    ) -> list["SearchResult"]:
-        return [result for result in self.stored(run, dataset, strategy) if not isinstance(result, CellResult)]
 
     def _stored_paths(self) -> list[Path]:
         from icl_bench.store.searches import stored_search_paths
@@ -340,9 +341,12 @@ class StudyFolder:
 
     def _usable_digests(self, run: Run, key: CellKey, reported: CellResult | None) -> set[str]:
         names = key.dataset, key.strategy
-        usable = self._reopen_search(key).used_digests() if names in run.searches else set()
-        if names in run.searches and all(cell.key != names for cell in run.begun):
-            return usable
+        usable: set[str] = set()
+        if names in run.searches:
+            check_search_is_alone(run, names, self.options)
+            usable = self._reopen_search(key).used_digests()
+            if all(cell.key != names for cell in run.begun):
+                return usable
         usable |= usable_digests(self._spec_of(key), self.cell, reported)
         for task in flagged_tasks(run, names, self.options):
             declaring = StudyFolder(replace(self.options, tasks={key.dataset: task}))

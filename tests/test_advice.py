@@ -9,6 +9,7 @@ from icl_bench.core.errors import BenchError
 from icl_bench.reporting import findings, tables
 from tests.measure.advice_errors import BEST_ALONE, advised_sets, at_the_margin
 from tests.simulated.models import following, read, write_planted_task
+from tests.simulated.routing import write_routing_task
 from tests.simulated.server import completion
 from tests.simulated.tables import result_in
 
@@ -126,3 +127,11 @@ def test_before_any_recording_todays_prompt_is_printed(study):
     (study.folder / "pyproject.toml").write_text('[tool.icl-bench.tasks.a]\nqueries="planted.csv"\ndemos="demos.csv"')
 
     assert_todays_prompt(study, "nothing is scored", demos=2)
+
+
+def test_a_model_that_always_gives_one_label_gets_no_advice(study, serve_directly):
+    flags = write_routing_task(study.folder, queries=120, demos=3)[1:5]
+
+    said = study.record_here(serve_directly(lambda call: "The answer is billing."), *flags)
+
+    assert "no advice. All 3 demos score 33.3%, which always giving the commonest answer would match" in said

@@ -9,14 +9,15 @@ from icl_bench.analysis.table import OutcomeTable, Tokens
 from icl_bench.experiments.experiment import Arm
 from icl_bench.stats.intervals import ALPHA, Estimate, mean_score
 from icl_bench.stats.sequential import paired_interval, size_to_pass
+from icl_bench.store.outcomes import LONGEST_ANSWER
 
 Status = Literal["enough", "worse", "undecided", "cut off"]
 # Why a study gives no advice.
-Obstacle = Literal["incomplete", "no answers", "nothing works"]
+Obstacle = Literal["incomplete", "no answers", "nothing works", "no better than a constant"]
 
 
 @dataclass(frozen=True)
-class Candidate:
+class ShorterPrompt:
     """A shorter prompt, compared with all demos on the same queries."""
 
     k: int
@@ -45,8 +46,8 @@ class Saving:
 @dataclass(frozen=True)
 class Advice:
     demos: tuple[int, ...]  # the ones to keep
-    candidates: list[Candidate]  # the shortest first
-    confirmed: Candidate | None  # None where all demos stay
+    candidates: list[ShorterPrompt]  # the shortest first
+    confirmed: ShorterPrompt | None  # None where all demos stay
     saving: Saving | None
 
     @property
@@ -61,7 +62,7 @@ def _critical_value(table: OutcomeTable) -> float:
     return round(float(ndtri(1 - ALPHA / max(2, fixed_prompts))), 3)
 
 
-def _candidate(table: OutcomeTable, experiment: str, k: int) -> Candidate:
+def _candidate(table: OutcomeTable, experiment: str, k: int) -> ShorterPrompt:
     # The matrix holds every single demo, so their mean needs no random draw.
     arm = Arm("matrix") if (experiment, k) == ("random_k", 1) else Arm(experiment, k)
     scores, margin, z = table.scores(*arm), table.info.margin / 100, _critical_value(table)
@@ -79,7 +80,7 @@ def _candidate(table: OutcomeTable, experiment: str, k: int) -> Candidate:
     if experiment == "chosen_k":
         demos = tuple(map(int, table.rows(*arm)["demos"].iloc[0].split()))
         needed = needed and 2 * needed  # only half of the queries confirm a chosen set
-    return Candidate(k, demos, mean_score(scores), change, status, needed, table.tokens(*arm))
+    return ShorterPrompt(k, demos, mean_score(scores), change, status, needed, table.tokens(*arm))
 
 
 def _saving(table: OutcomeTable, short: Tokens | None) -> Saving | None:
@@ -102,7 +103,7 @@ def _saving(table: OutcomeTable, short: Tokens | None) -> Saving | None:
     return Saving(*tokens, dollars(cache=False), dollars(cache=True))
 
 
-def _tokens_on_all_queries(table: OutcomeTable, candidate: Candidate) -> Tokens | None:
+def _tokens_on_all_queries(table: OutcomeTable, candidate: ShorterPrompt) -> Tokens | None:
     """A chosen set ran on half of the queries, so carry its difference from all demos over to the whole."""
     everything, full = table.rows("all_demos"), table.tokens("all_demos")
     if not (candidate.demos and candidate.tokens and full):
@@ -112,6 +113,17 @@ def _tokens_on_all_queries(table: OutcomeTable, candidate: Candidate) -> Tokens 
         full.prompt + candidate.tokens.prompt - half["prompt_tokens"].mean(),
         full.completion + candidate.tokens.completion - half["completion_tokens"].mean(),
     )
+
+
+def _is_no_better_than_a_constant(table: OutcomeTable) -> bool:
+    """Outcomes hold no gold answers, but a reply that is right shows one."""
+    answers = table.rows("all_demos")["answer"].unique()
+    if len(answers) == 1 and 0 < len(answers[0]) < LONGEST_ANSWER:  # with partial credit it need not be a gold answer
+        return bool(table.scores("all_demos").mean() < 1)
+    right = table.frame[(table.frame["score"] == 1) & (table.frame["answer"] != "")]
+    queries_by_answer = right.groupby("answer")["query"].nunique()
+    share = max(queries_by_answer, default=0) / table.info.queries
+    return bool(table.scores("all_demos").mean() <= share < 1)
 
 
 def advise(table: OutcomeTable) -> Advice | Obstacle:
@@ -129,6 +141,10 @@ def advise(table: OutcomeTable) -> Advice | Obstacle:
         passed = [one for one in passed if one.change.low > 0]
         if not passed:
             return "nothing works"
+    elif passed and _is_no_better_than_a_constant(table):
+        passed = [one for one in passed if one.change.low > 0]
+        if not passed:
+            return "no better than a constant"
     if not passed:
         return Advice(tuple(range(1, table.info.demos + 1)), candidates, None, None)
     shortest = passed[0]

@@ -67,17 +67,25 @@ class Grader:
             value = self._value(query, answer, judgement) if answer and query.answer else 0.0
         return Score(value, answer, "right" if value >= self._pass_score else "wrong")
 
+    def scores_alike(self, one: Outcome, other: Outcome) -> bool:
+        """Whether two replies to a query score the same, whatever its gold answer. A hook may read all of a reply."""
+        return one.answer == other.answer and (self._hook is None or one.reply.text == other.reply.text)
+
     def is_bare(self, outcome: Outcome) -> bool:
         """Whether the reply gives its answer and no other word, apart from the cue."""
         said = self._wording.whole_answer(outcome.reply.text, cut_off=False) or ""
         return tokens(comparable(said)) == tokens(comparable(outcome.answer or ""))
 
+    def compare(self, query: Query, answer: str) -> float:
+        """The scorer's own score, against the best of the accepted answers."""
+        best = self._scorer.compare(answer, query.answer)
+        for gold in query.accepted:
+            best = max(best, self._scorer.compare(answer, gold))
+        return best
+
     def _value(self, query: Query, answer: str, judgement: Reply | None) -> float:
         if self._judge is None:
-            best = self._scorer.compare(answer, query.answer)
-            for gold in query.accepted:
-                best = max(best, self._scorer.compare(answer, gold))
-            return best
+            return self.compare(query, answer)
         value = judgement and judged_value(judgement)
         if value is None:
             raise ValueError("an answer cannot be scored without a judge's reply that holds a score")

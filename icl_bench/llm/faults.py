@@ -27,6 +27,10 @@ class ContextOverflowError(PromptError):
     """The prompt is longer than the model's context."""
 
 
+class FilteredPromptError(PromptError):
+    """A content filter refuses the prompt."""
+
+
 class StopError(BenchError):
     """No further call will succeed, or may be made."""
 
@@ -122,7 +126,7 @@ def fault_for(status: int, said: str, request: Request, address: "Address", retr
     if overflows:
         return ContextOverflowError(quote)
     if status in (400, 403) and _FILTERED.search(said):
-        return PromptError(f"the content filter refused the prompt {quote}; relax the deployment's filter")
+        return FilteredPromptError(f"the content filter refused the prompt {quote}; relax the deployment's filter")
     if status in (401, 403) or _BAD_KEY.search(said):
         return StopError(
             f"The endpoint refused the key {quote}. Set {address.key_variable} to a key that is valid for {address}."

@@ -1,6 +1,6 @@
 """The reports folder: what it should hold, and bringing it there or telling the difference."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import unified_diff
 from itertools import islice
 from pathlib import Path
@@ -14,7 +14,7 @@ from icl_bench.reporting import pages
 from icl_bench.reporting.figures import Figure, drawable, figures_of
 from icl_bench.reporting.search.chart import search_chart
 from icl_bench.store.result_files import files_of, report_folder_name
-from icl_bench.store.results import CellResult, by_run
+from icl_bench.store.results import CellKey, CellResult, by_run
 from icl_bench.store.searches import SearchResult, search_files, stored_search_paths
 
 _DIFF_LINES = 20
@@ -31,8 +31,14 @@ def reports_lock(folder: Path) -> FileLock:
 
 
 class Reports:
-    def __init__(self, folder: Path, results: Iterable[CellResult], searches: Iterable[SearchResult] = ()) -> None:
-        self.folder = folder
+    def __init__(
+        self,
+        folder: Path,
+        results: Iterable[CellResult],
+        searches: Iterable[SearchResult] = (),
+        outdated_searches: Sequence[CellKey] = (),
+    ) -> None:
+        self.folder, self.outdated_searches = folder, outdated_searches
         self.texts: dict[Path, str] = {}
         self._figures: dict[Path, Figure] = {}
         self.runs: dict[str, list[Summary]] = {}
@@ -48,7 +54,7 @@ class Reports:
         self._run_folders = {name: report_folder_name(folder, name) for name in names}
         for name in names:
             self._add_pages(name)
-        self.texts |= pages.index_page(self.runs, self.searches, self._run_folders)
+        self.texts |= pages.index_page(self.runs, self.searches, outdated_searches, self._run_folders)
 
     def _add_pages(self, run: str) -> None:
         folder, cells = self._run_folders[run], self.runs.get(run, [])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from icl_bench.analysis.advice import Advice, Candidate, Saving
+from icl_bench.analysis.advice import Advice, Saving, ShorterPrompt
 from icl_bench.analysis.summary import Summary
 from icl_bench.reporting.formats import counted, dollars, percent, points
 
@@ -122,13 +122,13 @@ def on_cut_off_arms(cell: Summary) -> str:
     )
 
 
-def _at_worst(candidate: Candidate) -> str:
+def _at_worst(candidate: ShorterPrompt) -> str:
     if candidate.change.low > 0:
         return f"at least {percent(candidate.change.low)} points higher"
     return f"at worst {percent(candidate.worst_loss)} points lower"
 
 
-def _prompt_of(candidate: Candidate) -> str:
+def _prompt_of(candidate: ShorterPrompt) -> str:
     if candidate.demos is None:
         return counted(candidate.k, "random demo")
     return _numbered(candidate.demos) if candidate.demos else "no demos"
@@ -149,7 +149,7 @@ def _on_saving(saving: Saving | None) -> str:
     return f"{in_tokens} That {priced}." if priced else in_tokens
 
 
-def _on_fewer_demos(cell: Summary, advice: Advice, confirmed: Candidate) -> Iterator[str]:
+def _on_fewer_demos(cell: Summary, advice: Advice, confirmed: ShorterPrompt) -> Iterator[str]:
     n, sample = cell.info.demos, counted(confirmed.change.n, "query", "queries")
     if advice.demos:
         yield f"Use {confirmed.k} of the {n} demos ({_numbered(advice.demos)})."
@@ -192,10 +192,13 @@ def on_advice(cell: Summary) -> str:
         return "There is no advice, since the study is incomplete."
     if advice == "no answers":
         return f"There is no advice, since most replies to all {n} demos were cut off or unreadable."
+    if advice == "nothing works":
+        why = f"so even a prompt that is never right is within {cell.info.margin:g} points, and none"
+    else:
+        why = "which always giving the commonest answer would match, and no shorter prompt"
     return (
-        f"There is no advice. All {n} demos score {percent(cell.table.scores('all_demos').mean())}%, so even a prompt "
-        f"that is never right is within {cell.info.margin:g} points, and none is shown to be better. "
-        "Read some replies beside their gold answers with the command icl-bench explore."
+        f"There is no advice. All {n} demos score {percent(cell.table.scores('all_demos').mean())}%, {why} "
+        "is shown to be better. Read some replies beside their gold answers with the command icl-bench explore."
     )
 
 

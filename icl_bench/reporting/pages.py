@@ -88,9 +88,14 @@ def _study_pages(cells: Sequence[Summary], context: Mapping[str, object]) -> dic
 
 
 def index_page(
-    runs: Mapping[str, Sequence[Summary]], searches: Sequence[SearchSummary], folders: Mapping[str, str]
+    runs: Mapping[str, Sequence[Summary]],
+    searches: Sequence[SearchSummary],
+    outdated_searches: Sequence[CellKey],
+    folders: Mapping[str, str],
 ) -> dict[Path, str]:
     links = {run: quote(folder) for run, folder in folders.items()}
     cells = [cell for own in runs.values() for cell in own]
-    page = _templates.get_template("README.md.jinja").render(runs=runs, cells=cells, searches=searches, links=links)
+    page = _templates.get_template("README.md.jinja").render(
+        runs=runs, cells=cells, searches=searches, outdated_searches=outdated_searches, links=links
+    )
     return {Path("README.md"): page}

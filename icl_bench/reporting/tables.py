@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from icl_bench.analysis.advice import Candidate
+from icl_bench.analysis.advice import ShorterPrompt
 from icl_bench.analysis.claims import Verdict
 from icl_bench.analysis.demos import DemoRecord
 from icl_bench.analysis.summary import Summary
@@ -153,7 +153,7 @@ def verdicts(claims: Mapping[str, Verdict], paper: Mapping[str, str]) -> Rows:
 
 
 def candidates(cell: Summary) -> Rows:
-    def row(one: Candidate) -> Sequence[object]:
+    def row(one: ShorterPrompt) -> Sequence[object]:
         which = ", ".join(map(str, one.demos)) if one.demos else "random" if one.k else "none"
         figures = with_interval(one.accuracy), _change(one.change)
         return one.k, which, one.change.n, *figures, one.status, *_tokens(one.tokens)

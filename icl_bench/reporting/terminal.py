@@ -8,7 +8,7 @@ from icl_bench.analysis.summary import Summary
 from icl_bench.reporting import findings, tables, terms
 from icl_bench.reporting.build import Reports
 from icl_bench.reporting.formats import terminal_table
-from icl_bench.reporting.search.decision import decision_text
+from icl_bench.reporting.search.decision import decision_text, on_outdated
 from icl_bench.store.results import CellResult, by_run
 from icl_bench.store.searches import SearchResult
 
@@ -65,3 +65,4 @@ def outdated_lines(reports: Reports) -> Iterator[str]:
             f"{', '.join(cell.info.key)}: the task or the grading has changed, so figures from before were taken out "
             "of the reports. `pytest benchmarks` works them out anew."
         )
+    yield from map(on_outdated, reports.outdated_searches)

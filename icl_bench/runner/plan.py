@@ -56,6 +56,8 @@ class Estimator:
                 (one.reply.prompt_tokens or 0) / _rough_tokens(cell.request(one.trial)) for one in counted
             )
             self._reply_tokens = fmean(outcome.reply.completion_tokens or 0 for outcome in counted)
+        elif lengths := [one.completion_tokens for one in cell.cassette.replies.values() if one.completion_tokens]:
+            self._scale, self._reply_tokens = 1.0, fmean(lengths)  # to prompts that are no longer asked
         else:
             with_rationale = cell.spec.entry.strategy == "cot"
             replies = [
@@ -84,6 +86,12 @@ class Estimator:
         longest_answer = "x" * settings.max_tokens * _BYTES_PER_TOKEN
         dearest = max(self._budget.highest_cost(judge.request(query, longest_answer)) for query in queries)
         return self._usage(answers, answers * usual, answers * DRAWS * dearest, "judge")
+
+    def of_embedding(self, calls: int, size: int) -> Usage:
+        """`size` is the bytes of all the texts."""
+        if not (prices := self._budget.prices_of("embedding")):
+            return Usage(calls)
+        return Usage(calls, highest_cost=prices.highest_cost(size, 0), cost=prices.cost(size / _BYTES_PER_TOKEN, 0, 0))
 
     def of_unknown_calls(self, calls: int, demo_count: int) -> Usage:
         """Calls whose queries and demos are not known yet."""

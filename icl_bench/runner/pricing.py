@@ -9,7 +9,7 @@ from icl_bench.llm.roles import OPENAI_URL
 from icl_bench.runner.options import Options
 
 
-def _model_url(options: Options) -> str:
+def model_url(options: Options) -> str:
     return options.base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
 
 
@@ -19,7 +19,7 @@ def model_prices(options: Options, model: str, recorded: Prices | None, *, for_r
     if options.price_in is not None and options.price_out is not None:
         known = Prices(options.price_in, options.price_in, options.price_out, cache_minimum=cache_minimum(model))
     elif for_recording and (recorded is None or recorded.is_listed):
-        known = listed_prices(model, _model_url(options)) or recorded
+        known = listed_prices(model, model_url(options)) or recorded
 
     given = {
         "prompt": options.price_in,
@@ -52,4 +52,12 @@ def judge_prices(options: Options, judge: str | None) -> Prices | None:
         return Prices(prompt, prompt, completion)
     if prompt is not None or completion is not None:
         raise BenchError("Give both --icl-judge-price-in and --icl-judge-price-out.")
-    return listed_prices(judge, options.judge_url or _model_url(options))
+    return listed_prices(judge, options.judge_url or model_url(options))
+
+
+def embedding_prices(options: Options, model: str | None) -> Prices | None:
+    if model is None:
+        return None
+    url = options.embedding_url or model_url(options)
+    is_on_own_local_server = url != model_url(options) and not url.startswith("https:")
+    return listed_prices(model, url) or (Prices(0, 0, 0) if is_on_own_local_server else None)

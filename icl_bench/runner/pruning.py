@@ -57,7 +57,22 @@ def flagged_tasks(run: Run, key: tuple[str, str], options: Options) -> list[dict
     latest = next((cell.task for cell in reversed(run.begun) if cell.dataset == key[0]), None)
     earlier = {repr(cell.task): cell.task for cell in run.begun if cell.key == key and cell.task not in (None, latest)}
     tasks = (parse_options(task or {}, options.root) for task in earlier.values())
-    return [task for task in tasks if all(value.exists() for value in task.values() if isinstance(value, Path))]
+    return list(filter(_has_its_files, tasks))
+
+
+def check_search_is_alone(run: Run, key: tuple[str, str], options: Options) -> None:
+    """Only the latest search has a path, so nothing says which replies an earlier recording needs."""
+    latest = run.searches[key]
+    if latest.inherits and key not in run.largest_cells():
+        raise BenchError("It also holds a study that was stopped before its end, so record that in full first.")
+    for line in (line for line in run.lines if line.search and line.key == key):
+        is_another = any(getattr(line, name) != getattr(latest, name) for name in ("task", "margin", "embedding_model"))
+        if is_another and _has_its_files(parse_options(line.task or {}, options.root)):
+            raise BenchError("It also holds a search under earlier flags, whose replies those flags would use again.")
+
+
+def _has_its_files(task: dict[str, Any]) -> bool:
+    return all(value.exists() for value in task.values() if isinstance(value, Path))
 
 
 def _recordings_of(spec: CellSpec) -> list[RecordedCell]:

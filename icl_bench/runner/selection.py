@@ -27,7 +27,7 @@ from icl_bench.runner.options import (
     parse_options,
 )
 from icl_bench.runner.own_tasks import as_recorded, task_name, with_reading
-from icl_bench.runner.pricing import judge_prices, model_prices
+from icl_bench.runner.pricing import embedding_prices, judge_prices, model_prices
 from icl_bench.store import format_1
 from icl_bench.store.results import CellKey
 from icl_bench.store.runs import RecordedCell, Run, Settings, folder_name, run_folder
@@ -50,6 +50,7 @@ class CellSpec:
     catalog: Mapping[str, Experiment]  # all that the study knows
     record_command: str
     judge_prices: Prices | None = None  # without them, the judge's calls are booked at the model's
+    embedding_prices: Prices | None = None  # likewise
 
     @property
     def id(self) -> str:
@@ -83,7 +84,8 @@ class CellSpec:
 
     @property
     def prices_by_role(self) -> dict[Role, Prices]:
-        return {"judge": self.judge_prices} if self.judge_prices else {}
+        by_role: dict[Role, Prices | None] = {"judge": self.judge_prices, "embedding": self.embedding_prices}
+        return {role: prices for role, prices in by_role.items() if prices}
 
 
 def _given(options: Options, names: tuple[str, ...]) -> dict[str, Any]:
@@ -263,7 +265,9 @@ class Selection:
                 if strategy in options.strategy:
                     self.notes.append(f"{dataset} has no rationales, so only `standard` runs.")
                 continue
-            stored = stored or RecordedCell(dataset, strategy, search=True)
+            if stored is None:
+                inherits = (dataset, strategy) in run.unlisted_cassettes()
+                stored = RecordedCell(dataset, strategy, search=True, inherits=inherits or None)
             entry = replace(
                 stored,
                 task=task and {name: self._portable(value) for name, value in task.items()},
@@ -284,6 +288,7 @@ class Selection:
                 catalog=self._catalog,
                 record_command=self._record_command(run, entry),
                 judge_prices=judge_prices(options, grading.get("judge_model")) if self._is_for_recording else None,
+                embedding_prices=embedding_prices(options, entry.embedding_model) if self._is_for_recording else None,
             )
 
     def _search_keys_of(self, run: Run) -> list[tuple[str, str]]:

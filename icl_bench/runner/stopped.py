@@ -1,15 +1,17 @@
 """Recordings that were begun and not finished: what they hold, and what remains."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from icl_bench.core.errors import BenchError
+from icl_bench.llm.cassette import Cassette
 from icl_bench.runner import health
 from icl_bench.runner.blocks import complete_queries, on_first
 from icl_bench.runner.cell import Cell
 from icl_bench.runner.loop import play
 from icl_bench.runner.plan import plan
 from icl_bench.runner.selection import CellSpec
+from icl_bench.store.runs import Run
 
 
 class Stopped(NamedTuple):
@@ -44,6 +46,16 @@ def take_stock(spec: CellSpec, open_cell: Callable[[CellSpec], Cell], limit: int
         f"To make them:\n  {spec.record_command}",
     ]
     return Stopped(on_first(spec, count) if is_reported else None, " ".join(filter(None, sentences)))
+
+
+def notes_on_unlisted(run: Run) -> Iterator[str]:
+    """Format 1 kept no note of a recording that stopped, so only its replies can be counted."""
+    for key in run.unlisted_cassettes():
+        replies = len(Cassette(run.cassette_path(*key)).replies)
+        yield (
+            f"{', '.join([run.settings.name, *key])}: the recording is unfinished. It has {replies:,} replies. "
+            "The command that began it goes on from there."
+        )
 
 
 def _finished_experiments(cell: Cell) -> str:

@@ -81,6 +81,7 @@ class RecordedCell:
     drawn: dict[str, list[str]] | None = None  # hashes of the rows that were drawn as its "demos" and its "pool"
     search: bool | None = None  # true for a search, which shares the cassette of the study
     embedding_model: str | None = None
+    inherits: bool | None = None  # true for a search that began on a cassette which no line accounted for
 
     @property
     def key(self) -> tuple[str, str]:
@@ -175,6 +176,10 @@ class Run:
     def cassettes(self) -> list[tuple[str, str]]:
         """Each dataset and strategy that has replies, whether or not it is complete."""
         return sorted((path.parent.name, path.stem) for path in self.folder.glob("*/*.jsonl"))
+
+    def unlisted_cassettes(self) -> list[tuple[str, str]]:
+        """Those of recordings that stopped under format 1, which wrote a line only for a finished one."""
+        return [key for key in self.cassettes() if all(line.key != key for line in self.lines)]
 
     def largest_cells(self) -> dict[tuple[str, str], RecordedCell]:
         """What a plain replay runs: the largest recording of each cell, and of equals the latest."""

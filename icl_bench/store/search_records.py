@@ -1,6 +1,7 @@
 """The path that a search took, beside its cassette: cassettes/<run>/<dataset>/<strategy>.search.json."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,7 @@ FORMAT = 1
 @dataclass(frozen=True)
 class SearchRecord:
     path: SearchPath
-    overflowed: frozenset[str] = frozenset()  # the digests of the requests that did not fit the context
+    unanswerable: Mapping[str, str]  # a request's digest -> why it has no reply: "overflow" or "content_filter"
 
 
 def record_file(cassette: Path) -> Path:
@@ -27,7 +28,7 @@ def read_record(cassette: Path) -> SearchRecord | None:
         stored = json.loads(file.read_bytes())
         if stored["format"] > FORMAT:
             raise BenchError(f"{file} was recorded by a later icl-bench. Upgrade to read it.")
-        return SearchRecord(SearchPath.from_json(stored["path"]), frozenset(stored["overflowed"]))
+        return SearchRecord(SearchPath.from_json(stored["path"]), dict(stored["unanswerable"]))
     except (ValueError, KeyError, TypeError, AttributeError):
         raise BenchError(
             f"{file} is damaged. Restore it from version control, or delete it and record the search again, "
@@ -38,7 +39,11 @@ def read_record(cassette: Path) -> SearchRecord | None:
 def write_record(cassette: Path, record: SearchRecord) -> None:
     """In one step, so that a kill leaves the path before it."""
     file = record_file(cassette)
-    stored = {"format": FORMAT, "path": record.path.to_json(), "overflowed": sorted(record.overflowed)}
+    stored = {
+        "format": FORMAT,
+        "path": record.path.to_json(),
+        "unanswerable": dict(sorted(record.unanswerable.items())),
+    }
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         draft = file.with_suffix(".draft")

@@ -1,6 +1,5 @@
 """`icl_bench.tune` and `icl_bench.load`."""
 
-import json
 import sys
 from os import PathLike
 from pathlib import Path
@@ -13,8 +12,9 @@ from icl_bench.core.errors import BenchError, unknown_name
 from icl_bench.runner.options import DECLARED, NOT_FOR_TUNING
 from icl_bench.store.runs import folder_name
 from icl_bench.tuning.result import Result
+from icl_bench.tuning.saving import saved
 from icl_bench.tuning.session import Tuning
-from icl_bench.tuning.shipping import Names
+from icl_bench.tuning.shipping import ResultNames
 
 Rows = pd.DataFrame | str | PathLike[str]
 
@@ -43,12 +43,9 @@ def tune(
         raise BenchError(f"A task cannot be called {name!r}, since it names a file. Give a plain word as `name`.")
     folder = Path(study or find_study(Path.cwd()) or NEW_STUDY).expanduser().resolve()
     given = {"queries": queries, "demos": demos, "pool": pool, "model": model, "base_url": base_url, **flags}
-    options = {
-        option: _saved_if_in_memory(option, value, folder / "data", name)
-        for option, value in given.items()
-        if value is not None
-    }
-    tuning = Tuning(options.pop("queries"), folder, options)
+    given = {option: value for option, value in given.items() if value is not None}
+    with saved(given, folder / "data", name) as options:
+        tuning = Tuning(options.pop("queries"), folder, options)
     print(tuning.preview(), file=sys.stderr)
     for line in tuning.run():
         print(line, file=sys.stderr)
@@ -68,23 +65,4 @@ def load(
     Only `messages` for a pick that retrieves by embedding calls an endpoint: `embedding_url`, or else the model's.
     """
     flags = {"embedding_url": embedding_url} if embedding_url else {}
-    return Result(StudyFolder.open(Path(study).expanduser().resolve(), **flags), Names(model, dataset, strategy))
-
-
-def _saved_if_in_memory(option: str, value: Any, folder: Path, task: str) -> Any:
-    """A study replays from files."""
-    stem = task if option == "queries" else f"{task}-{option}"
-    if isinstance(value, pd.DataFrame):
-        if not value.columns.is_unique:
-            raise BenchError(f"Two columns of `{option}` have the same name. Rename or drop one.")
-        is_index_a_column = all(value.index.names) and set(value.index.names).isdisjoint(value.columns)
-        rows = value.reset_index(drop=not is_index_a_column)
-        text = rows.to_json(orient="records", lines=True, date_format="iso", double_precision=15, force_ascii=False)
-        path = folder / f"{stem}.jsonl"
-    elif option == "prompt" and isinstance(value, list | dict):
-        path, text = folder / f"{stem}.json", json.dumps(value, indent=1, ensure_ascii=False)
-    else:
-        return value
-    folder.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, "utf-8")
-    return path
+    return Result(StudyFolder.open(Path(study).expanduser().resolve(), **flags), ResultNames(model, dataset, strategy))

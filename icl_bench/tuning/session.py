@@ -14,7 +14,7 @@ from icl_bench.runner.options import load_options
 from icl_bench.tasks.catalog import BUILT_IN
 from icl_bench.tuning.folder import files_lacking, refuse_to_overwrite, write_files
 from icl_bench.tuning.result import Result
-from icl_bench.tuning.shipping import Names
+from icl_bench.tuning.shipping import ResultNames
 
 _KEPT_FOR_THE_RESULT = ("cassettes", "reports", "base_url", "embedding_url")
 _LINES_OF_A_FAILURE = 30
@@ -60,7 +60,7 @@ class Tuning:
         """As a later `load` would give it, so that what is shown is what was stored."""
         options = self.study.options
         kept = {name: value for name in _KEPT_FOR_THE_RESULT if (value := getattr(options, name))}
-        return Result(StudyFolder(load_options(options.root, kept, options.root)), Names(*self.spec.key))
+        return Result(StudyFolder(load_options(options.root, kept, options.root)), ResultNames(*self.spec.key))
 
     def _run_benchmark(self) -> None:
         options, key = self.study.options, self.spec.key

@@ -17,7 +17,7 @@ from icl_bench.runner.selection import CellSpec
 _TODAYS = "This is today's prompt, with all demos."
 
 
-class Names(NamedTuple):
+class ResultNames(NamedTuple):
     """Which results are meant. None stands for any."""
 
     run: str | None = None
@@ -28,9 +28,12 @@ class Names(NamedTuple):
 class Shipped(NamedTuple):
     prompt: PickedPrompt
     remark: str  # why it is this one
+    is_for_lack_of_a_replay: bool = False  # a search is recorded, but no longer replays
 
 
-def prompt_to_ship(study: StudyFolder, names: Names, pick: str | None = None, *, unconfirmed: bool = False) -> Shipped:
+def prompt_to_ship(
+    study: StudyFolder, names: ResultNames, pick: str | None = None, *, unconfirmed: bool = False
+) -> Shipped:
     if pick not in (None, *PICKS):
         raise unknown_name("pick", str(pick), PICKS)
     if unconfirmed and not pick:
@@ -57,7 +60,7 @@ def _from_search(study: StudyFolder, spec: CellSpec, pick: str | None, unconfirm
     try:
         search = SearchSummary(study.replay_search(spec).result)
     except BenchError as fault:
-        return _todays(study, spec, f"There is no decision. {fault}\n")
+        return _todays(study, spec, f"There is no decision. {fault}\n")._replace(is_for_lack_of_a_replay=True)
     decision = {"shortest": search.shortest, "best": search.best, None: search.recommended}[pick]
     if decision is None or decision.candidate is None:
         return _todays(study, spec, headline(search))

@@ -197,6 +197,9 @@ def test_a_printed_prompt_is_valid_input(read, options):
         (chat("Hello"), "no placeholder"),
         (chat("On {subject}:", "OK.", "{body}"), r"\{subject\} stands in demo 1"),
         (chat("{subject} {body} {id:>5}"), r"\{id:>5\} has a format"),
+        (chat("{subject} {body} $id"), r"\$id would be sent as it stands"),
+        (chat("{subject} {body} {{ id | upper }}"), r"\{\{ id \| upper \}\} would be sent as it stands"),
+        (chat("{subject} {body} %(id)s"), r"%\(id\)s would be sent as it stands"),
         (chat("a", "0", "b", "1", "{subject} {body}"), "its demos answer '0', '1', but the golds are billing, post"),
         (
             chat(*["a", '{"first": "post", "second": "billing"}'] * 2, "{subject} {body}"),

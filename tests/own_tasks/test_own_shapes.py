@@ -291,6 +291,7 @@ def test_what_differs_between_conversations_is_part_of_the_question(read):
         for n, tree in enumerate(TREES)
     ]
     assert golds(read(rows))["Of elm:\n\nSize?"] == "1"
+    assert f"Conversations that are not sent as they stand: {len(TREES)}." in " ".join(read(rows).notes)
 
 
 def test_the_reading_names_each_column_and_the_labels_with_no_demo(read):

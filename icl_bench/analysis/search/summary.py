@@ -104,12 +104,9 @@ class SearchSummary:
     def dollars_a_call(self, outcomes: Sequence[Outcome]) -> float | None:
         """None without prices or token counts."""
         replies = [outcome.reply for outcome in outcomes if outcome.reply.prompt_tokens]
-        if not self.info.prices or not replies:
+        if not (prices := self.info.prices) or not replies:
             return None
-        return fmean(
-            self.info.prices.cost(reply.prompt_tokens or 0, reply.cached_tokens or 0, reply.completion_tokens or 0)
-            for reply in replies
-        )
+        return fmean(prices.cost_of(one._replace(completion_tokens=one.completion_tokens or 0)) or 0 for one in replies)
 
     @property
     def dollars(self) -> float | None:

@@ -16,7 +16,7 @@ from icl_bench.experiments.search.facts import Facts, facts_of
 from icl_bench.experiments.search.path import Candidate, SearchPath
 from icl_bench.experiments.search.problem import Problem
 from icl_bench.experiments.search.retrieval import Embed, demos_for
-from icl_bench.experiments.search.rounds import Rounds, departure, misfit, missing_rows, replay, search
+from icl_bench.experiments.search.rounds import Rounds, departure, misfit, missing_rows, most_trials, replay, search
 from icl_bench.experiments.search.schedule import Forecast, forecast
 
 __all__ = [
@@ -35,6 +35,7 @@ __all__ = [
     "forecast",
     "misfit",
     "missing_rows",
+    "most_trials",
     "replay",
     "rows_to_label",
     "search",

@@ -77,10 +77,6 @@ class Pair(NamedTuple):
     pick: Outcome
     today: Outcome
 
-    @property
-    def differs(self) -> bool:
-        return self.pick.score.answer != self.today.score.answer
-
 
 class Standing(NamedTuple):
     """Where a contender stands at one look."""
@@ -99,6 +95,7 @@ class Confirmation:
     def __init__(self, evidence: Evidence, contender: Contender) -> None:
         self.contender, self._path, self._facts = contender, evidence.path, evidence.facts
         self._unlabelled, self._awaiting = set(self._facts.unlabelled), set(self._facts.awaiting_label)
+        self._differing = set(self._facts.differing.get(contender.role, ()))
         # Where two roles fell to one prompt, each has the outcomes that the other asked for.
         asked = max(other.asked for other in self._path.contenders if other.candidate == contender.candidate)
         queries = self._path.confirming[:asked]
@@ -107,7 +104,7 @@ class Confirmation:
         self._positions = [n for n in range(answered) if not overflowed(today[queries[n]])]
         self._pairs = [Pair(pick[queries[n]], today[queries[n]]) for n in self._positions]
         self._differences = np.array([self._difference(pair) for pair in self._pairs])
-        self._unknown = np.array([p.pick.trial.query in self._awaiting and p.differs for p in self._pairs], dtype=bool)
+        self._unknown = np.array([self._awaits_label(pair) for pair in self._pairs], dtype=bool)
         self.looks = [look for look in contender.looks if look.n <= answered]
         self.overflowed = any(overflowed(pair.pick) for pair in self._pairs)
 
@@ -158,9 +155,15 @@ class Confirmation:
                 return None
         return remaining[0]
 
+    def _differs(self, pair: Pair) -> bool:
+        return pair.pick.score.answer != pair.today.score.answer or pair.pick.trial.query in self._differing
+
+    def _awaits_label(self, pair: Pair) -> bool:
+        return pair.pick.trial.query in self._awaiting and self._differs(pair)
+
     def _difference(self, pair: Pair) -> float:
         query = pair.pick.trial.query
-        if query in self._awaiting or (query in self._unlabelled and not pair.differs):
+        if query in self._awaiting or (query in self._unlabelled and not self._differs(pair)):
             return 0.0
         return pair.pick.score.value - pair.today.score.value
 

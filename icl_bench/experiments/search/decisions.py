@@ -88,6 +88,8 @@ def _decision(
         to_decide = size_to_pass(standing.differences, -path.margin, last.z)
         if to_decide and (to_decide > last.n or standing.look == last):
             to_decide = size_to_pass(standing.differences, -path.margin, further_z(path, test.contender))
+        elif to_decide:  # a verdict comes only at a look
+            to_decide = next(look.n for look in test.contender.looks if look.n >= to_decide)
     return Decision(
         pick,
         calls,

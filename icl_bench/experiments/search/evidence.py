@@ -20,6 +20,7 @@ def trials_of(path: SearchPath, numbers: Mapping[str, int], candidate: int, quer
 
 
 def overflowed(outcome: Outcome) -> bool:
+    """Whether the prompt can have no reply. One that a content filter refuses is treated like one that is too long."""
     return outcome.score.status == "overflow"
 
 

@@ -10,8 +10,6 @@ from icl_bench.core.seeding import stable_hash
 from icl_bench.core.task import Demo, Query, Task, content_id
 from icl_bench.experiments.search.path import Candidate, Selector
 
-CLASS_KINDS = ("label", "yesno")
-
 
 def text_of(row: Query | Demo) -> str:
     """What retrieval compares, and what tells two questions apart."""
@@ -82,9 +80,14 @@ class Problem:
     def inputs(self) -> str:
         return content_id(str(self.seed), *self.selectors, *self.today.rows, "", *sorted(self.rows))
 
+    @property
+    def has_classes(self) -> bool:
+        """Whether each answer is one of a few. Under the `set` scorer it is any combination of them."""
+        return self.task.kind in ("label", "yesno") and self.task.scorer != "set"
+
     def label_of(self, row: Query | Demo) -> str:
         """The class that a row belongs to. Where answers are not classes, all rows are of one."""
-        return row.answer if self.task.kind in CLASS_KINDS else ""
+        return row.answer if self.has_classes else ""
 
     def random(self, purpose: str) -> Random:
         return Random(stable_hash(self.seed, self.task.name, "search", purpose))

@@ -62,8 +62,9 @@ def missing_rows(problem: Problem, path: SearchPath) -> str | None:
     for rows in (*(candidate.rows for candidate in path.candidates), *retrieved):
         if any(row not in problem.rows for row in rows):
             return "a pool row that it used is gone"
-    if any(query not in problem.by_id for query in (*path.choosing, *path.confirming)):
-        return "a query that it planned to use is gone"
+    furthest = max((contender.asked for contender in path.contenders), default=0)
+    if any(query not in problem.by_id for query in (*path.choosing, *path.confirming[:furthest])):
+        return "a query that it used is gone"
     return None
 
 
@@ -71,9 +72,28 @@ def misfit(problem: Problem, path: SearchPath) -> str | None:
     """Why a live search would start anew rather than go on with this path, if it would."""
     if reason := missing_rows(problem, path):
         return reason
+    if any(query not in problem.by_id for query in path.confirming):
+        return "a query that it planned to use is gone"
     if path.inputs != problem.inputs:
         return "the pool, the seed or the kinds of retrieval have changed"
     return None if path.margin == problem.margin else "the margin has changed"
+
+
+def most_trials(problem: Problem, path: SearchPath, outcomes: Iterable[Outcome]) -> int:
+    """The most that a path with its picks can come to hold if the search goes on, those that it holds included."""
+    evidence = Evidence(path, facts_of(problem, path), {outcome.trial: outcome for outcome in outcomes})
+    queries = len(path.confirming)
+    if problem.offered > path.offered:
+        queries += len(_new_queries(problem, path))
+    elif path.finished and not confirming.wanted_looks(evidence):
+        return path.calls
+    prompts = len({TODAY, *(contender.candidate for contender in path.contenders)})
+    most = replace(path, contenders=()).calls + prompts * queries
+    return most if problem.max_calls is None else max(path.calls, min(most, problem.max_calls))
+
+
+def _new_queries(problem: Problem, path: SearchPath) -> list[str]:
+    return problem.unused([*path.choosing, *path.confirming])[: 3 * confirming.most_to_confirm(path.margin)]
 
 
 def departure(problem: Problem, path: SearchPath, outcomes: Iterable[Outcome]) -> str | None:
@@ -151,7 +171,7 @@ class _Live:
 
     def _with_new_queries(self, path: SearchPath) -> SearchPath:
         problem = self._problem
-        new = problem.unused([*path.choosing, *path.confirming])[: 3 * confirming.most_to_confirm(path.margin)]
+        new = _new_queries(problem, path)
         unlabelled = path.unlabelled or not set(problem.unlabelled).isdisjoint(new)
         notes = notes_on_size(problem, len(path.confirming) + len(new))
         path = replace(path, offered=problem.offered, unlabelled=unlabelled, notes=notes)
@@ -186,6 +206,7 @@ class _Live:
         outcomes = evidence.outcomes(TODAY, evidence.path.choosing).values()
         if (too_long := sum(map(overflowed, outcomes))) > len(outcomes) / 2:
             raise BenchError(
-                f"Today's prompt for {self._problem.task.name} overflows the model's context on {too_long} of "
-                f"{len(outcomes)} queries, so there is nothing to compare with. Give it fewer demos or more context."
+                f"Today's prompt for {self._problem.task.name} overflows the model's context, or a content filter "
+                f"refuses it, on {too_long} of {len(outcomes)} queries. So there is nothing to compare with: give it "
+                "fewer demos or more context."
             )

@@ -12,9 +12,11 @@ from icl_bench.analysis.search.summary import SearchSummary
 from icl_bench.core.trial import Outcome
 from icl_bench.experiments.search import Candidate, Decision, rows_to_label
 from icl_bench.experiments.search.audit import Suspect
+from icl_bench.experiments.search.evidence import overflowed
 from icl_bench.reporting.findings import listed
 from icl_bench.reporting.formats import counted, dollars, percent, points, terminal_text, with_interval
 from icl_bench.reporting.search.names import SELECTORS, demo_count, excerpt, label_list, prompt_name, row_name
+from icl_bench.store.results import CellKey
 
 _TOO_MANY = 10_000  # a forecast of more queries rests on a gap too small to trust
 Table = tuple[list[str], list[list[str]]]
@@ -60,7 +62,7 @@ def headline(search: SearchSummary) -> str:
 def _why_not_fewer(search: SearchSummary) -> str:
     commonest = f'"{excerpt(search.commonest_label)}"' if search.commonest_label else "the commonest answer"
     accuracy, constant = search.today_accuracy, search.facts.commonest_share
-    if accuracy.value > constant:
+    if round(accuracy.value, 6) > round(constant, 6):
         return f"Your prompt is not shown to beat always giving {commonest}, so there is no advice on demos."
     return f"Nothing works: your prompt does no better than always giving {commonest}."
 
@@ -150,6 +152,8 @@ def _cost(search: SearchSummary, outcomes: Sequence[Outcome]) -> list[str]:
 
 def sentences(search: SearchSummary) -> Iterator[str]:
     yield _what_was_tested(search)
+    if search.facts.demos_are_drawn:
+        yield f"You gave no demos, so yours stands for {search.today.k} that were drawn from your rows."
     if search.nothing_works:
         yield (
             f"Your prompt gets {with_interval(search.today_accuracy)}% on {search.today_accuracy.n:,} queries, and "
@@ -191,15 +195,15 @@ def _on_the_picks(search: SearchSummary) -> Iterator[str]:
     if best.candidate and best.candidate.selector != "fixed":
         yield f"Best shows each query the nearest rows by {SELECTORS[best.candidate.selector]}, the nearest last."
     if shortest.candidate == best.candidate and shortest.change == best.change:
-        yield from _on_undecided(shortest, "For the one prompt that is both picks")
+        yield from _on_undecided(search, shortest, "For the one prompt that is both picks")
     else:
-        yield from _on_undecided(shortest, "For shortest")
-        yield from _on_undecided(best, "For best")
+        yield from _on_undecided(search, shortest, "For shortest")
+        yield from _on_undecided(search, best, "For best")
 
 
-def _on_undecided(decision: Decision, lead: str) -> Iterator[str]:
+def _on_undecided(search: SearchSummary, decision: Decision, lead: str) -> Iterator[str]:
     if decision.overflowed:
-        yield f"{lead}, there is no verdict: it overflowed the model's context on a confirming query."
+        yield f"{lead}, there is no verdict: it {_why_no_reply(search)} on a confirming query."
     elif decision.verdict == "undecided" and decision.pairs:
         # Rounded up, so that the sentence claims no more than the interval.
         loss = points(ceil(round(-1000 * decision.change.low, 6)) / 1000).lstrip("+")
@@ -232,11 +236,18 @@ def _on_coverage(search: SearchSummary) -> Iterator[str]:
 def _on_overflow(search: SearchSummary) -> Iterator[str]:
     if dropped := [search.path.candidates[index] for index in search.evidence.overflowing]:
         yield (
-            f"{counted(len(dropped), 'candidate')} overflowed the model's context and took no further part; the "
+            f"{counted(len(dropped), 'candidate')} {_why_no_reply(search)} and took no further part; the "
             f"smallest had {prompt_name(min(dropped, key=lambda candidate: candidate.k))}."
         )
     if too_long := search.too_long_for_today:
-        yield f"Your prompt overflows the context on {counted(too_long, 'query', 'queries')}, which no figure counts."
+        queries = counted(too_long, "query", "queries")
+        yield f"Your prompt {_why_no_reply(search)} on {queries}, which no figure counts."
+
+
+def _why_no_reply(search: SearchSummary) -> str:
+    by_filter = {outcome.reply.finish == "content_filter" for outcome in search.outcomes if overflowed(outcome)}
+    causes = {False: "overflowed the model's context", True: "met a content filter's refusal"}
+    return " or ".join(causes[each] for each in sorted(by_filter))
 
 
 def _how_to_go_on(search: SearchSummary) -> Iterator[str]:
@@ -246,9 +257,20 @@ def _how_to_go_on(search: SearchSummary) -> Iterator[str]:
             f".to-label.csv file beside your unlabelled inputs, and run again. That takes no new calls."
         )
     if any(decision.cut_short for decision in search.decisions) and not search.path.finished:
-        yield "The search was cut short. Record again, with a larger cap if one stopped it, and it goes on from here."
+        is_all_confirmed = all(decision.confirmed for decision in search.decisions)
+        yield (
+            f"The search was cut short{', though the verdicts above hold' if is_all_confirmed else ''}. "
+            "With a larger cap, if one stopped it, recording again goes on from here."
+        )
     elif not search.recommended and not search.nothing_works and any(d.queries_to_decide for d in search.decisions):
         yield "With more rows or a larger --icl-limit, recording again goes on confirming the same picks."
+
+
+def on_outdated(key: CellKey) -> str:
+    return (
+        f"{', '.join(key)}: the task has changed since the search was recorded, so its decision was taken out of the "
+        "reports. Record the search again, which uses every reply that still fits."
+    )
 
 
 def prompt_command(search: SearchSummary, flags: Sequence[str] = ()) -> str:

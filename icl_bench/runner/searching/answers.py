@@ -1,13 +1,16 @@
 """What a search is given, and what it is told about its trials."""
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 from icl_bench.core.request import Reply
 from icl_bench.core.trial import Outcome, Score, Trial
-from icl_bench.experiments.search import Problem, Rounds
+from icl_bench.experiments.search import Problem, Rounds, misfit
+from icl_bench.experiments.search.path import TODAY
 from icl_bench.runner.cell import Cell
+from icl_bench.store.search_records import SearchRecord
 
-_NO_REPLY, _OVERFLOW = Reply("", "overflow"), Score(0.0, None, "overflow")
+_NO_SCORE = Score(0.0, None, "overflow")
 
 
 def problem_of(cell: Cell, max_calls: int | None = None) -> Problem:
@@ -21,10 +24,23 @@ def problem_of(cell: Cell, max_calls: int | None = None) -> Problem:
     )
 
 
-def recorded_outcomes(cell: Cell, trials: Sequence[Trial], overflowed: Container[str]) -> list[Outcome]:
-    """Those that have a reply, and those whose request, by its digest, is known not to fit the context."""
-    too_long = [trial for trial in cell.unanswered(trials) if cell.request(trial).digest() in overflowed]
-    return cell.outcomes(trials) + [Outcome(trial, _NO_REPLY, _OVERFLOW) for trial in too_long]
+def reason_to_start_anew(cell: Cell, record: SearchRecord) -> str | None:
+    """None if a recording would go on along the stored path."""
+    path = record.path
+    if reason := misfit(problem_of(cell), path):
+        return reason
+    # Every round but the last was answered in full, so what they lack now is worded otherwise than it was.
+    earlier = replace(path, rounds=path.rounds[:-1]).asked_in_choosing()
+    trials = [Trial(query, cell.sample.demos) for index, queries in earlier if index == TODAY for query in queries]
+    digests = {cell.request(trial).digest() for trial in trials}
+    lacking = digests - cell.cassette.replies.keys() - record.unanswerable.keys()
+    return "the wording of today's prompt has changed" if len(lacking) > len(digests) / 2 else None
+
+
+def recorded_outcomes(cell: Cell, trials: Sequence[Trial], unanswerable: Mapping[str, str]) -> list[Outcome]:
+    """Those that have a reply, and those whose request, by its digest, is known to get none."""
+    causes = {trial: unanswerable.get(cell.request(trial).digest()) for trial in cell.unanswered(trials)}
+    return cell.outcomes(trials) + [Outcome(trial, Reply("", why), _NO_SCORE) for trial, why in causes.items() if why]
 
 
 def run_rounds(rounds: Rounds, answer: Callable[[list[Trial]], list[Outcome]]) -> list[Outcome]:

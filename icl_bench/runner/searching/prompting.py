@@ -14,6 +14,7 @@ from icl_bench.llm.embeddings import Embeddings
 from icl_bench.prompts import Prompt, Prompter
 from icl_bench.runner.cell import Cell
 from icl_bench.runner.options import Options
+from icl_bench.runner.pricing import model_url
 from icl_bench.runner.searching.answers import problem_of
 from icl_bench.runner.searching.embedding import embedder, embeddings_of
 from icl_bench.store.search_records import read_record
@@ -66,7 +67,8 @@ class PickedPrompt:
 
         options = self._options
         url = options.embedding_url
-        endpoint = Endpoint(options.base_url or url, options.timeout, options.concurrency, embedding_url=url)
+        base_url = model_url(options) if url else options.base_url  # the model's key must not follow `url`
+        endpoint = Endpoint(base_url, options.timeout, options.concurrency, embedding_url=url)
         with (
             self.spec.run.locked(),
             closing(Recorder(endpoint, Budget(), options.concurrency, options.retries)) as recorder,

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from icl_bench.core.errors import BenchError
 from icl_bench.core.trial import Outcome, Trial
-from icl_bench.experiments.search import SearchPath, forecast, misfit, search
-from icl_bench.llm.faults import CapReachedError, ContextOverflowError, PromptError
+from icl_bench.experiments.search import SearchPath, forecast, search
+from icl_bench.llm.faults import CapReachedError, ContextOverflowError, FilteredPromptError, PromptError
 from icl_bench.llm.recorder import Recorder
 from icl_bench.runner.cell import Cell
-from icl_bench.runner.searching.answers import problem_of, recorded_outcomes, run_rounds
+from icl_bench.runner.searching.answers import problem_of, reason_to_start_anew, recorded_outcomes, run_rounds
 from icl_bench.runner.searching.embedding import embedder, embeddings_of
 from icl_bench.runner.searching.health import diagnose
 from icl_bench.runner.searching.sizing import Caps, outcomes_so_far, problem_within
@@ -17,6 +18,8 @@ from icl_bench.store.search_records import SearchRecord, read_record, write_reco
 
 # Every search asks today's prompt on its first queries. Asked first, they show a wrong setting and what a call costs.
 _PILOT_QUERIES, _TOLERATED_IN_PILOT = 8, 0.9
+# Failures that asking again would not mend. The search goes on without these prompts.
+_LASTING = {ContextOverflowError: "overflow", FilteredPromptError: "content_filter"}
 
 
 class SearchRecording:
@@ -31,11 +34,11 @@ class SearchRecording:
     ) -> None:
         self._cell, self._recorder, self._ask, self._failures = cell, recorder, ask, failures
         stored = read_record(cell.cassette.path)
-        if stored and (reason := misfit(problem_of(cell), stored.path)):
+        if stored and (reason := reason_to_start_anew(cell, stored)):
             recorder.progress.say(f"the search starts anew, since {reason}. Recorded replies are used again.")
             stored = None
         self._path = stored.path if stored else None
-        self._overflowed = stored.overflowed if stored else frozenset()
+        self._unanswerable = dict(stored.unanswerable) if stored else {}
         self._is_capped = False
 
     def record(self, caps: Caps) -> None:
@@ -54,6 +57,8 @@ class SearchRecording:
                 so_far = run_rounds(rounds, self._answer_round)
             if caps.dollars is None or len(so_far) == before:
                 break
+        if self._path and self._path.finished and self._is_capped:  # edited rows still lack their replies
+            self._store(replace(self._path, finished=False))
         if self._path:
             cell.spec.run.remember(cell.spec.entry)
 
@@ -70,8 +75,8 @@ class SearchRecording:
                 pass  # a judge's calls follow the model's
         except CapReachedError:
             self._is_capped = True
-        if too_long := {digest for digest, error in self._failures.items() if isinstance(error, ContextOverflowError)}:
-            self._overflowed |= too_long
+        if lasting := {digest: why for digest, error in self._failures.items() if (why := _LASTING.get(type(error)))}:
+            self._unanswerable |= lasting
             if self._path:
                 self._store(self._path)
         if not self._is_capped and (lacking := self._lacking(trials)):
@@ -79,11 +84,11 @@ class SearchRecording:
             cause = next(filter(None, errors), None)
             no_reply = f"{len(lacking)} calls got no reply: {cause}. The same command asks for them again."
             raise BenchError(cell.judging.fault(lacking) or no_reply)
-        return recorded_outcomes(cell, trials, self._overflowed)
+        return recorded_outcomes(cell, trials, self._unanswerable)
 
     def _lacking(self, trials: list[Trial]) -> list[Trial]:
         unanswered = self._cell.unanswered(trials)
-        return [trial for trial in unanswered if self._cell.request(trial).digest() not in self._overflowed]
+        return [trial for trial in unanswered if self._cell.request(trial).digest() not in self._unanswerable]
 
     def _check_health(self, outcomes: Sequence[Outcome], tolerated: float = 0.5) -> None:
         if fault := diagnose(self._cell, outcomes, tolerated):
@@ -92,4 +97,4 @@ class SearchRecording:
     def _store(self, path: SearchPath) -> None:
         self._path = path
         self._cell.spec.run.remember(self._cell.spec.entry)
-        write_record(self._cell.cassette.path, SearchRecord(path, self._overflowed))
+        write_record(self._cell.cassette.path, SearchRecord(path, self._unanswerable))

@@ -1,5 +1,6 @@
 """A recorded search, followed along its stored path and scored as the grading now stands."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from icl_bench.core.errors import BenchError
@@ -8,6 +9,8 @@ from icl_bench.experiments.experiment import SEARCH
 from icl_bench.experiments.search import decide, departure, facts_of, missing_rows, replay
 from icl_bench.runner.cell import Cell
 from icl_bench.runner.searching.answers import problem_of, recorded_outcomes, run_rounds
+from icl_bench.runner.searching.constant import constant_score
+from icl_bench.runner.searching.differences import differing_rows
 from icl_bench.runner.searching.fields import fields_of_search
 from icl_bench.runner.searching.health import diagnose
 from icl_bench.store.outcomes import columns_for, write_rows
@@ -38,6 +41,11 @@ class SearchReplay:
         if path.margin != self._problem.margin:
             notes.append(f"The search keeps its margin of {100 * path.margin:g} points. Record it again for another.")
         facts = facts_of(self._problem, path, with_text=self.spec.source.files is not None)
+        facts = replace(
+            facts,
+            differing=differing_rows(path, facts, outcomes, cell.grader),
+            commonest_share=max(facts.commonest_share, round(constant_score(cell, outcomes), 6)),
+        )
         has_fields = cell.sample.task.scorer == "json"
         return SearchResult(
             info=cell.info,
@@ -63,7 +71,7 @@ class SearchReplay:
         raise BenchError(self._record_again("no search is recorded"))
 
     def _answer(self, trials: list[Trial]) -> list[Outcome]:
-        outcomes = recorded_outcomes(self.cell, trials, self._record.overflowed)
+        outcomes = recorded_outcomes(self.cell, trials, self._record.unanswerable)
         # A search that was stopped can lack its last calls, and then decides on what it has.
         if outcomes and (len(outcomes) == len(trials) or not self._record.path.finished):
             return outcomes

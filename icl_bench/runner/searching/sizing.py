@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 from icl_bench.core.trial import Outcome
-from icl_bench.experiments.search import Problem, forecast, misfit, replay
+from icl_bench.experiments.search import Forecast, Problem, SearchPath, forecast, most_trials, replay
+from icl_bench.experiments.search.problem import text_of
 from icl_bench.runner.cell import Cell
 from icl_bench.runner.options import Options
 from icl_bench.runner.plan import Estimator, Plan, Usage
-from icl_bench.runner.searching.answers import problem_of, recorded_outcomes, run_rounds
+from icl_bench.runner.searching.answers import problem_of, reason_to_start_anew, recorded_outcomes, run_rounds
 from icl_bench.store.search_records import read_record
 
 _TEXTS_PER_EMBEDDING_CALL, _EMBEDDING_CALLS_FOR_SHORT_ROUNDS = 100, 16
 _ROOM_FOR_DEARER_CALLS = 1.15
+_RECORDED = "The search is recorded to its end."
+_CAP_IS_SPENT = "The search has used up its cap. A larger one lets it go on."
 
 
 @dataclass(frozen=True)
@@ -31,23 +34,22 @@ class Caps:
 def outcomes_so_far(cell: Cell) -> list[Outcome]:
     """Those of the stored path, if a recording would go on along it."""
     record, problem = read_record(cell.cassette.path), problem_of(cell)
-    if record is None or misfit(problem, record.path):
+    if record is None or reason_to_start_anew(cell, record):
         return []
-    return run_rounds(replay(problem, record.path), lambda trials: recorded_outcomes(cell, trials, record.overflowed))
+    return run_rounds(replay(problem, record.path), lambda trials: recorded_outcomes(cell, trials, record.unanswerable))
 
 
 def problem_within(cell: Cell, caps: Caps, so_far: Sequence[Outcome]) -> Problem:
     """The search, with as many trials as the caps leave room for."""
-    problem, limits = problem_of(cell), []
+    problem, embedding, limits = problem_of(cell), _embedding_usage(cell), []
     if caps.calls is not None:
         calls_per_trial = 2 if cell.spec.judge else 1
-        limits.append((caps.calls - _embedding_calls(problem)) // calls_per_trial)
+        limits.append((caps.calls - embedding.calls) // calls_per_trial)
     if caps.dollars is not None and (prices := cell.spec.prices):
         estimator = Estimator(cell)
         one_trial = _usage(estimator, 1, forecast(problem).usual_demos)
-        spent = (
-            sum(prices.cost_of(one.reply) or one_trial.cost for one in so_far) + estimator.of_judging(len(so_far)).cost
-        )
+        spent = sum(prices.cost_of(one.reply) or one_trial.cost for one in so_far)
+        spent += estimator.of_judging(len(so_far)).cost + embedding.cost
         left = caps.dollars - spent - one_trial.highest_cost  # the last call must be able to cost its most
         if one_trial.cost:
             limits.append(len(so_far) + max(0, int(left / (_ROOM_FOR_DEARER_CALLS * one_trial.cost))))
@@ -55,26 +57,49 @@ def problem_within(cell: Cell, caps: Caps, so_far: Sequence[Outcome]) -> Problem
 
 
 def plan_search(cell: Cell, caps: Caps) -> Plan:
-    """`least` is the usual cost. Embeddings are counted as calls, and their tokens are left out."""
+    """`least` is the usual cost. A budget bounds the dollars, but only an estimate turns it into calls."""
     so_far, record = outcomes_so_far(cell), read_record(cell.cassette.path)
-    problem = problem_within(cell, caps, so_far)
-    if so_far and record and record.path.finished and problem.offered <= record.path.offered:
-        return Plan(len(so_far), Usage(), Usage(), ("The search is recorded to its end.",))
-    expected, estimator, embedding = forecast(problem), Estimator(cell), Usage(_embedding_calls(problem))
-    usual = _usage(estimator, max(0, expected.usual_calls - len(so_far)), expected.usual_demos)
-    most = _usage(estimator, max(0, expected.most_calls - len(so_far)), expected.most_demos)
+    path = record.path if record and so_far else None
+    expected = _forecast(problem_within(cell, caps, so_far), path, so_far)
+    if path and path.contenders and expected.most_calls == len(so_far):
+        return Plan(len(so_far), Usage(), Usage(), (_RECORDED if path.finished else _CAP_IS_SPENT,))
+    largest = _forecast(problem_within(cell, replace(caps, dollars=None), so_far), path, so_far)
+    estimator, embedding = Estimator(cell), _embedding_usage(cell)
+    usual = _usage(estimator, max(0, expected.usual_calls - len(so_far)), expected.usual_demos) + embedding
+    most = _usage(estimator, max(0, largest.most_calls - len(so_far)), largest.most_demos) + embedding
+    if caps.dollars is not None:
+        most = replace(most, cost=min(most.cost, caps.dollars), highest_cost=min(most.highest_cost, caps.dollars))
     choosing, confirming = expected.choosing_queries, expected.confirming_queries
-    split = f"It chooses on {choosing:,} queries, and confirms on up to {confirming:,} others."
-    return Plan(len(so_far), usual + embedding, most + embedding, (split, *expected.notes))
+    notes = [f"It chooses on {choosing:,} queries, and confirms on up to {confirming:,} others.", *expected.notes]
+    if record and (reason := reason_to_start_anew(cell, record)):
+        notes.insert(0, f"The search will start anew, since {reason}. Recorded replies are used again where they fit.")
+    return Plan(len(so_far), usual, most, tuple(notes))
+
+
+def _forecast(problem: Problem, path: SearchPath | None, so_far: Sequence[Outcome]) -> Forecast:
+    """Once the picks are fixed, the path says what is left."""
+    if not path or not path.contenders:
+        return forecast(problem)
+    uncapped, most_calls = forecast(replace(problem, max_calls=None)), most_trials(problem, path, so_far)
+    return uncapped._replace(
+        usual_calls=min(most_calls, max(path.calls, uncapped.usual_calls)),
+        most_calls=most_calls,
+        choosing_queries=len(path.choosing),
+        confirming_queries=max(len(path.confirming), uncapped.confirming_queries),
+    )
 
 
 def _usage(estimator: Estimator, trials: int, mean_demos: float) -> Usage:
     return estimator.of_unknown_calls(trials, ceil(mean_demos)) + estimator.of_judging(trials)
 
 
-def _embedding_calls(problem: Problem) -> int:
+def _embedding_usage(cell: Cell) -> Usage:
+    """For the whole search. Its tokens count in the cost, and not among the model's prompt tokens."""
+    problem = problem_of(cell)
     if "embedding" not in problem.selectors:
-        return 0
-    expected = forecast(replace(problem, max_calls=None))
-    texts = len(problem.rows) + expected.choosing_queries + expected.confirming_queries
-    return ceil(texts / _TEXTS_PER_EMBEDDING_CALL) + _EMBEDDING_CALLS_FOR_SHORT_ROUNDS
+        return Usage()
+    expected = forecast(problem)
+    queries = [*problem.labelled, *problem.unlabelled][: expected.choosing_queries + expected.confirming_queries]
+    texts = [*map(text_of, problem.rows.values()), *(text_of(problem.by_id[query]) for query in queries)]
+    calls = ceil(len(texts) / _TEXTS_PER_EMBEDDING_CALL) + _EMBEDDING_CALLS_FOR_SHORT_ROUNDS
+    return Estimator(cell).of_embedding(calls, sum(len(text.encode()) for text in texts))

@@ -10,17 +10,28 @@ from icl_bench.store.searches import SearchResult, read_search, search_descripti
 
 
 def updated_searches(
-    reports: Path, fresh: Iterable[SearchResult], reopen: Callable[[CellKey], SearchReplay]
-) -> list[SearchResult]:
-    """All that the reports should hold. A search is small, so a stored one that did not run is simply replayed."""
-    results = {reports / search_description_path(reports, result.info.key): result for result in fresh}
-    for path in stored_search_paths(reports):
-        if path not in results:
-            stored = read_search(path)
-            try:
-                results[path] = reopen(stored.info.key).result
-            except OutdatedSearchError:
-                continue
-            except BenchError:
-                results[path] = stored  # without its task or its recording, nothing shows that it has changed
-    return sorted(results.values(), key=lambda result: result.info.key)
+    reports: Path,
+    fresh: Iterable[SearchResult],
+    recorded: Iterable[CellKey],
+    reopen: Callable[[CellKey], SearchReplay],
+) -> tuple[list[SearchResult], list[CellKey]]:
+    """All that the reports should hold, and the searches that they leave out because the task has changed.
+
+    A search is small, so one that did not run is simply replayed.
+    """
+    results, outdated = {result.info.key: result for result in fresh}, []
+    written_anew = {reports / search_description_path(reports, key) for key in results}
+    others = (read_search(path) for path in stored_search_paths(reports) if path not in written_anew)
+    stored = {result.info.key: result for result in others}
+    for key in sorted({*stored, *recorded} - results.keys()):
+        try:
+            result = reopen(key).result
+        except OutdatedSearchError:
+            outdated.append(key)
+        except BenchError:
+            if key in stored:  # without its task or its recording, nothing shows that it has changed
+                results[key] = stored[key]
+        else:
+            if key in stored:
+                results[key] = result
+    return [results[key] for key in sorted(results)], outdated

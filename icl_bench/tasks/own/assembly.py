@@ -19,7 +19,7 @@ from icl_bench.tasks.own.kinds import canonicalise, labels_of, own_yes_and_no, s
 from icl_bench.tasks.own.prompt_demos import own_prompt
 from icl_bench.tasks.own.prompt_file import PromptFile, check_prompt_file, read_prompt_file
 from icl_bench.tasks.own.rationales import bare_rationale
-from icl_bench.tasks.own.records import Record, Source, read_records, read_sources
+from icl_bench.tasks.own.records import Record, TaskFile, read_records, read_sources
 from icl_bench.tasks.own.template import check_template, read_template
 from icl_bench.tasks.own.to_label import unlabelled_queries
 from icl_bench.tasks.own.wording import placeholders_in, refuse_missing_inputs
@@ -104,7 +104,7 @@ def _check_settings(files: TaskFiles) -> None:
 
 def _read_sources(
     files: TaskFiles, template: Template | None, prompt: PromptFile | None
-) -> tuple[dict[str, Source], list[str]]:
+) -> tuple[dict[str, TaskFile], list[str]]:
     """The files with the columns that the wording asks for, and notes on the wording."""
     plain, notes = Columns(files.columns).ignored, []
     if prompt:
@@ -122,11 +122,11 @@ def _read_sources(
     return sources, notes
 
 
-def _source_of_demos(sources: dict[str, Source]) -> Source:
+def _source_of_demos(sources: dict[str, TaskFile]) -> TaskFile:
     return sources.get("demos") or sources.get("pool") or sources["queries"]
 
 
-def _read_rows(sources: dict[str, Source], files: TaskFiles) -> dict[str, list[Record]]:
+def _read_rows(sources: dict[str, TaskFile], files: TaskFiles) -> dict[str, list[Record]]:
     rows: dict[str, list[Record]] = {"demos": [], "pool": [], "unlabelled": []}
     rows |= {part: read_records(source, files) for part, source in sources.items()}
     if not files.first_wording:
@@ -182,7 +182,7 @@ def _labels(rows: Sequence[Record], kind: Kind, files: TaskFiles) -> tuple[str, 
     return tuple(sorted(set(chain(*map(labels_of, answers))) if files.scorer == "set" else answers))
 
 
-def _inputs(queries: Source) -> dict[str, tuple[str, ...]]:
+def _inputs(queries: TaskFile) -> dict[str, tuple[str, ...]]:
     headers = queries.table.headers
     return {name: tuple(headers[column] for column in columns) for name, columns in queries.inputs.items()}
 
@@ -215,7 +215,7 @@ def _check_demos(demos: Sequence[Record], files: TaskFiles) -> None:
         )
 
 
-def _closing_notes(task: Task, sources: dict[str, Source], files: TaskFiles) -> list[str]:
+def _closing_notes(task: Task, sources: dict[str, TaskFile], files: TaskFiles) -> list[str]:
     notes = notes_on_answers(task, scorer_is_named=files.scorer is not None)
     if "cot" not in task.strategies and not task.prompt:
         cause = "some pool rows have no rationale" if task.demos[0].rationale else "there are no rationales"
@@ -223,6 +223,11 @@ def _closing_notes(task: Task, sources: dict[str, Source], files: TaskFiles) -> 
     unused = {fold(source.table.headers[column]) for source in sources.values() for column in source.unused}
     if unused - {""}:
         notes.append(f"These columns are ignored: {listed(sorted(unused - {''}))}.")
+    if joined := sum(source.table.joined_rows for source in sources.values()):
+        notes.append(
+            f"Conversations that are not sent as they stand: {joined:,}. A system message or earlier turns that not "
+            "all rows share are joined with the question into one user message."
+        )
     if files.first_wording:
         notes.append(_FIRST_WORDING_NOTE)
     return notes

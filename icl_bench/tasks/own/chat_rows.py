@@ -29,7 +29,9 @@ def without_conversations(table: Table, columns: Columns) -> tuple[Table, list[M
         cells = {c: _messages(row, c)[-1]["content"] if _is_conversation(v) else v for c, v in row.cells.items()}
         cells[column] = _question(messages[len(shared) :])
         rows.append(Row(row.where, cells | ({len(headers): reply} if reply else {})))
-    return replace(table, headers=[*headers, "answer"] if any(replies) else headers, rows=rows), shared
+    joined = sum(len(messages) > len(shared) + 1 for messages in conversations)
+    headers = [*headers, "answer"] if any(replies) else headers
+    return replace(table, headers=headers, rows=rows, joined_rows=joined), shared
 
 
 def _column_of_conversations(table: Table, columns: Columns) -> int | None:

@@ -9,7 +9,7 @@ from icl_bench.tasks.own.cells import listed, one_line
 from icl_bench.tasks.own.golds import is_structured, unfenced
 from icl_bench.tasks.own.json_file import literal
 from icl_bench.tasks.own.kinds import labels_of
-from icl_bench.tasks.own.records import Source
+from icl_bench.tasks.own.records import TaskFile
 
 _LONG_TEXT_WORDS, _LONG_TEXT_BYTES = 8, 80
 _MOST_LABELS_SHOWN = 30
@@ -27,7 +27,7 @@ def reading_lines(task: Task) -> list[str]:
     return ["".join(char if char.isprintable() else repr(char)[1:-1] for char in line) for line in lines]
 
 
-def describe_source(source: Source) -> str:
+def describe_source(source: TaskFile) -> str:
     def names(columns: Sequence[int]) -> list[str]:
         headers = source.table.headers
         return [repr(headers[c]) if headers[c] and source.table.has_header else f"column {c + 1}" for c in columns]

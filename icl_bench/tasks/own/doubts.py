@@ -11,7 +11,7 @@ from icl_bench.tasks.own.cells import Broken, quoted
 from icl_bench.tasks.own.columns import ALIASES
 from icl_bench.tasks.own.files import TaskFiles
 from icl_bench.tasks.own.numerals import readings
-from icl_bench.tasks.own.records import Record, Source
+from icl_bench.tasks.own.records import Record, TaskFile
 from icl_bench.tasks.own.table import header_key
 
 # These match the end of a header, so that `passage_id` and `answer_type` are neither.
@@ -38,7 +38,7 @@ _TOTAL = re.compile(r"(grand |sub)?total:?", re.IGNORECASE)
 _FEWEST_TO_DOUBT = 5
 
 
-def refuse_unused_columns(source: Source, records: Sequence[Record], files: TaskFiles) -> None:
+def refuse_unused_columns(source: TaskFile, records: Sequence[Record], files: TaskFiles) -> None:
     headers = source.table.headers
     turned_off = [name for role in ALIASES if files.columns.get(role) == "" for name in [role, *ALIASES[role].split()]]
     for column in source.unused:
@@ -68,18 +68,18 @@ def refuse_unused_columns(source: Source, records: Sequence[Record], files: Task
             )
 
 
-def refuse_empty_inputs(source: Source) -> None:
+def refuse_empty_inputs(source: TaskFile) -> None:
     for name, columns in source.inputs.items():
         if not any(column in row.cells for row in source.table.rows for column in columns):
             raise BenchError(f"{source.table.where}: the column for {{{name}}} is empty in every row. Fill it in.")
 
 
-def _texts(source: Source, column: int) -> list[str]:
+def _texts(source: TaskFile, column: int) -> list[str]:
     cells = (row.cells.get(column, "") for row in source.table.rows)
     return ["" if isinstance(cell, Broken) else str(cell) for cell in cells]
 
 
-def _read(source: Source) -> list[int]:
+def _read(source: TaskFile) -> list[int]:
     return [*source.roles["answer"], *(column for columns in source.inputs.values() for column in columns)]
 
 
@@ -99,7 +99,7 @@ def _settles_answers(cells: Sequence[str], records: Sequence[Record]) -> bool:
     return open_rows > len(records) / 2 and len(answers_with_cell) > len(answers)
 
 
-def _how_to_show(source: Source, column: int, files: TaskFiles) -> str:
+def _how_to_show(source: TaskFile, column: int, files: TaskFiles) -> str:
     headers = source.table.headers
     if files.prompt or files.template:
         return f"Put {{{headers[column]}}} in {(files.prompt or files.template or source.path).name}."
@@ -111,7 +111,7 @@ def _flag(role: str, header: str) -> str:
     return f"--icl-column {shlex.quote(f'{role}={header}')}"
 
 
-def refuse_odd_golds(source: Source, records: Sequence[Record], others: Sequence[Record]) -> None:
+def refuse_odd_golds(source: TaskFile, records: Sequence[Record], others: Sequence[Record]) -> None:
     """`others` are the rows of the task's other files."""
     is_test_file = source.table.headers[source.roles["answer"][0]].startswith("__expected")
     checks = [r for r in records if _ASSERTION.match(r.answer) or (is_test_file and _ANY_ASSERTION.match(r.answer))]

@@ -13,7 +13,7 @@ from icl_bench.tasks.own.columns import ROLE_PLACEHOLDERS
 from icl_bench.tasks.own.json_answers import answers_in_json
 from icl_bench.tasks.own.kinds import YES_NO, class_of
 from icl_bench.tasks.own.prompt_file import PromptFile
-from icl_bench.tasks.own.records import Record, Source, joined
+from icl_bench.tasks.own.records import Record, TaskFile, joined
 from icl_bench.tasks.placeholders import PLACEHOLDER, render
 
 _NUMBER = r"(?<![\d.,])-?\d+(?:[.,]\d+)*"
@@ -31,7 +31,7 @@ class OwnPrompt(NamedTuple):
     notes: list[str]
 
 
-def own_prompt(file: PromptFile, rows: Sequence[Record], source: Source, task: Task) -> OwnPrompt:
+def own_prompt(file: PromptFile, rows: Sequence[Record], source: TaskFile, task: Task) -> OwnPrompt:
     """`rows` are those of the task's files, and the last of them is from `source`, which further demos come from."""
     if file.loops:
         chat = ChatPrompt((), tuple(file.closing), loops=True)

@@ -10,7 +10,7 @@ from icl_bench.core.errors import BenchError
 from icl_bench.core.task import ROLES, Message
 from icl_bench.tasks.own.cells import cell_text, listed
 from icl_bench.tasks.own.files import read_text
-from icl_bench.tasks.own.records import Source
+from icl_bench.tasks.own.records import TaskFile
 from icl_bench.tasks.own.table import header_key
 from icl_bench.tasks.own.wording import needs_choices, placeholders_in, refuse_unfilled
 from icl_bench.tasks.placeholders import is_jinja, jinja_names
@@ -19,6 +19,8 @@ _EXAMPLE = '[{"role": "user", "content": "Ticket: {question}"}]'
 _DOUBLE_BRACES = re.compile(r"\{\{ *([^\W\d][\w.]*) *\}\}")
 _EACH_CHOICE = re.compile(r"\(A\) \{choice A\}(?: \([B-Z]\) \{choice [B-Z]\})+")  # as `icl-bench prompt` prints them
 _FORMATTED = re.compile(r"\{([^\W\d][\w.]*)(?:![rsa]|:[<>^,.\d]+[dfs%]?)\}")  # as in Python's {price:.2f}
+# As in {{ price | round }}, $price and %(price)s.
+_OTHER_SYNTAX = re.compile(r"(?:\{\{-? *(?=\w+ *\|)|\$|%\()([^\W\d]\w*)(?: *\|[^{}]*\}\}|\)s)?")
 _JINJA_TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
 
 
@@ -68,7 +70,7 @@ def read_prompt_file(path: Path, plain: Collection[str]) -> PromptFile:
     )
 
 
-def check_prompt_file(prompt: PromptFile, queries: Source, plain: Collection[str]) -> list[str]:
+def check_prompt_file(prompt: PromptFile, queries: TaskFile, plain: Collection[str]) -> list[str]:
     """Stops at placeholders that do not fit the columns. Returns notes."""
     filled = [*queries.inputs, *(["choices"] if queries.roles["choices"] else [])]
     golds = {"answer", header_key(queries.table.headers[queries.roles["answer"][0]])}
@@ -97,7 +99,7 @@ def check_prompt_file(prompt: PromptFile, queries: Source, plain: Collection[str
     return notes
 
 
-def _refuse_unfilled_columns(prompt: PromptFile, queries: Source, plain: Collection[str]) -> None:
+def _refuse_unfilled_columns(prompt: PromptFile, queries: TaskFile, plain: Collection[str]) -> None:
     """Stops where a column is named in a place or a form that nothing fills."""
     columns = set(map(header_key, queries.table.headers)).difference(plain)
     for number, (asked, _) in enumerate(prompt.turns, 1):
@@ -113,6 +115,12 @@ def _refuse_unfilled_columns(prompt: PromptFile, queries: Source, plain: Collect
                 raise BenchError(
                     f"{prompt.path}: {found[0]} has a format, and none is applied. Write {{{found[1]}}}, and format "
                     f"the column in {queries.path.name}."
+                )
+        for found in _OTHER_SYNTAX.finditer(_without_jinja(message)):
+            if header_key(found[1]) in columns:
+                raise BenchError(
+                    f"{prompt.path}: {found[0]} would be sent as it stands. Write {{{found[1]}}} to fill in the "
+                    f"column. If it is plain text, say --icl-column ignore={found[1]}."
                 )
 
 

@@ -38,7 +38,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Source:
+class TaskFile:
     """One file of a task, and what its columns are read as."""
 
     part: str  # queries, demos, pool or unlabelled
@@ -59,7 +59,9 @@ class Source:
         return sorted(c for c in unread.difference(*self.demo_only.values()) if headers[c] not in opened)
 
 
-def read_sources(files: TaskFiles, placeholders: Sequence[str], demo_placeholders: Sequence[str]) -> dict[str, Source]:
+def read_sources(
+    files: TaskFiles, placeholders: Sequence[str], demo_placeholders: Sequence[str]
+) -> dict[str, TaskFile]:
     columns = Columns(files.columns, placeholders, joins_instruction=not files.first_wording)
     paths = {"queries": files.queries, "demos": files.demos, "pool": files.pool, "unlabelled": files.unlabelled}
     tables = {}
@@ -72,7 +74,7 @@ def read_sources(files: TaskFiles, placeholders: Sequence[str], demo_placeholder
             tables[part] = path, finder, with_nested_columns(table, [*columns.mentioned, *demo_placeholders]), opening
     columns.check_named([table for _, _, table, _ in tables.values()])
 
-    sources: dict[str, Source] = {}
+    sources: dict[str, TaskFile] = {}
     for part, (path, finder, table, opening) in tables.items():
         roles = finder.locate(table)
         if files.kind not in (None, "choice") or files.scorer in ("json", "set"):
@@ -87,7 +89,7 @@ def read_sources(files: TaskFiles, placeholders: Sequence[str], demo_placeholder
         inputs = {name: roles[name] if name == "question" else inputs.get(name, []) for name in placeholders}
         inputs = {name: found for name, found in inputs.items() if found}
         demo_only = _named([name for name in demo_placeholders if name not in ROLE_PLACEHOLDERS], table)
-        sources[part] = Source(part, path, table, roles, inputs, demo_only, opening)
+        sources[part] = TaskFile(part, path, table, roles, inputs, demo_only, opening)
     return sources
 
 
@@ -115,7 +117,7 @@ def _read_table(path: Path, files: TaskFiles, columns: Columns, part: str) -> Ta
     raise BenchError(f"{path}: this type of file is not read. Save it as .csv, .tsv, .jsonl, .json or .xlsx.")
 
 
-def read_records(source: Source, files: TaskFiles) -> list[Record]:
+def read_records(source: TaskFile, files: TaskFiles) -> list[Record]:
     rows, choices = source.table.rows, source.roles["choices"]
     if not rows:
         raise BenchError(f"{source.table.where}: no rows follow the header. Add one row per question.")
@@ -125,7 +127,7 @@ def read_records(source: Source, files: TaskFiles) -> list[Record]:
     return [_record(row, source, files, separator) for row in rows]
 
 
-def _record(row: Row, source: Source, files: TaskFiles, separator: str | None) -> Record:
+def _record(row: Row, source: TaskFile, files: TaskFiles, separator: str | None) -> Record:
     def cells(role: str) -> list[object]:
         return [row.cells.get(column) for column in source.roles[role]]
 

@@ -35,6 +35,7 @@ class Table:
     rows: Sequence[Row]
     has_header: bool = True
     typed: bool = False  # it is JSON, where a list need not be written as a text
+    joined_rows: int = 0  # conversations in which several messages became one question
 
 
 def make_row(where: str, cells: Iterable[object]) -> Row:

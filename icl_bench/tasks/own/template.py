@@ -7,7 +7,7 @@ from pathlib import Path
 from icl_bench.core.errors import BenchError
 from icl_bench.core.task import Template
 from icl_bench.tasks.own.files import read_bytes
-from icl_bench.tasks.own.records import Source
+from icl_bench.tasks.own.records import TaskFile
 from icl_bench.tasks.own.table import names_of
 from icl_bench.tasks.own.wording import needs_choices, refuse_unfilled
 
@@ -22,7 +22,7 @@ def read_template(path: Path) -> tuple[Template, str]:
     return template, texts.get("instruction", "")
 
 
-def check_template(path: Path, template: Template, queries: Source, demos: Source, plain: Collection[str]) -> None:
+def check_template(path: Path, template: Template, queries: TaskFile, demos: TaskFile, plain: Collection[str]) -> None:
     choices = ["choices"] if queries.roles["choices"] else []
     columns = [*demos.inputs, *demos.demo_only]
     parts = {

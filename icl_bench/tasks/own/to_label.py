@@ -8,13 +8,13 @@ from pathlib import Path
 
 from icl_bench.core.errors import BenchError
 from icl_bench.core.task import Query, Task, content_id
-from icl_bench.tasks.own.cells import cell_text, listed, quoted
+from icl_bench.tasks.own.cells import cell_text, fold, listed, quoted
 from icl_bench.tasks.own.csv_file import csv_table, separator_of
 from icl_bench.tasks.own.files import read_bytes, unix_lines
 from icl_bench.tasks.own.golds import LABEL_JOIN, read_golds
 from icl_bench.tasks.own.kinds import canonical_answers, class_of, labels_of
 from icl_bench.tasks.own.records import Record
-from icl_bench.tasks.own.table import Table, header_key
+from icl_bench.tasks.own.table import Row, Table, header_key
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -38,7 +38,7 @@ def unlabelled_queries(task: Task, records: Sequence[Record], unlabelled: Path) 
     if found := _read(to_label_path(unlabelled)):
         table = found[0]
         id_column, answer_column = (_keys(table).index(name) for name in ("id", "answer"))
-        for row in table.rows:
+        for row in _rows_of(task, table):
             row_id = cell_text(row.cells.get(id_column), row.where, "id").lower()
             golds = read_golds(row.cells.get(answer_column), row.where, task.scorer, lists_as_text=True)
             if golds and not row_id:
@@ -77,7 +77,7 @@ def ask_for_labels(task: Task, unlabelled: Path, ids: Iterable[str]) -> int:
     if found := _read(path):
         table, separator = found
         keys = _keys(table)
-        present = {str(row.cells.get(keys.index("id"), "")).strip().lower() for row in table.rows}
+        present = {str(row.cells.get(keys.index("id"), "")).strip().lower() for row in _rows_of(task, table)}
         rows = [row for row in rows if row["id"] not in present]
         lines = [[{header_key(name): cell for name, cell in row.items()}.get(key, "") for key in keys] for row in rows]
         text.write("" if read_bytes(path).endswith((b"\n", b"\r")) else "\r\n")
@@ -97,13 +97,21 @@ def ask_for_labels(task: Task, unlabelled: Path, ids: Iterable[str]) -> int:
 
 
 def _cells(task: Task, query: Query) -> dict[str, str]:
-    cells = {"id": query.id}
+    cells = {"id": query.id, "task": task.name}
     for name in task.inputs:
-        header = f"input {name}" if header_key(name) in ("id", "answer") else name
+        header = f"input {name}" if header_key(name) in ("id", "task", "answer") else name
         cells[header] = query.columns[name] if query.columns else query.question
     if query.choices and not task.choices_in_question:
         cells["choices"] = "\n".join(f"({letter}) {option}" for letter, option in query.choices.items())
     return cells | {"answer": ""}
+
+
+def _rows_of(task: Task, table: Table) -> list[Row]:
+    """Several tasks can share one log of inputs, and each has its own labels. A row that names none is for any."""
+    if "task" not in _keys(table):
+        return list(table.rows)
+    column, own = _keys(table).index("task"), {"", fold(task.name), fold(f"'{task.name}")}
+    return [row for row in table.rows if fold(cell_text(row.cells.get(column), row.where, "task")) in own]
 
 
 def _read(path: Path) -> tuple[Table, str] | None:

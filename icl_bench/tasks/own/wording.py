@@ -6,7 +6,7 @@ from pathlib import Path
 
 from icl_bench.core.errors import BenchError
 from icl_bench.tasks.own.columns import ROLE_PLACEHOLDERS
-from icl_bench.tasks.own.records import Source
+from icl_bench.tasks.own.records import TaskFile
 from icl_bench.tasks.own.table import header_key, names_of
 from icl_bench.tasks.placeholders import PLACEHOLDER
 
@@ -21,7 +21,7 @@ def placeholders_in(texts: Iterable[str]) -> list[str]:
 
 
 def refuse_unfilled(
-    path: Path, place: str, text: str, filled: Collection[str], plain: Collection[str], source: Source
+    path: Path, place: str, text: str, filled: Collection[str], plain: Collection[str], source: TaskFile
 ) -> None:
     """`plain` holds the keys of the names that are meant to stay as they are."""
     roles = [f"{{{name}}}" for name in ROLE_PLACEHOLDERS if f"{{{name}}}" in text]
@@ -35,7 +35,7 @@ def refuse_unfilled(
             )
 
 
-def refuse_missing_inputs(sources: Collection[Source]) -> None:
+def refuse_missing_inputs(sources: Collection[TaskFile]) -> None:
     """Each file must fill what the queries fill."""
     queries, *others = sources
     for source in others:
@@ -47,6 +47,6 @@ def refuse_missing_inputs(sources: Collection[Source]) -> None:
                 )
 
 
-def needs_choices(queries: Source) -> bool:
+def needs_choices(queries: TaskFile) -> bool:
     """Whether there are options that no placeholder of their own shows."""
     return bool(set(queries.roles["choices"]).difference(*queries.inputs.values()))

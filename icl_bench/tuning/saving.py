@@ -1,0 +1,57 @@
+"""A study replays from files, so rows and prompts that are given in memory are saved in its data folder."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from icl_bench.core.errors import BenchError
+from icl_bench.core.task import content_id
+
+
+def json_lines(rows: pd.DataFrame) -> str:
+    return rows.to_json(orient="records", lines=True, date_format="iso", double_precision=15, force_ascii=False)
+
+
+@contextmanager
+def saved(options: Mapping[str, Any], folder: Path, task: str) -> Iterator[dict[str, Any]]:
+    """The options with a path in place of each such value. If the block fails, the earlier files are put back.
+
+    Recorded replies are of no use without their rows, so a file that is replaced is kept in `earlier`.
+    """
+    files = {option: file for option, value in options.items() if (file := _file_for(option, value, task))}
+    texts = {folder / name: text for name, text in files.values()}
+    earlier = {path: path.read_text("utf-8") for path in texts if path.is_file()}
+    copies = {
+        folder / "earlier" / f"{path.stem}-{content_id(text)}{path.suffix}": text
+        for path, text in earlier.items()
+        if text != texts[path]
+    }
+    _write(copies | texts)
+    try:
+        yield {**options, **{option: folder / name for option, (name, _) in files.items()}}
+    except BaseException:
+        _write(earlier)
+        raise
+
+
+def _file_for(option: str, value: Any, task: str) -> tuple[str, str] | None:
+    """A file's name and its text."""
+    stem = task if option == "queries" else f"{task}-{option}"
+    if isinstance(value, pd.DataFrame):
+        if not value.columns.is_unique:
+            raise BenchError(f"Two columns of `{option}` have the same name. Rename or drop one.")
+        is_index_a_column = all(value.index.names) and set(value.index.names).isdisjoint(value.columns)
+        return f"{stem}.jsonl", json_lines(value.reset_index(drop=not is_index_a_column))
+    if option == "prompt" and isinstance(value, list | dict):
+        return f"{stem}.json", json.dumps(value, indent=1, ensure_ascii=False)
+    return None
+
+
+def _write(texts: Mapping[Path, str]) -> None:
+    for path, text in texts.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8")
