@@ -40,7 +40,7 @@ def test_where_no_set_was_tested_none_is_advised():
 
 
 def test_prompts_that_lose_the_whole_margin_are_seldom_advised():
-    # At a true rate of 5%, more than 5 of 40 has a chance of 1.4%. The manual has the rates of 1,000 runs.
+    # At a true rate of 5%, more than 5 of 40 has a chance of 1.4%. The manual has the rates of 400 runs.
     assert len(list(advised_sets(at_the_margin, 0, queries=120, runs=40))) <= 5
 
 

@@ -48,7 +48,7 @@ def advised_sets(loss, noise, queries, runs):
 
 
 if __name__ == "__main__":
-    runs, rows = 1000, []
+    runs, rows = 400, []
     for name, (loss, noise) in WORLDS.items():
         advised = list(advised_sets(loss, noise, 300, runs))
         wrong = sum(loss(demos) >= MARGIN for demos in advised)
