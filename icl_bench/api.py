@@ -307,9 +307,7 @@ class StudyFolder:
         replay = self._reopen(result.info) if isinstance(result, CellResult) else self._reopen_search(result.info.key)
         cell = replay.cell
         if cell.info.task_digest != result.info.task_digest:
-            raise BenchError(
-                f"{result.info.dataset} has changed since the reports were written. Run `pytest benchmarks`."
-            )
+            raise _changed_since_reports(result.info.dataset)
         return cell
 
     def cell_with_replies(self, result: "CellResult | SearchResult") -> Cell:
@@ -318,9 +316,7 @@ class StudyFolder:
             return self.cell_behind(result)
         replay = self._reopen_search(result.info.key)
         if (replay.result.facts, replay.result.outcomes) != (result.facts, result.outcomes):
-            raise BenchError(
-                f"{result.info.dataset} has changed since the reports were written. Run `pytest benchmarks`."
-            )
+            raise _changed_since_reports(result.info.dataset)
         return replay.cell
 
     def prune(self, run: Run) -> Iterator[str]:
@@ -370,3 +366,7 @@ class StudyFolder:
         if not (spec := next((spec for spec in specs if spec.entry.dataset == key.dataset), None)):
             raise BenchError(f"{key.dataset} no longer runs under {key.strategy}.")
         return spec
+
+
+def _changed_since_reports(dataset: str) -> BenchError:
+    return BenchError(f"{dataset} has changed since the reports were written. Run `pytest benchmarks`.")

@@ -1,8 +1,10 @@
 """Results on disk: reports/<run>/outcomes/<dataset>/<strategy>.csv, and a .json that describes them."""
 
 import json
+from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
+from typing import Any, TypeVar
 
 from icl_bench.core.errors import BenchError
 from icl_bench.experiments.experiment import Arm
@@ -10,6 +12,7 @@ from icl_bench.store.outcomes import rows_by_arm
 from icl_bench.store.results import CellInfo, CellKey, CellResult
 from icl_bench.store.runs import folder_name, folder_names
 
+T = TypeVar("T")
 FORMAT = 2
 _FIELDS_OF_FORMAT_2 = {"arms", "grading", "pass_score", "outdated"}
 
@@ -47,7 +50,8 @@ def files_of(reports: Path, result: CellResult) -> dict[Path, str]:
     return {path.with_suffix(".csv"): table, path: json.dumps(description, indent=1, sort_keys=True) + "\n"}
 
 
-def read_result(path: Path) -> CellResult:
+def read_described(path: Path, build: Callable[[dict[str, Any], dict[Arm, str]], T]) -> T:
+    """What `build` makes of a description and of the rows beside it, if both are whole."""
     try:
         description = json.loads(path.read_bytes())
         if description["format"] > FORMAT:
@@ -55,16 +59,22 @@ def read_result(path: Path) -> CellResult:
         table = path.with_suffix(".csv").read_text("utf-8")
         if digest_of(table) != description["digest"]:
             raise ValueError
-        rows = rows_by_arm(table)
-        # An arm can be complete with no rows, as a curve is when no query is easy.
-        complete = map(Arm.parse, description["rows"])
-        tallies = {Arm.parse(arm): counted for arm, counted in description.get("tallies", {}).items()}
-        info = CellInfo.from_json(description["cell"])
-        return CellResult(info, {arm: rows.get(arm, "") for arm in complete}, tallies)
+        return build(description, rows_by_arm(table))
     except (OSError, ValueError, KeyError, TypeError):
         raise BenchError(
             f"{path} or the .csv beside it is damaged. Delete both, and replay with `pytest benchmarks`."
         ) from None
+
+
+def read_result(path: Path) -> CellResult:
+    return read_described(path, _cell_result)
+
+
+def _cell_result(description: dict[str, Any], rows: dict[Arm, str]) -> CellResult:
+    # An arm can be complete with no rows, as a curve is when no query is easy.
+    complete = map(Arm.parse, description["rows"])
+    tallies = {Arm.parse(arm): counted for arm, counted in description.get("tallies", {}).items()}
+    return CellResult(CellInfo.from_json(description["cell"]), {arm: rows.get(arm, "") for arm in complete}, tallies)
 
 
 def stored_paths(reports: Path) -> list[Path]:

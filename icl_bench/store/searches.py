@@ -7,13 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from icl_bench.core.errors import BenchError
 from icl_bench.core.trial import Outcome
 from icl_bench.experiments.experiment import SEARCH
 from icl_bench.experiments.search import Decision, Facts, SearchPath, decide
 from icl_bench.grading.json_values import FieldResult
-from icl_bench.store.outcomes import columns_for, read_outcomes, rows_by_arm, table_of
-from icl_bench.store.result_files import FORMAT, digest_of, read_run, report_folder_name
+from icl_bench.store.outcomes import columns_for, read_outcomes, table_of
+from icl_bench.store.result_files import FORMAT, digest_of, read_described, read_run, report_folder_name
 from icl_bench.store.results import CellInfo, CellKey, CellResult
 
 
@@ -72,18 +71,7 @@ def search_files(reports: Path, result: SearchResult) -> dict[Path, str]:
 
 
 def read_search(path: Path) -> SearchResult:
-    try:
-        description = json.loads(path.read_bytes())
-        if description["format"] > FORMAT:
-            raise BenchError(f"{path} was written by a later icl-bench. Upgrade to read it.")
-        table = path.with_suffix(".csv").read_text("utf-8")
-        if digest_of(table) != description["digest"]:
-            raise ValueError
-        return SearchResult.described_by(description, rows_by_arm(table).get(SEARCH, ""))
-    except (OSError, ValueError, KeyError, TypeError):
-        raise BenchError(
-            f"{path} or the .csv beside it is damaged. Delete both, and replay with `pytest benchmarks`."
-        ) from None
+    return read_described(path, lambda description, rows: SearchResult.described_by(description, rows.get(SEARCH, "")))
 
 
 def stored_search_paths(reports: Path) -> list[Path]:
