@@ -2,13 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from statistics import fmean
 
 import pandas as pd
 from tabulate import tabulate
 
 from icl_bench.analysis.paper import PAPER
+from icl_bench.analysis.search.summary import SearchSummary
 from icl_bench.reporting.formats import percent, with_interval
+from icl_bench.reporting.search.decision import headline
+from icl_bench.reporting.search.names import demo_count
 from icl_bench.stats.intervals import Estimate
+from icl_bench.store.searches import read_search, stored_search_paths
 
 REPORTS = Path(__file__).parents[1] / "reports"
 MODEL = "SmolLM2-1.7B-Instruct-Q4_0"
@@ -29,6 +34,7 @@ IN_THE_PAPER = {
 
 _claims = pd.read_csv(REPORTS / MODEL / "claims.csv").rename(columns={"estimate": "value"})
 _summary = pd.concat(map(pd.read_csv, sorted(REPORTS.glob("*/summary.csv"))))
+_searches = [SearchSummary(read_search(path)) for path in stored_search_paths(REPORTS)]
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -54,6 +60,48 @@ def _tally(claim: str) -> str:
     return " / ".join(str(verdicts.count(verdict)) for verdict in ("holds", "fails", "undecided"))
 
 
+def _search_name(search: SearchSummary) -> str:
+    run, dataset, strategy = search.info.key
+    remarks = [run.split("-")[1]] if run != MODEL else []
+    remarks += [strategy] if strategy != "standard" else []
+    return ", ".join([dataset, *remarks])
+
+
+def decisions() -> str:
+    def figures(search: SearchSummary) -> list[str]:
+        if not (pick := search.recommended):
+            return ["", "", ""]
+        yours = fmean(pair.today.reply.prompt_tokens or 0 for pair in pick.pairs)
+        own = fmean(pair.pick.reply.prompt_tokens or 0 for pair in pick.pairs)
+        return [
+            f"{percent(pick.today_accuracy)}% → {percent(pick.accuracy)}%",
+            with_interval(pick.change, signed=True),
+            f"{yours:,.0f} → {own:,.0f}",
+        ]
+
+    rows = [(_search_name(search), headline(search), *figures(search)) for search in _searches]
+    return _table(("Dataset", "Decision", "Accuracy", "Change in points", "Prompt tokens"), rows)
+
+
+def picks() -> str:
+    rows = [
+        (
+            _search_name(search),
+            f"`{pick.pick}`",
+            demo_count(pick.candidate),
+            f"`{pick.verdict}`",
+            percent(pick.accuracy),
+            with_interval(pick.change, signed=True),
+            f"{pick.change.n:,}",
+            f"{len(search.outcomes):,}",
+        )
+        for search in _searches
+        for pick in search.decisions
+        if pick.candidate and pick.pairs
+    ]
+    return _table(("Search", "Pick", "Demos", "Verdict", "Accuracy", "Against today's", "Queries", "Calls"), rows)
+
+
 def headlines() -> str:
     rows = [(words, *(_pooled(claim, strategy) for strategy in STRATEGIES)) for claim, words in HEADLINES.items()]
     datasets = _claims["dataset"].nunique() - 1
@@ -65,7 +113,7 @@ def cells() -> str:
     retested = set(_summary.query("metric == 'pass_at'")[["model", "dataset", "strategy"]].itertuples(index=False))
     groups: dict[tuple[str, str, str], list[str]] = {}
     for cell in accuracies.itertuples():
-        size = f"{cell.n}{', with controls' * ((cell.model, cell.dataset, cell.strategy) in retested)}"
+        size = f"{cell.n}, with controls" if (cell.model, cell.dataset, cell.strategy) in retested else str(cell.n)
         groups.setdefault((str(cell.model), f"`{cell.strategy}`", size), []).append(str(cell.dataset))
     rows = [(*key, ", ".join(datasets)) for key, datasets in groups.items()]
     return _table(("Model", "Strategy", "Queries", "Datasets"), rows)

@@ -13,7 +13,10 @@ _CAUSES = {
     "empty": "An instruction-tuned model often says nothing in the `completion` layout: use --icl-layout chat.",
     "truncated": "Raise --icl-max-tokens or the server's context; a model that thinks first needs far more.",
     "filtered": "The endpoint's content filter stopped them: relax it.",
-    "unreadable": "The model does not answer in the form that the demos show: check the template and --icl-kind.",
+    "unreadable": (
+        "The model does not answer in the form that the demos show: check the template and --icl-kind. "
+        "If it makes up labels, list the real ones in the instruction."
+    ),
 }
 
 
