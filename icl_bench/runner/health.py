@@ -1,7 +1,7 @@
 """Signs that a cell's replies would give a plausible wrong number."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from icl_bench.core.request import Reply
 from icl_bench.core.trial import Outcome
@@ -55,9 +55,13 @@ def _trouble(outcome: Outcome) -> str:
     return outcome.score.status if outcome.score.status == "truncated" or outcome.reply.text.strip() else "empty"
 
 
-def unusable_replies(outcomes: Sequence[Outcome], tolerated: float = 0.5) -> str | None:
-    """What is wrong, if too many of the replies hold no answer."""
-    unusable = [outcome for outcome in outcomes if outcome.score.status in ("unreadable", "truncated")]
+def unusable_replies(outcomes: Sequence[Outcome], tolerated: float = 0.5, excused: Container[str] = ()) -> str | None:
+    """What is wrong, if too many of the replies hold no answer. Those whose text is `excused` are only wrong."""
+    unusable = [
+        outcome
+        for outcome in outcomes
+        if outcome.score.status in ("unreadable", "truncated") and outcome.reply.text not in excused
+    ]
     if len(unusable) <= tolerated * len(outcomes):
         return None
     troubles = Counter(map(_trouble, unusable)).most_common()

@@ -19,6 +19,7 @@ from icl_bench.reporting.search.names import SELECTORS, demo_count, excerpt, lab
 from icl_bench.store.results import CellKey
 
 _TOO_MANY = 10_000  # a forecast of more queries rests on a gap too small to trust
+_NOTABLY_UNREADABLE = 0.2
 Table = tuple[list[str], list[list[str]]]
 
 TERMS = (
@@ -160,6 +161,7 @@ def sentences(search: SearchSummary) -> Iterator[str]:
             f"always giving the commonest answer gets {percent(search.facts.commonest_share)}%. Check the "
             f"instruction, the labels and how replies are read, or try another model."
         )
+    yield from _on_unreadable(search)
     yield from _on_the_picks(search)
     nearest = search.nearest_label(search.best)
     if nearest and nearest.value >= search.best.accuracy:
@@ -186,6 +188,17 @@ def _what_was_tested(search: SearchSummary) -> str:
         early = search.shortest if shortest < best else search.best
         tested += f"; {early.pick} on the first {early.change.n:,}, where yours gets {_percent(early.today_accuracy)}"
     return f"{tested}. {spent}."
+
+
+def _on_unreadable(search: SearchSummary) -> Iterator[str]:
+    today = search.today_confirming
+    unreadable = sum(outcome.score.status == "unreadable" for outcome in today)
+    if unreadable > _NOTABLY_UNREADABLE * len(today):
+        example = ", such as a label that does not exist" if search.facts.labels else ""
+        yield (
+            f"Of {len(today):,} replies to your prompt, {unreadable:,} score 0 because they hold no valid "
+            f"answer{example}. Read some with icl-bench explore."
+        )
 
 
 def _on_the_picks(search: SearchSummary) -> Iterator[str]:

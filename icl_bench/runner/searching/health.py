@@ -1,5 +1,6 @@
 """Signs that a search's comparison with today's prompt would give a plausible wrong number."""
 
+from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
@@ -8,6 +9,7 @@ from icl_bench.runner.cell import Cell
 from icl_bench.runner.health import full_context, unusable_replies
 
 _FEWEST_TO_JUDGE = 8
+_MANY_LABELS = 20
 _QUERIES_TO_MEASURE = 50
 _LEAST_TOKENS_KEPT = 0.5  # of those that the further demos of today's prompt should add
 
@@ -20,9 +22,20 @@ def diagnose(cell: Cell, outcomes: Sequence[Outcome], tolerated: float = 0.5) ->
         return None
     if full := full_context([outcome.reply for outcome in todays], cell.spec.run.settings.max_tokens):
         return full
-    if unusable := unusable_replies(todays, tolerated):
+    made_up = _made_up_labels(todays, cell.spec.source.task.labels)
+    if unusable := unusable_replies(todays, tolerated, excused=made_up):
         return f"with today's prompt, {unusable}"
     return _shortened(cell, todays, answered)
+
+
+def _made_up_labels(todays: Sequence[Outcome], labels: Sequence[str]) -> set[str]:
+    """The replies that have a label's form. A model that is shown many labels invents more, whatever the settings."""
+    if len(labels) < _MANY_LABELS:
+        return set()
+    most_words = max(len(label.split()) for label in labels)
+    unread = Counter(one.reply.text for one in todays if one.score.status == "unreadable")
+    # One that is given to most queries, such as "N/A", is no attempt at them.
+    return {text for text, count in unread.items() if 0 < len(text.split()) <= most_words and count <= len(todays) / 2}
 
 
 def _shortened(cell: Cell, todays: Sequence[Outcome], outcomes: Sequence[Outcome]) -> str | None:
