@@ -39,7 +39,7 @@ class SessionEnd:
             return
         if not self._benchmarks_ran and hasattr(report, "node"):
             # The controller is idle while xdist's workers run, so it loads what the reports need now.
-            Thread(target=import_module, args=["icl_bench.reporting.terminal"]).start()
+            Thread(target=_load_report_modules).start()
         self._benchmarks_ran = True
         carried = vars(report)
         if not (cell := carried.get("icl_cell")):
@@ -101,6 +101,11 @@ class SessionEnd:
             terminalreporter.line(line)
         for fault in self._faults:
             terminalreporter.line(fault, red=True)
+
+
+def _load_report_modules() -> None:
+    for module in ("icl_bench.reporting.terminal", "scipy.optimize"):
+        import_module(module)
 
 
 def _ran_everything(config: pytest.Config) -> bool:
