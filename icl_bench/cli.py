@@ -6,6 +6,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
+from io import TextIOWrapper
 from pathlib import Path
 
 from icl_bench.core.errors import BenchError
@@ -79,6 +80,8 @@ def _add_tune_arguments(tune: ArgumentParser) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, TextIOWrapper):  # a locale's own encoding may lack characters of the user's text
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     arguments = _parser().parse_args(argv)
     try:
         import_module(f"icl_bench.commands.{arguments.command}").run(arguments)

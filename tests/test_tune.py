@@ -1,8 +1,10 @@
 """The front doors: `icl-bench tune`, `icl-bench prompt`, `icl_bench.tune` and `icl_bench.load`."""
 
 import json
+import os
 import shlex
 import shutil
+import subprocess
 import sys
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from io import StringIO
@@ -48,6 +50,14 @@ def test_one_command_goes_from_a_file_to_the_decision_on_one_screen(tuned):
     steps = ["question = 'question'", "[user] Q: Ticket #3000", "more ...", "usually costs $", "3 demos do as well"]
     assert [output.index(step) for step in steps] == sorted(output.index(step) for step in steps)
     assert len(output.splitlines()) <= 40
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_output_is_utf_8_where_the_locale_lacks_a_character_of_the_task(tmp_path, encoding):
+    write_routing_task(tmp_path)
+    command = [sys.executable, "-m", "icl_bench.cli", *TUNE, "--instruction", "Café 请分类", "--plan"]
+    output = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"PYTHONIOENCODING": encoding})
+    assert "Café 请分类".encode() in output
 
 
 def test_it_leaves_a_study_that_replays_elsewhere(tuned, study):
