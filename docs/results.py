@@ -70,17 +70,20 @@ def _search_name(search: SearchSummary) -> str:
 def decisions() -> str:
     def figures(search: SearchSummary) -> list[str]:
         if not (pick := search.recommended):
-            return ["", "", ""]
+            return ["", "", "", ""]
         yours = fmean(pair.today.reply.prompt_tokens or 0 for pair in pick.pairs)
         own = fmean(pair.pick.reply.prompt_tokens or 0 for pair in pick.pairs)
+        nearest = search.nearest_label(pick)
         return [
             f"{percent(pick.today_accuracy)}% → {percent(pick.accuracy)}%",
             with_interval(pick.change, signed=True),
             f"{yours:,.0f} → {own:,.0f}",
+            f"{percent(nearest.value)}%" if nearest else "",
         ]
 
-    rows = [(_search_name(search), headline(search), *figures(search)) for search in _searches]
-    return _table(("Dataset", "Decision", "Accuracy", "Change in points", "Prompt tokens"), rows)
+    chosen = [search for search in _searches if search.path.contenders]
+    rows = [(_search_name(search), headline(search), *figures(search)) for search in chosen]
+    return _table(("Dataset", "Decision", "Accuracy", "Change in points", "Prompt tokens", "No model"), rows)
 
 
 def picks() -> str:

@@ -15,7 +15,7 @@ from icl_bench.core.trial import Score
 from icl_bench.experiments.experiment import SEARCH
 from icl_bench.experiments.search import facts_of
 from icl_bench.reporting.build import Reports
-from icl_bench.reporting.search.decision import decision_text
+from icl_bench.reporting.search.decision import decision_text, on_several
 from icl_bench.store.outcomes import columns_for, write_rows
 from icl_bench.store.results import CellInfo
 from icl_bench.store.runs import Settings
@@ -164,6 +164,12 @@ def test_a_search_that_was_stopped_early_has_both_rows_and_no_figures(calls):
     result = result_of(Run(worlds.AnyTwo(0), most_calls=calls))
     assert [(row["verdict"], row["n"], row["estimate"]) for row in decisions_of(result)] == [("undecided", "0", "")] * 2
     assert "no decision yet" in pages_of(result)["recommendation.md"]
+
+
+def test_a_search_that_was_stopped_early_is_not_counted_as_finding_nothing(mislabelled):
+    runs = [mislabelled[1], Run(worlds.AnyTwo(0), most_calls=100)]
+    tally = on_several([SearchSummary(result_of(run)) for run in runs])
+    assert tally == "Of 2 searches, 1 found a better prompt and 1 stopped before choosing."
 
 
 def test_labels_that_no_demo_covers_and_candidates_that_overflow_are_named():

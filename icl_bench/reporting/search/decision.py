@@ -1,6 +1,7 @@
 """The decision: a headline, a small table and the sentences that say what to do. All of it is plain text."""
 
 import shlex
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from math import ceil, isnan
 from statistics import fmean
@@ -103,14 +104,20 @@ def table(search: SearchSummary) -> Table:
 
 
 def on_several(searches: Sequence[SearchSummary]) -> str:
-    verdicts = [search.recommended.verdict if search.recommended else None for search in searches]
-    outcomes = {
-        "better": "a better prompt",
-        "enough": "a shorter prompt that does as well",
-        None: "no confirmed change",
+    def state(search: SearchSummary) -> str:
+        if not search.path.contenders:
+            return "unfinished"
+        return search.recommended.verdict if search.recommended else "unconfirmed"
+
+    phrases = {
+        "better": "found a better prompt",
+        "enough": "found a shorter prompt that does as well",
+        "unconfirmed": "found no confirmed change",
+        "unfinished": "stopped before choosing",
     }
-    found = [f"{verdicts.count(verdict)} found {what}" for verdict, what in outcomes.items() if verdict in verdicts]
-    return f"Of {len(searches)} searches, {listed(found)}."
+    counts = Counter(map(state, searches))
+    tally = [f"{counts[name]} {phrase}" for name, phrase in phrases.items() if counts[name]]
+    return f"Of {len(searches)} searches, {listed(tally)}."
 
 
 def overview(searches: Sequence[SearchSummary]) -> Table:
