@@ -2,11 +2,12 @@
 
 import csv
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple, cast
 
 from icl_bench.core.request import Reply
 from icl_bench.core.trial import Outcome, Score, Status, Trial
-from icl_bench.experiments.experiment import Arm
+from icl_bench.experiments.experiment import SEARCH, Arm
 from icl_bench.store import format_1
 from icl_bench.store.csv_files import csv_lines, plain_text, safe_field
 
@@ -33,14 +34,31 @@ def columns_for(grading: str) -> tuple[str, ...]:
     return (*_COLUMNS, *_RARE_COLUMNS) if grading == format_1.GRADING else (*_COLUMNS, "score", *_RARE_COLUMNS)
 
 
+def _listed(demos: Sequence[int]) -> str:
+    return " ".join(map(str, demos))
+
+
+def _with_ranges(demos: Sequence[int]) -> str:
+    """Consecutive numbers become 1..24, which unlike 1-24 no spreadsheet takes for a date."""
+    groups = groupby(enumerate(demos), key=lambda placed: placed[1] - placed[0])
+    runs = ([demo for _, demo in group] for _, group in groups)
+    return " ".join(f"{run[0]}..{run[-1]}" if len(run) > 2 else _listed(run) for run in runs)
+
+
+def _read_demos(field: str) -> tuple[int, ...]:
+    runs = (part.split("..") for part in field.split())
+    return tuple(demo for ends in runs for demo in range(int(ends[0]), int(ends[-1]) + 1))
+
+
 def write_rows(arm: Arm, outcomes: Iterable[Outcome], columns: Sequence[str]) -> str:
     has_score = "score" in columns
+    write_demos = _with_ranges if arm == SEARCH else _listed  # a study's rows keep their released form
     return csv_lines(
         (
             arm.experiment,
             arm.k,
             safe_field(trial.query),
-            " ".join(map(str, trial.demos)),
+            write_demos(trial.demos),
             int(trial.retest),
             trial.draw,
             score.status,
@@ -65,7 +83,7 @@ def read_rows(arm: Arm, rows: str, columns: Sequence[str]) -> Iterator[StoredOut
 def read_outcomes(rows: str, columns: Sequence[str]) -> Iterator[Outcome]:
     """Each reply has its counts and no text, and an answer may be shortened."""
     for row in csv.DictReader(rows.splitlines(), columns):
-        demos = tuple(map(int, row["demos"].split()))
+        demos = _read_demos(row["demos"])
         trial = Trial(plain_text(row["query"]), demos, retest=row["retest"] == "1", draw=int(row["draw"]))
         counts = {name: int(row[name]) if row[name] else None for name in columns if name.endswith("_tokens")}
         value = float(row.get("score", row["outcome"] == "right"))
