@@ -9,6 +9,7 @@ import dspy
 from dspy.utils.exceptions import AdapterParseError
 
 NEIGHBOURS = 4
+END_MARKER = "[[ ## completed"  # A small model runs on past it, which would only add to DSPy's tokens.
 
 
 def examples(rows):
@@ -20,7 +21,8 @@ def is_right(example, prediction, trace=None):
 
 
 def model_at(job, url):
-    return dspy.LM(f"openai/{job['model']}", api_base=url, api_key="none", temperature=0, max_tokens=job["max_tokens"])
+    parameters = {"temperature": 0, "max_tokens": job["max_tokens"], "stop": [END_MARKER]}
+    return dspy.LM(f"openai/{job['model']}", api_base=url, api_key="none", **parameters)
 
 
 def compiled(job):
