@@ -5,13 +5,7 @@ import re
 from icl_bench.grading.cleaning import CUT
 from icl_bench.grading.markup import plain
 from icl_bench.grading.numerals import numeral_at
-from icl_bench.grading.phrases import (
-    CONCLUSION,
-    REMARK,
-    first_sentence,
-    refuses,
-    without_appendix,
-)
+from icl_bench.grading.phrases import CONCLUSION, REMARK, first_sentence, refuses, without_appendix
 from icl_bench.grading.quantities import UNIT, leading_number, without_lead
 from icl_bench.grading.reading import UNCLEAR
 from icl_bench.grading.statements import Cues

@@ -4,11 +4,7 @@ import re
 
 from icl_bench.grading.cleaning import CUT
 from icl_bench.grading.numerals import Numeral, numeral_at, plain_decimal
-from icl_bench.grading.phrases import (
-    FILLER,
-    REMARK,
-    first_sentence,
-)
+from icl_bench.grading.phrases import FILLER, REMARK, first_sentence
 from icl_bench.grading.reading import UNCLEAR
 
 _LEAD = re.compile(rf"(?:[\s:,*_\"'(\[#>•~≈=+]|\.\.\.|- |{FILLER})*+", re.I)

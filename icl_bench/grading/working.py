@@ -4,9 +4,7 @@ import re
 
 from icl_bench.grading.markup import plain
 from icl_bench.grading.numerals import Numeral, numerals
-from icl_bench.grading.phrases import (
-    sentences,
-)
+from icl_bench.grading.phrases import sentences
 from icl_bench.grading.quantities import OPERATOR, PRONOUN, SMALLER_UNIT, leading_number
 from icl_bench.grading.reading import UNCLEAR
 

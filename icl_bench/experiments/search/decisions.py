@@ -30,7 +30,6 @@ class Decision:
     accuracy: float = nan  # on the same queries; unlabelled rows give none
     today_accuracy: float = nan
     prompt_tokens: float = nan  # a mean, as the server counted them
-    today_prompt_tokens: float = nan
     pairs: Sequence[Pair] = ()  # the outcomes that all this rests on
     awaited: Sequence[str] = ()  # the queries whose labels would narrow the interval
     overflowed: bool = False  # the pick did not fit the context on a confirming query
@@ -99,7 +98,6 @@ def _decision(
         accuracy=fmean(outcome.score.value for outcome in picked) if labelled else nan,
         today_accuracy=fmean(outcome.score.value for outcome in today) if labelled else nan,
         prompt_tokens=_mean_tokens(picked),
-        today_prompt_tokens=_mean_tokens(today),
         pairs=standing.pairs,
         awaited=standing.awaited,
         cut_short=cut_short,
