@@ -11,21 +11,24 @@ import json
 import os
 import random
 import subprocess
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 from openai import OpenAI
 from tabulate import tabulate
 
 import icl_bench
 from icl_bench.reporting.formats import with_interval
-from icl_bench.stats.intervals import mean
+from icl_bench.stats.intervals import change, share
 from icl_bench.tasks.published import load_published
 from tests.measure.against_dspy.meter import TIMEOUT, Meter
 
 OPTIMIZERS = ("LabeledFewShot", "KNNFewShot", "BootstrapFewShotWithRandomSearch")
-HEADERS = ("Tool", "Calls", "Tokens spent", "Prompt tokens a query", "Claimed accuracy", "Held-out accuracy")
+OURS, UNTUNED = "icl-bench", "untuned"
+HEADERS = ("Tool", "Calls", "Tokens spent", "Prompt tokens", "Claimed", "Held-out accuracy", "Against icl-bench")
 MAX_TOKENS = 64
 
 
@@ -45,13 +48,20 @@ class Contest:
         self.held_out = queries[: settings.held_out]
         self.labelled = queries[settings.held_out :][: settings.labelled]
 
-    def ours(self, name):
+    def untuned(self):
+        """The prompt that icl-bench starts from, which shows what its format alone is worth."""
+        opening = [{"role": "system", "content": self.task.system}]
+        for demo in self.task.demos:
+            opening += [{"role": "user", "content": demo.question}, {"role": "assistant", "content": demo.answer}]
+        return Entry(None, self._answers(UNTUNED, lambda question: [*opening, {"role": "user", "content": question}]))
+
+    def ours(self):
         settings, task = self.settings, self.task
         result = icl_bench.tune(
             *(pd.DataFrame(rows_of(items)) for items in (self.labelled, task.demos, task.pool)),
             prompt=[{"role": "system", "content": task.system}, {"role": "user", "content": "{question}"}],
             model=settings.model,
-            base_url=self.meter.url_of(name),
+            base_url=self.meter.url_of(OURS),
             embedding_model=settings.embedding_model,
             study=settings.folder / "study",
             max_calls=settings.max_calls,
@@ -60,19 +70,14 @@ class Contest:
             timeout=TIMEOUT,
         )
         print(result)
-        client = OpenAI(base_url=self.meter.url_of(f"{name}-scoring"), api_key="none", timeout=TIMEOUT)
-
-        def answer_of(query):
-            reply = client.chat.completions.create(
-                model=settings.model,
-                messages=result.messages(query.question, "best", unconfirmed=True),
-                temperature=0,
-                max_tokens=MAX_TOKENS,
-            )
-            return reply.choices[0].message.content.strip()
-
         claimed = result.decisions.set_index("pick").loc["best", "accuracy"]
-        return Entry(claimed, list(map(answer_of, self.held_out)))
+        return Entry(claimed, self._answers(OURS, partial(result.messages, pick="best", unconfirmed=True)))
+
+    def _answers(self, name, messages_for):
+        client = OpenAI(base_url=self.meter.url_of(f"{name}-scoring"), api_key="none", timeout=TIMEOUT)
+        ask = partial(client.chat.completions.create, model=self.settings.model, temperature=0, max_tokens=MAX_TOKENS)
+        replies = (ask(messages=messages_for(query.question)) for query in self.held_out)
+        return [reply.choices[0].message.content.strip() for reply in replies]
 
     def theirs(self, optimizer):
         settings, task = self.settings, self.task
@@ -98,17 +103,22 @@ class Contest:
             subprocess.run(command, env=offline, stdout=log, stderr=log, check=True)
         return Entry(**json.loads(path.with_suffix(".answers").read_text()))
 
-    def table_row(self, name, entry):
+    def rights(self, entry):
+        pairs = zip(entry.answers, self.held_out, strict=True)
+        return np.array([answer == query.answer for answer, query in pairs], dtype=float)
+
+    def table_row(self, name, entry, ours):
         """The prompt tokens include those of DSPy's second try at a reply that it could not parse."""
         spent, scoring = self.meter.usages(name), self.meter.usages(f"{name}-scoring")
-        rights = [float(answer == query.answer) for answer, query in zip(entry.answers, self.held_out, strict=True)]
+        lead = change(self.rights(entry) - self.rights(ours))
         return (
             name,
             f"{len(spent):,}",
             f"{sum(usage['prompt_tokens'] + usage['completion_tokens'] for usage in spent):,}",
             f"{sum(usage['prompt_tokens'] for usage in scoring) / len(self.held_out):,.0f}",
             "none" if entry.claimed is None else f"{100 * entry.claimed:.1f}",
-            with_interval(mean(rights)),
+            with_interval(share(self.rights(entry))),
+            "" if name == OURS else with_interval(lead, signed=True),
         )
 
 
@@ -126,8 +136,9 @@ def main():
     settings.folder.mkdir(parents=True, exist_ok=True)
     with Meter(settings.folder / "ledger.jsonl", settings.base_url, settings.embedding_url) as meter:
         contest = Contest(settings, meter)
-        rows = [contest.table_row("icl-bench", contest.ours("icl-bench"))]
-        rows += [contest.table_row(optimizer, contest.theirs(optimizer)) for optimizer in OPTIMIZERS]
+        entries = {OURS: contest.ours(), UNTUNED: contest.untuned()}
+        entries |= {optimizer: contest.theirs(optimizer) for optimizer in OPTIMIZERS}
+        rows = [contest.table_row(name, entry, entries[OURS]) for name, entry in entries.items()]
     print(tabulate(rows, HEADERS, "github", disable_numparse=True))
 
 
