@@ -27,12 +27,13 @@ from icl_bench.tasks.published import load_published
 from tests.measure.against_dspy.meter import TIMEOUT, Meter
 
 OPTIMIZERS = ("LabeledFewShot", "KNNFewShot", "BootstrapFewShotWithRandomSearch")
-OURS, UNTUNED = "icl-bench", "untuned"
-HEADERS = ("Tool", "Calls", "Tokens spent", "Prompt tokens", "Claimed", "Held-out accuracy", "Against icl-bench")
+OURS, RECOMMENDED, BEST = "icl-bench", "icl-bench-recommended", "icl-bench-best"
+HEADERS = ("Tool", "Calls", "Tokens spent", "Prompt tokens", "Claimed", "Held-out accuracy", "Against the first")
 MAX_TOKENS = 64
 
 
 class Entry(NamedTuple):
+    tool: str
     claimed: float | None
     answers: list[str | None]
 
@@ -48,14 +49,8 @@ class Contest:
         self.held_out = queries[: settings.held_out]
         self.labelled = queries[settings.held_out :][: settings.labelled]
 
-    def untuned(self):
-        """The prompt that icl-bench starts from, which shows what its format alone is worth."""
-        opening = [{"role": "system", "content": self.task.system}]
-        for demo in self.task.demos:
-            opening += [{"role": "user", "content": demo.question}, {"role": "assistant", "content": demo.answer}]
-        return Entry(None, self._answers(UNTUNED, lambda question: [*opening, {"role": "user", "content": question}]))
-
     def ours(self):
+        """The prompt that the search recommends, and its `best` pick, whether or not that is confirmed."""
         settings, task = self.settings, self.task
         result = icl_bench.tune(
             *(pd.DataFrame(rows_of(items)) for items in (self.labelled, task.demos, task.pool)),
@@ -70,8 +65,15 @@ class Contest:
             timeout=TIMEOUT,
         )
         print(result)
-        claimed = result.decisions.set_index("pick").loc["best", "accuracy"]
-        return Entry(claimed, self._answers(OURS, partial(result.messages, pick="best", unconfirmed=True)))
+        picks = result.decisions.set_index("pick")
+        prompts = {pick: partial(result.messages, pick=pick, unconfirmed=True) for pick in picks.index}
+        sample = self.labelled[0].question
+        claims = [picks.accuracy[pick] for pick in prompts if prompts[pick](sample) == result.messages(sample)]
+        todays_claim = (picks.accuracy - picks.estimate)[picks.n.idxmax()]
+        return {
+            RECOMMENDED: Entry(OURS, next(iter(claims), todays_claim), self._answers(RECOMMENDED, result.messages)),
+            BEST: Entry(OURS, picks.accuracy["best"], self._answers(BEST, prompts["best"])),
+        }
 
     def _answers(self, name, messages_for):
         client = OpenAI(base_url=self.meter.url_of(f"{name}-scoring"), api_key="none", timeout=TIMEOUT)
@@ -101,16 +103,16 @@ class Contest:
         with path.with_suffix(".log").open("w") as log:
             command = [settings.peer, Path(__file__).with_name("peer.py"), path]
             subprocess.run(command, env=offline, stdout=log, stderr=log, check=True)
-        return Entry(**json.loads(path.with_suffix(".answers").read_text()))
+        return Entry(optimizer, **json.loads(path.with_suffix(".answers").read_text()))
 
     def rights(self, entry):
         pairs = zip(entry.answers, self.held_out, strict=True)
         return np.array([answer == query.answer for answer, query in pairs], dtype=float)
 
-    def table_row(self, name, entry, ours):
+    def table_row(self, name, entry, recommended):
         """The prompt tokens include those of DSPy's second try at a reply that it could not parse."""
-        spent, scoring = self.meter.usages(name), self.meter.usages(f"{name}-scoring")
-        lead = change(self.rights(entry) - self.rights(ours))
+        spent, scoring = self.meter.usages(entry.tool), self.meter.usages(f"{name}-scoring")
+        lead = change(self.rights(entry) - self.rights(recommended))
         return (
             name,
             f"{len(spent):,}",
@@ -118,7 +120,7 @@ class Contest:
             f"{sum(usage['prompt_tokens'] for usage in scoring) / len(self.held_out):,.0f}",
             "none" if entry.claimed is None else f"{100 * entry.claimed:.1f}",
             with_interval(share(self.rights(entry))),
-            "" if name == OURS else with_interval(lead, signed=True),
+            "" if entry is recommended else with_interval(lead, signed=True),
         )
 
 
@@ -136,9 +138,8 @@ def main():
     settings.folder.mkdir(parents=True, exist_ok=True)
     with Meter(settings.folder / "ledger.jsonl", settings.base_url, settings.embedding_url) as meter:
         contest = Contest(settings, meter)
-        entries = {OURS: contest.ours(), UNTUNED: contest.untuned()}
-        entries |= {optimizer: contest.theirs(optimizer) for optimizer in OPTIMIZERS}
-        rows = [contest.table_row(name, entry, entries[OURS]) for name, entry in entries.items()]
+        entries = contest.ours() | {optimizer: contest.theirs(optimizer) for optimizer in OPTIMIZERS}
+        rows = [contest.table_row(name, entry, entries[RECOMMENDED]) for name, entry in entries.items()]
     print(tabulate(rows, HEADERS, "github", disable_numparse=True))
 
 
