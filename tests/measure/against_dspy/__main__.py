@@ -28,6 +28,7 @@ from tests.measure.against_dspy.meter import TIMEOUT, Meter
 
 OPTIMIZERS = ("LabeledFewShot", "KNNFewShot", "BootstrapFewShotWithRandomSearch")
 OURS, RECOMMENDED, BEST = "icl-bench", "icl-bench-recommended", "icl-bench-best"
+NO_MODEL = "nearest-label"
 HEADERS = ("Tool", "Calls", "Tokens spent", "Prompt tokens", "Claimed", "Held-out accuracy", "Against the first")
 MAX_TOKENS = 64
 
@@ -105,6 +106,21 @@ class Contest:
             subprocess.run(command, env=offline, stdout=log, stderr=log, check=True)
         return Entry(optimizer, **json.loads(path.with_suffix(".answers").read_text()))
 
+    def nearest_label(self):
+        """No model: each query gets the label of the pool row whose embedding is nearest."""
+        client = OpenAI(base_url=self.meter.url_of(NO_MODEL), api_key="none", timeout=TIMEOUT)
+        pool = self.task.demos + self.task.pool
+
+        def directions(items):
+            batches = (items[start : start + 100] for start in range(0, len(items), 100))
+            embed = partial(client.embeddings.create, model=self.settings.embedding_model, encoding_format="float")
+            replies = (embed(input=[item.question for item in batch]) for batch in batches)
+            vectors = np.array([row.embedding for reply in replies for row in reply.data])
+            return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+        nearest = (directions(self.held_out) @ directions(pool).T).argmax(axis=1)
+        return Entry(NO_MODEL, None, [pool[row].answer for row in nearest])
+
     def rights(self, entry):
         pairs = zip(entry.answers, self.held_out, strict=True)
         return np.array([answer == query.answer for answer, query in pairs], dtype=float)
@@ -139,6 +155,7 @@ def main():
     with Meter(settings.folder / "ledger.jsonl", settings.base_url, settings.embedding_url) as meter:
         contest = Contest(settings, meter)
         entries = contest.ours() | {optimizer: contest.theirs(optimizer) for optimizer in OPTIMIZERS}
+        entries[NO_MODEL] = contest.nearest_label()
         rows = [contest.table_row(name, entry, entries[RECOMMENDED]) for name, entry in entries.items()]
     print(tabulate(rows, HEADERS, "github", disable_numparse=True))
 
