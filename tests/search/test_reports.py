@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from io import StringIO
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,8 +15,10 @@ from icl_bench.core.prices import Prices
 from icl_bench.core.trial import Score
 from icl_bench.experiments.experiment import SEARCH
 from icl_bench.experiments.search import facts_of
+from icl_bench.grading.json_values import FieldResult
 from icl_bench.reporting.build import Reports
 from icl_bench.reporting.search.decision import decision_text, on_several
+from icl_bench.reporting.search.tables import by_field
 from icl_bench.store.outcomes import columns_for, write_rows
 from icl_bench.store.results import CellInfo
 from icl_bench.store.runs import Settings
@@ -24,7 +27,7 @@ from tests.simulated import search_worlds as worlds
 from tests.simulated.search_worlds import Run, changed, overflowing, with_task
 
 
-def result_of(run, dataset="tickets", with_text=True):
+def result_of(run, dataset="tickets", with_text=True, **cell):
     task = run.problem.task
     info = CellInfo(
         settings=Settings(name="simulated", model="simulated"),
@@ -40,6 +43,7 @@ def result_of(run, dataset="tickets", with_text=True):
         notes=(),
         margin=5,
         prices=Prices(2, 2, 10),
+        **cell,
     )
     rows = write_rows(SEARCH, run.outcomes, columns_for(info.grading))
     return SearchResult(info, run.path, facts_of(run.problem, run.path, with_text=with_text), rows)
@@ -157,6 +161,37 @@ def test_undecided_says_what_is_ruled_out_and_how_to_go_on():
     assert 0 <= loss + 100 * run.shortest.change.low < 0.1
     assert "confirming queries would decide" in said(run)
     assert "larger cap" in said(run)
+
+
+@pytest.mark.parametrize(("high", "is_shown"), [(-0.01, True), (0.01, False)])
+def test_an_undecided_pick_that_surely_loses_says_so(high, is_shown):
+    search = SearchSummary(result_of(Run(worlds.AnyTwo(0), max_calls=500)))
+    change = search.shortest.change._replace(value=-0.08, low=-0.15, high=high)
+    search.decisions = [replace(decision, change=change) for decision in search.decisions]
+    assert ("some loss is shown, but a loss of more than 15.0 points" in decision_text(search)) == is_shown
+
+
+def test_partial_credit_is_named_only_where_it_is_given():
+    def halved(outcome):
+        return outcome._replace(score=outcome.score._replace(value=max(outcome.score.value, 0.5)))
+
+    def text(world):
+        return decision_text(SearchSummary(result_of(Run(world, max_calls=500), grading="json")))
+
+    assert "partial credit" in text(changed(worlds.AnyTwo(0), halved))
+    assert "partial credit" not in text(worlds.AnyTwo(0))
+
+
+def test_fields_that_no_gold_has_share_the_last_row():
+    fields = {
+        "yours": [FieldResult("city", 4, 4, 2), FieldResult("mood", 0, 3, 0), FieldResult("day", 0, 1, 0)],
+        "best": [FieldResult("city", 4, 4, 4), FieldResult("day", 1, 0, 0), FieldResult("year", 0, 1, 0)],
+    }
+    assert by_field(SimpleNamespace(fields=fields))[1] == [
+        ["day", "0.0 (0 of 0)", "0.0 (0 of 1)"],
+        ["city", "50.0 (2 of 4)", "100.0 (4 of 4)"],
+        ["In no gold: mood, year", "3 values", "1 value"],
+    ]
 
 
 @pytest.mark.parametrize("calls", [0, 50, 700])

@@ -160,6 +160,8 @@ def _cost(search: SearchSummary, outcomes: Sequence[Outcome]) -> list[str]:
 
 def sentences(search: SearchSummary) -> Iterator[str]:
     yield _what_was_tested(search)
+    if search.today_confirming and any(0 < outcome.score.value < 1 for outcome in search.outcomes):
+        yield "Replies get partial credit, so accuracy is their mean score, not the share that is wholly right."
     if search.facts.demos_are_drawn:
         yield f"You gave no demos, so yours stands for {search.today.k} that were drawn from your rows."
     if search.nothing_works:
@@ -227,7 +229,8 @@ def _on_undecided(search: SearchSummary, decision: Decision, lead: str) -> Itera
     elif decision.verdict == "undecided" and decision.pairs:
         # Rounded up, so that the sentence claims no more than the interval.
         loss = points(ceil(round(-1000 * decision.change.low, 6)) / 1000).lstrip("+")
-        ruled_out = f"{lead}, a loss of more than {loss} points is ruled out"
+        some_loss = "some loss is shown, but " if decision.change.high < 0 else ""
+        ruled_out = f"{lead}, {some_loss}a loss of more than {loss} points is ruled out"
         if decision.awaited:
             yield f"{ruled_out}, whatever the labels of the {counted(len(decision.awaited), 'row')} where it differs."
         elif decision.queries_to_decide and decision.queries_to_decide <= _TOO_MANY:
@@ -316,6 +319,6 @@ def how_to_serve(candidate: Candidate) -> str:
     return (
         f"Its demos differ for each question: the {counted(candidate.k, 'nearest row')} of your demos and pool by "
         f"{SELECTORS[candidate.selector]}, the nearest last. To serve it, ship the study folder with its task files "
-        "and call icl_bench.load(STUDY).messages(question). --python writes that call, and --question TEXT shows "
-        "the prompt for one question."
+        "and call icl_bench.load(STUDY).messages(question). --python writes that call with the folder's present path. "
+        "Otherwise the prompt is shown for --question TEXT, or for a sample query."
     )

@@ -9,13 +9,14 @@ from icl_bench.analysis.search.labels import accuracy_by_label, confusions, unco
 from icl_bench.analysis.search.summary import SearchSummary
 from icl_bench.core.trial import Outcome
 from icl_bench.experiments.search import Candidate
-from icl_bench.reporting.formats import percent, points, with_interval
+from icl_bench.reporting.formats import counted, percent, points, with_interval
 from icl_bench.reporting.search.decision import Table
 from icl_bench.reporting.search.names import SELECTORS, excerpt, label_list, prompt_name, row_name
 from icl_bench.store.csv_files import csv_lines, safe_field
 
 COLUMNS = "model,dataset,strategy,pick,selector,k,verdict,estimate,low,high,n,accuracy,prompt_tokens,calls"
 _MOST_LABELS, _MOST_CONFUSIONS, _MOST_CANDIDATES, _MOST_ROWS_NAMED = 100, 5, 12, 8
+_MOST_INVENTED_NAMED = 3
 _LONGEST_DEMO = 1000  # characters
 
 
@@ -82,7 +83,7 @@ def by_label(search: SearchSummary) -> Table:
 
 
 def by_field(search: SearchSummary) -> Table:
-    """The fields that today's prompt does worst on come first, and those that only a pick invented last."""
+    """The fields that today's prompt does worst on come first. Those that no gold has share the last row."""
     columns = {name: {result.field: result for result in results} for name, results in search.fields.items()}
     today = columns["yours"]
     fields = dict.fromkeys(chain(sorted(today, key=lambda field: today[field].f1), *columns.values()))
@@ -92,7 +93,13 @@ def by_field(search: SearchSummary) -> Table:
             one = results.get(field)
             yield f"{percent(one.f1)} ({one.right:,} of {one.expected:,})" if one else ""
 
-    return ["Field", *map(str.capitalize, columns)], [[excerpt(field), *figures(field)] for field in fields]
+    in_golds = {result.field for results in search.fields.values() for result in results if result.expected}
+    rows = [[excerpt(field), *figures(field)] for field in fields if field in in_golds]
+    if invented := [excerpt(field) for field in fields if field not in in_golds]:
+        names = ", ".join(invented[:_MOST_INVENTED_NAMED]) + (", …" if len(invented) > _MOST_INVENTED_NAMED else "")
+        given = (sum(one.given for one in results if one.field not in in_golds) for results in search.fields.values())
+        rows.append([f"In no gold: {names}", *(counted(values, "value") for values in given)])
+    return ["Field", *map(str.capitalize, columns)], rows
 
 
 def commonest_confusions(search: SearchSummary) -> Table:
