@@ -11,7 +11,7 @@ from icl_bench.analysis.paper import PAPER
 from icl_bench.analysis.search.summary import SearchSummary
 from icl_bench.reporting.formats import percent, with_interval
 from icl_bench.reporting.search.decision import headline
-from icl_bench.reporting.search.names import demo_count
+from icl_bench.reporting.search.names import demo_count, prompt_name
 from icl_bench.stats.intervals import Estimate
 from icl_bench.store.searches import read_search, stored_search_paths
 
@@ -69,8 +69,7 @@ def _search_name(search: SearchSummary) -> str:
 
 def decisions() -> str:
     def figures(search: SearchSummary) -> list[str]:
-        if not (pick := search.recommended):
-            return ["", "", "", ""]
+        pick = search.recommended or search.shortest
         yours = fmean(pair.today.reply.prompt_tokens or 0 for pair in pick.pairs)
         own = fmean(pair.pick.reply.prompt_tokens or 0 for pair in pick.pairs)
         nearest = search.nearest_label(pick)
@@ -81,8 +80,13 @@ def decisions() -> str:
             f"{percent(nearest.value)}%" if nearest else "",
         ]
 
-    chosen = [search for search in _searches if search.path.contenders]
-    rows = [(_search_name(search), headline(search), *figures(search)) for search in chosen]
+    def decision(search: SearchSummary) -> str:
+        if search.recommended or not (shortest := search.shortest.candidate):
+            return headline(search)
+        return f"{search.shortest.verdict.capitalize()}: {prompt_name(shortest)} against your {search.today.k}."
+
+    tested = [search for search in _searches if search.shortest.pairs]
+    rows = [(_search_name(search), decision(search), *figures(search)) for search in tested]
     return _table(("Dataset", "Decision", "Accuracy", "Change in points", "Prompt tokens", "No model"), rows)
 
 
