@@ -194,6 +194,12 @@ def test_fields_that_no_gold_has_share_the_last_row():
     ]
 
 
+def test_a_long_table_of_fields_keeps_the_worst_and_counts_the_rest():
+    fields = {"yours": [FieldResult(f"f{wrong}", 200, 200, 200 - wrong) for wrong in range(130)]}
+    rows = by_field(SimpleNamespace(fields=fields))[1]
+    assert [row[0] for row in rows] == [*(f"f{wrong}" for wrong in range(129, 29, -1)), "30 more"]
+
+
 @pytest.mark.parametrize("calls", [0, 50, 700])
 def test_a_search_that_was_stopped_early_has_both_rows_and_no_figures(calls):
     result = result_of(Run(worlds.AnyTwo(0), most_calls=calls))

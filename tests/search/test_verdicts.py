@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from io import StringIO
 
 import pytest
@@ -99,6 +100,18 @@ def test_one_answer_to_all_is_no_working_prompt_under_partial_credit(
     assert "Nothing works" in said
     assert f"always giving the commonest answer gets {score:.1f}%" in said
     assert "None of your demos shows" not in said
+
+
+def test_every_value_of_an_invented_field_is_counted(study, serve_directly):
+    def inventing(call):
+        return json.dumps({"team": team(tickets_in(call.text)[1]), **{f"extra{n}": n for n in range(70)}})
+
+    flags = task_with(study, lambda number: json.dumps({"team": team(number)}), queries=80)
+    study.record_here(serve_directly(inventing), *flags, "--icl-scorer", "json")
+
+    (page,) = study.folder.glob("reports/*/recommendation.md")
+    replies = int(re.search(r"\| team +\| 100\.0 \((\d+) of", page.read_text())[1])
+    assert re.search(rf"In no gold: [^|]+\| {70 * replies:,} values", page.read_text())
 
 
 def test_queries_that_a_content_filter_refuses_are_left_out(study, serve_directly):

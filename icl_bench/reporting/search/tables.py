@@ -15,7 +15,7 @@ from icl_bench.reporting.search.names import SELECTORS, excerpt, label_list, pro
 from icl_bench.store.csv_files import csv_lines, safe_field
 
 COLUMNS = "model,dataset,strategy,pick,selector,k,verdict,estimate,low,high,n,accuracy,prompt_tokens,calls"
-_MOST_LABELS, _MOST_CONFUSIONS, _MOST_CANDIDATES, _MOST_ROWS_NAMED = 100, 5, 12, 8
+_MOST_ROWS, _MOST_CONFUSIONS, _MOST_CANDIDATES, _MOST_ROWS_NAMED = 100, 5, 12, 8
 _MOST_INVENTED_NAMED = 3
 _LONGEST_DEMO = 1000  # characters
 
@@ -77,9 +77,13 @@ def by_label(search: SearchSummary) -> Table:
         + [f"{each[label].value:.0%} of {each[label].n:,}" if label in each else "" for each in columns.values()]
         for label in sorted(today, key=lambda label: (today[label].value, label))
     ]
-    if len(rows) > _MOST_LABELS:
-        rows[_MOST_LABELS:] = [[f"{len(rows) - _MOST_LABELS:,} more", *[""] * (1 + len(columns))]]
-    return ["Label", "Your demos", *(name.capitalize() for name in columns)], rows
+    return ["Label", "Your demos", *(name.capitalize() for name in columns)], _shortened(rows)
+
+
+def _shortened(rows: list[list[str]]) -> list[list[str]]:
+    if len(rows) <= _MOST_ROWS:
+        return rows
+    return [*rows[:_MOST_ROWS], [f"{len(rows) - _MOST_ROWS:,} more", *[""] * (len(rows[0]) - 1)]]
 
 
 def by_field(search: SearchSummary) -> Table:
@@ -94,7 +98,7 @@ def by_field(search: SearchSummary) -> Table:
             yield f"{percent(one.f1)} ({one.right:,} of {one.expected:,})" if one else ""
 
     in_golds = {result.field for results in search.fields.values() for result in results if result.expected}
-    rows = [[excerpt(field), *figures(field)] for field in fields if field in in_golds]
+    rows = _shortened([[excerpt(field), *figures(field)] for field in fields if field in in_golds])
     if invented := [excerpt(field) for field in fields if field not in in_golds]:
         names = ", ".join(invented[:_MOST_INVENTED_NAMED]) + (", …" if len(invented) > _MOST_INVENTED_NAMED else "")
         given = (sum(one.given for one in results if one.field not in in_golds) for results in search.fields.values())

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from icl_bench.experiments.search import Decision
 from icl_bench.grading.json_values import FieldResult, field_results
 from icl_bench.runner.cell import Cell
-from icl_bench.runner.tallies import MOST_FIELDS
 
 
 def fields_of_search(cell: Cell, decisions: Sequence[Decision]) -> dict[str, list[FieldResult]]:
@@ -15,7 +14,7 @@ def fields_of_search(cell: Cell, decisions: Sequence[Decision]) -> dict[str, lis
     prompts = {"yours": [pair.today for pair in furthest]}
     prompts |= {decision.pick: [pair.pick for pair in decision.pairs] for decision in decisions}
     return {
-        name: field_results((outcome.answer, golds[outcome.trial.query]) for outcome in outcomes)[:MOST_FIELDS]
+        name: field_results((outcome.answer, golds[outcome.trial.query]) for outcome in outcomes)
         for name, outcomes in prompts.items()
         if outcomes and all(outcome.trial.query in golds for outcome in outcomes)
     }
