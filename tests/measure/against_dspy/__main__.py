@@ -21,6 +21,8 @@ from openai import OpenAI
 from tabulate import tabulate
 
 import icl_bench
+from icl_bench.experiments.search.problem import row_ids
+from icl_bench.experiments.search.retrieval import Retriever
 from icl_bench.reporting.formats import with_interval
 from icl_bench.stats.intervals import change, share
 from icl_bench.tasks.published import load_published
@@ -109,17 +111,15 @@ class Contest:
     def nearest_label(self):
         """No model: each query gets the label of the pool row whose embedding is nearest."""
         client = OpenAI(base_url=self.meter.url_of(NO_MODEL), api_key="none", timeout=TIMEOUT)
-        pool = self.task.demos + self.task.pool
+        labels = dict(zip(row_ids(self.task), (row.answer for row in self.task.demos + self.task.pool), strict=True))
 
-        def directions(items):
-            batches = (items[start : start + 100] for start in range(0, len(items), 100))
+        def vectors(texts):
+            batches = (texts[start : start + 100] for start in range(0, len(texts), 100))
             embed = partial(client.embeddings.create, model=self.settings.embedding_model, encoding_format="float")
-            replies = (embed(input=[item.question for item in batch]) for batch in batches)
-            vectors = np.array([row.embedding for reply in replies for row in reply.data])
-            return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+            return np.array([row.embedding for batch in batches for row in embed(input=batch).data])
 
-        nearest = (directions(self.held_out) @ directions(pool).T).argmax(axis=1)
-        return Entry(NO_MODEL, None, [pool[row].answer for row in nearest])
+        nearest = Retriever(self.task, "embedding", vectors).nearest(self.held_out, 1)
+        return Entry(NO_MODEL, None, [labels[row] for (row,) in nearest])
 
     def rights(self, entry):
         pairs = zip(entry.answers, self.held_out, strict=True)
