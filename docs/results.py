@@ -9,6 +9,7 @@ from tabulate import tabulate
 
 from icl_bench.analysis.paper import PAPER
 from icl_bench.analysis.search.summary import SearchSummary
+from icl_bench.experiments.search import Decision
 from icl_bench.reporting.formats import percent, with_interval
 from icl_bench.reporting.search.decision import headline
 from icl_bench.reporting.search.names import demo_count, prompt_name
@@ -68,8 +69,11 @@ def _search_name(search: SearchSummary) -> str:
 
 
 def decisions() -> str:
+    def shown(search: SearchSummary) -> Decision:
+        return search.recommended or search.shortest
+
     def figures(search: SearchSummary) -> list[str]:
-        pick = search.recommended or search.shortest
+        pick = shown(search)
         yours = fmean(pair.today.reply.prompt_tokens or 0 for pair in pick.pairs)
         own = fmean(pair.pick.reply.prompt_tokens or 0 for pair in pick.pairs)
         nearest = search.nearest_label(pick)
@@ -85,7 +89,7 @@ def decisions() -> str:
             return headline(search)
         return f"{search.shortest.verdict.capitalize()}: {prompt_name(shortest)} against your {search.today.k}."
 
-    tested = [search for search in _searches if search.shortest.pairs]
+    tested = [search for search in _searches if shown(search).pairs]
     rows = [(_search_name(search), decision(search), *figures(search)) for search in tested]
     return _table(("Dataset", "Decision", "Accuracy", "Change in points", "Prompt tokens", "No model"), rows)
 
