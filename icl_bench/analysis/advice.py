@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from icl_bench.analysis.table import OutcomeTable, Tokens
 from icl_bench.experiments.experiment import Arm
 from icl_bench.stats.intervals import ALPHA, Estimate, mean_score
-from icl_bench.stats.sequential import paired_interval, size_to_pass
+from icl_bench.stats.sequential import paired_interval, rounded_up, size_to_pass
 from icl_bench.store.outcomes import LONGEST_ANSWER
 
 Status = Literal["enough", "worse", "undecided", "cut off"]
@@ -80,7 +80,9 @@ def _candidate(table: OutcomeTable, experiment: str, k: int) -> ShorterPrompt:
     if experiment == "chosen_k":
         demos = tuple(map(int, table.rows(*arm)["demos"].iloc[0].split()))
         needed = needed and 2 * needed  # only half of the queries confirm a chosen set
-    return ShorterPrompt(k, demos, mean_score(scores), change, status, needed, table.tokens(*arm))
+    return ShorterPrompt(
+        k, demos, mean_score(scores), change, status, needed and rounded_up(needed), table.tokens(*arm)
+    )
 
 
 def _saving(table: OutcomeTable, short: Tokens | None) -> Saving | None:

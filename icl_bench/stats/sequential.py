@@ -12,6 +12,7 @@ from icl_bench.stats.intervals import EMPTY, Estimate
 
 Floats = NDArray[np.float64]
 _DIGITS = 10**4  # bounds are rounded outwards, so that a printed bound agrees with its verdict
+_LEAST_MEAN = -1 + 1e-6  # at -1 itself the variance is not defined
 
 
 def _root(function: Callable[[float], float], low: float, high: float) -> float:
@@ -65,12 +66,12 @@ def _interval(distinct: tuple[float, ...], counts: tuple[int, ...], z: float) ->
 
 
 def _lower_bound(values: Floats, shares: Floats, n: int, z: float) -> float:
-    least, corrected = -1 + 1e-6, float(values @ shares) - 0.5 / n
+    corrected = float(values @ shares) - 0.5 / n
 
     def excess(mean: float) -> float:
         return corrected - mean - z * sqrt(_variance_given(mean, values, shares) / n)
 
-    return _root(excess, least, corrected) if corrected > least and excess(least) > 0 else -1.0
+    return _root(excess, _LEAST_MEAN, corrected) if corrected > _LEAST_MEAN and excess(_LEAST_MEAN) > 0 else -1.0
 
 
 def _variance_given(mean: float, values: Floats, shares: Floats) -> float:
@@ -97,13 +98,24 @@ def chance_to_pass(differences: ArrayLike, threshold: float, size: int, z: float
 
 
 def size_to_pass(differences: ArrayLike, threshold: float, z: float) -> int | None:
-    """About how many differences in all would put the interval on one side of the threshold, if the rates stayed."""
+    """How many differences in all would put `paired_interval` on one side of the threshold, if the rates stayed."""
     array = np.asarray(differences, dtype=float)
-    gap = abs(float(array.mean()) - threshold)
+    if array.mean() < threshold:  # the upper bound is the lower one of the mirror image
+        array, threshold = -array, -threshold
+    gap = float(array.mean()) - threshold
     if gap < 0.002:
         return None
-    spread = sqrt(_spread(array) ** 2 + gap * abs(threshold))
-    return max(int(float(f"{(z * spread / gap) ** 2 + 1 / gap:.2g}")), len(array) + 1)
+    values, counts = np.unique(array, return_counts=True)
+    width = z * sqrt(_variance_given(max(threshold, _LEAST_MEAN), values, counts / len(array)))
+    # The bound is at the threshold when gap - 0.5 / n = width / sqrt(n), which is a quadratic in sqrt(n).
+    root = (width + sqrt(width**2 + 2 * gap)) / (2 * gap)
+    return max(ceil(root**2), len(array) + 1)
+
+
+def rounded_up(size: int) -> int:
+    """To two digits, since a forecast is no surer than that."""
+    step: int = 10 ** max(0, len(str(size)) - 2)
+    return ceil(size / step) * step
 
 
 def _spread(differences: Floats) -> float:

@@ -23,6 +23,7 @@ from icl_bench.store.outcomes import columns_for, write_rows
 from icl_bench.store.results import CellInfo
 from icl_bench.store.runs import Settings
 from icl_bench.store.searches import SearchResult
+from tests.measure.search_looks import tango_z
 from tests.simulated import search_worlds as worlds
 from tests.simulated.search_worlds import Run, changed, overflowing, with_task
 
@@ -161,6 +162,24 @@ def test_undecided_says_what_is_ruled_out_and_how_to_go_on():
     assert 0 <= loss + 100 * run.shortest.change.low < 0.1
     assert "confirming queries would decide" in said(run)
     assert "larger cap" in said(run)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_forecast_is_the_first_look_that_the_same_rates_would_pass(seed):
+    run = Run(worlds.AnyTwo(seed), max_calls=600)
+    changes = Counter(pair.pick.score.value - pair.today.score.value for pair in run.shortest.pairs)
+    so_far = changes.total()
+
+    def passes(n, z):
+        gains, losses = changes[1] * n / so_far, changes[-1] * n / so_far
+        return max(tango_z(gains, losses, n, -0.05), tango_z(losses, gains, n, 0.05)) > z
+
+    looks, forecast = run.path.contenders[0].looks, run.shortest.queries_to_decide
+    if passed := [n for n, z in looks if n > so_far and passes(n, z)]:
+        assert forecast == passed[0]
+    else:  # a further look spends 0.1% or a little more, so its z is 3.02 to 3.09
+        assert passes(forecast, 3.02)
+        assert not passes(0.9 * forecast, 3.09)
 
 
 @pytest.mark.parametrize(("high", "is_shown"), [(-0.01, True), (0.01, False)])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 from icl_bench.experiments.search.confirming import planned_looks
-from icl_bench.stats.sequential import critical_values, paired_interval, size_to_pass
+from icl_bench.stats.sequential import critical_values, paired_interval, rounded_up, size_to_pass
 from tests.measure.search_looks import simulate, tango_z
 
 
@@ -48,7 +48,27 @@ def test_the_planned_looks_keep_their_share_of_error():
     assert 0.015 < simulate(sizes, bounds, disagreement=0.2, change=-0.05)[0] <= 0.025
 
 
-def test_the_size_that_would_decide_is_about_where_the_same_rates_do():
-    rates = [1, -1] + [0] * 8
-    needed = size_to_pass(rates * 10, -0.05, 2.3)
-    assert paired_interval(rates * (needed // 10), 2.3).low > -0.05 > paired_interval(rates * (needed // 14), 2.3).low
+@pytest.mark.parametrize(("gains", "losses"), [(0, 0), (1, 1), (2, 2), (15, 15), (3, 0), (0, 2), (0, 9), (4, 14)])
+def test_the_size_that_would_decide_is_the_first_at_which_the_same_rates_pass_tangos_test(gains, losses):
+    def passes(n):
+        up, down = gains * n / 100, losses * n / 100
+        return max(tango_z(up, down, n, -0.05), tango_z(down, up, n, 0.05)) > 3.09
+
+    needed = size_to_pass([1] * gains + [-1] * losses + [0] * (100 - gains - losses), -0.05, 3.09)
+    assert passes(needed)
+    assert not passes(needed - 1)
+
+
+@pytest.mark.parametrize("rates", [[0.1, -0.1, 0, 0], [-0.25, 0, 0, -0.1], [0.5, -0.5, -0.1, 0]])
+def test_the_size_that_would_decide_holds_under_partial_credit(rates):
+    def decides(repeats):
+        interval = paired_interval(rates * repeats, 3.09)
+        return not interval.low <= -0.05 <= interval.high
+
+    repeats = size_to_pass(rates, -0.05, 3.09) / len(rates)
+    assert decides(int(1.02 * repeats) + 1)
+    assert not decides(int(repeats) - 1)
+
+
+def test_a_forecast_is_never_rounded_down():
+    assert [rounded_up(size) for size in (7, 99, 101, 230, 1201)] == [7, 99, 110, 230, 1300]

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import nan
 from statistics import fmean
 from typing import Literal
 
 from icl_bench.core.trial import Outcome
-from icl_bench.experiments.search.confirming import Confirmation, Pair, Verdict, further_z, wanted_looks
+from icl_bench.experiments.search.confirming import Confirmation, Pair, Standing, Verdict, further_z, wanted_looks
 from icl_bench.experiments.search.evidence import Evidence
 from icl_bench.experiments.search.facts import Facts
-from icl_bench.experiments.search.path import Candidate, SearchPath
+from icl_bench.experiments.search.path import Candidate, Contender, SearchPath
 from icl_bench.stats.intervals import EMPTY, Estimate
-from icl_bench.stats.sequential import size_to_pass
+from icl_bench.stats.sequential import rounded_up, size_to_pass
 
 Pick = Literal["shortest", "best"]
 PICKS: tuple[Pick, ...] = ("shortest", "best")
@@ -81,14 +82,6 @@ def _decision(
         return Decision(pick, calls, candidate, overflowed=test.overflowed, cut_short=cut_short)
     picked, today = [pair.pick for pair in standing.pairs], [pair.today for pair in standing.pairs]
     labelled = set(evidence.facts.unlabelled).isdisjoint(outcome.trial.query for outcome in picked)
-    to_decide = None
-    if standing.verdict == "undecided" and not standing.awaited:
-        last = test.contender.looks[-1]
-        to_decide = size_to_pass(standing.differences, -path.margin, last.z)
-        if to_decide and (to_decide > last.n or standing.look == last):
-            to_decide = size_to_pass(standing.differences, -path.margin, further_z(path, test.contender))
-        elif to_decide:  # a verdict comes only at a look
-            to_decide = next(look.n for look in test.contender.looks if look.n >= to_decide)
     return Decision(
         pick,
         calls,
@@ -101,9 +94,20 @@ def _decision(
         pairs=standing.pairs,
         awaited=standing.awaited,
         cut_short=cut_short,
-        queries_to_decide=to_decide,
+        queries_to_decide=_queries_to_decide(path, test.contender, standing),
         replaces=replaces,
     )
+
+
+def _queries_to_decide(path: SearchPath, contender: Contender, standing: Standing) -> int | None:
+    """A verdict comes only at a look: the first planned one that would give it, or else a further one."""
+    if standing.verdict != "undecided" or standing.awaited:
+        return None
+    needed_at = partial(size_to_pass, standing.differences, -path.margin)
+    if (needed := needed_at(further_z(path, contender))) is None:
+        return None
+    later = (look for look in contender.looks if look.n > standing.look.n)
+    return next((look.n for look in later if (needed_at(look.z) or 0) <= look.n), rounded_up(needed))
 
 
 def _mean_tokens(outcomes: list[Outcome]) -> float:
