@@ -164,6 +164,19 @@ def test_undecided_says_what_is_ruled_out_and_how_to_go_on():
     assert "larger cap" in said(run)
 
 
+def test_a_longer_set_that_was_tested_is_reported_though_it_is_no_pick():
+    run = Run(worlds.AnyTwo(3), max_calls=1500)
+    longer, confirming = run.path.contenders[2], set(run.path.confirming)
+    k = run.path.candidates[longer.candidate].k
+    scores = {(one.trial.query, len(one.trial.demos)): one.score.value for one in run.outcomes}
+    today = run.path.candidates[0].k
+    gains = [scores[query, k] - scores[query, today] for query in confirming if (query, k) in scores]
+
+    assert k not in (run.shortest.candidate.k, run.best.candidate.k)
+    assert f"with {k} demos was tested on {len(gains)} queries: {100 * sum(gains) / len(gains):+.1f} (" in said(run)
+    assert "After shortest" not in said(Run(worlds.AnyTwo(3), max_calls=500))
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_the_forecast_is_the_first_look_that_the_same_rates_would_pass(seed):
     run = Run(worlds.AnyTwo(seed), max_calls=600)

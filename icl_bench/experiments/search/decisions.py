@@ -1,7 +1,7 @@
 """The two verdicts of a search, from its path and its outcomes alone."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import nan
 from statistics import fmean
@@ -37,6 +37,7 @@ class Decision:
     cut_short: bool = False  # a cap or a kill ended it, and more calls would go on
     queries_to_decide: int | None = None  # confirming queries in all, if the rates stayed
     replaces: Candidate | None = None  # the shorter set that failed, where this is the fallback
+    fallback: "Decision | None" = None  # the longer set, where it was tested and does not take this one's place
 
     @property
     def confirmed(self) -> bool:
@@ -55,10 +56,13 @@ def decide(path: SearchPath, facts: Facts, outcomes: Iterable[Outcome]) -> tuple
     test, replaces = tests["shortest"], None
     if "fallback" in tests and "shortest" not in wanted and _fallback_says_more(test, tests["fallback"]):
         test, replaces = tests["fallback"], path.candidates[test.contender.candidate]
-    return (
-        _decision("shortest", evidence, test, calls, bool(wanted.keys() - {"best"}), replaces),
-        _decision("best", evidence, tests["best"], calls, "best" in wanted, None),
-    )
+    shortest = _decision("shortest", evidence, test, calls, bool(wanted.keys() - {"best"}), replaces)
+    best = _decision("best", evidence, tests["best"], calls, "best" in wanted, None)
+    if "fallback" in tests and not replaces:
+        fallback = _decision("shortest", evidence, tests["fallback"], calls, "fallback" in wanted, None)
+        if fallback.pairs and fallback.candidate != best.candidate:
+            shortest = replace(shortest, fallback=fallback)
+    return shortest, best
 
 
 def rows_to_label(decisions: Iterable[Decision]) -> list[str]:

@@ -92,7 +92,7 @@ def table(search: SearchSummary) -> Table:
     for decision in search.decisions:
         if decision.candidate:
             change = _change(search, decision) if decision.pairs else ""
-            verdict = f"within {_margin(search)}" if decision.verdict == "enough" else decision.verdict
+            verdict = _verdict(search, decision)
             cost = _cost(search, [pair.pick for pair in decision.pairs])
             rows.append(
                 [decision.pick, demo_count(decision.candidate), _percent(decision.accuracy), change, *cost, verdict]
@@ -137,6 +137,10 @@ def overview(searches: Sequence[SearchSummary]) -> Table:
 def _filled(headers: list[str], rows: list[list[str]]) -> Table:
     filled = [column for column in range(len(headers)) if any(row[column] for row in rows)]
     return [headers[column] for column in filled], [[row[column] for column in filled] for row in rows]
+
+
+def _verdict(search: SearchSummary, decision: Decision) -> str:
+    return f"within {_margin(search)}" if decision.verdict == "enough" else decision.verdict
 
 
 def _change(search: SearchSummary, decision: Decision) -> str:
@@ -221,6 +225,12 @@ def _on_the_picks(search: SearchSummary) -> Iterator[str]:
     else:
         yield from _on_undecided(search, shortest, "For shortest")
         yield from _on_undecided(search, best, "For best")
+    if (fallback := shortest.fallback) and fallback.candidate:
+        yield (
+            f"After shortest, a prompt with {prompt_name(fallback.candidate)} was tested on {fallback.change.n:,} "
+            f"queries: {_change(search, fallback)} against yours, {_verdict(search, fallback)}."
+        )
+        yield from _on_undecided(search, fallback, "For that prompt")
 
 
 def _on_undecided(search: SearchSummary, decision: Decision, lead: str) -> Iterator[str]:
