@@ -14,7 +14,7 @@ from icl_bench.analysis.search.summary import SearchSummary
 from icl_bench.core.prices import Prices
 from icl_bench.core.trial import Score
 from icl_bench.experiments.experiment import SEARCH
-from icl_bench.experiments.search import facts_of
+from icl_bench.experiments.search import Problem, facts_of
 from icl_bench.grading.json_values import FieldResult
 from icl_bench.reporting.build import Reports
 from icl_bench.reporting.search.decision import decision_text, on_several
@@ -175,6 +175,50 @@ def test_a_longer_set_that_was_tested_is_reported_though_it_is_no_pick():
     assert k not in (run.shortest.candidate.k, run.best.candidate.k)
     assert f"with {k} demos was tested on {len(gains)} queries: {100 * sum(gains) / len(gains):+.1f} (" in said(run)
     assert "After shortest" not in said(Run(worlds.AnyTwo(3), max_calls=500))
+
+
+def on_half_of_the_queries(world, **settings):
+    queries = world.task.queries
+    return Run(world, Problem(world.task, queries[: len(queries) // 2], seed=world.seed, **settings))
+
+
+def test_a_longer_set_that_overflows_is_reported():
+    world = worlds.AnyTwo(3)
+    path = Run(world, max_calls=1500).path
+    k = path.candidates[path.contenders[2].candidate].k
+    changed(world, overflowing(lambda trial: len(trial.demos) == k and trial.query == path.confirming[100]))
+    assert f"with {k} demos was tested.\nFor that prompt, there is no verdict" in said(Run(world, max_calls=1500))
+
+
+def test_a_confirmed_longer_set_stays_recommended_while_added_queries_wait():
+    world = worlds.AnyTwo(10095, 0.3, 800, 4)
+    before = on_half_of_the_queries(world)
+    after = Run(world, stored=before.path, max_calls=2100)
+    assert (before.shortest.verdict, bool(before.shortest.replaces)) == ("enough", True)
+    assert (after.shortest.verdict, after.shortest.candidate) == ("enough", before.shortest.candidate)
+
+
+def test_a_longer_set_is_left_out_once_added_queries_confirm_the_shortest():
+    world = worlds.Fickle(10073, 0, 400, 24)
+    before = on_half_of_the_queries(world)
+    assert "After shortest" in said(before)
+    assert "After shortest" not in said(Run(world, stored=before.path))
+
+
+def test_a_test_that_gave_up_says_so_and_promises_no_look():
+    run = Run(worlds.MoreIsBetter(3))
+    assert run.path.finished
+    assert run.best.change.n < len(run.path.confirming)
+    assert re.search("For best, .* stopped, since the other queries were unlikely to show that it is better", said(run))
+
+
+def test_the_forecast_allows_for_queries_that_overflow_todays_prompt():
+    world = worlds.OneForEachLabel(141, 0, 800, 2)
+    changed(world, overflowing(lambda trial: trial.demos == world.today and int(trial.query[1:]) % 4 == 0))
+    run = Run(world, margin=0.02, max_calls=900)
+    assert {pair.pick.score.value - pair.today.score.value for pair in run.best.pairs} == {0}
+    passed = [n for n, z in run.path.contenders[1].looks if tango_z(0, 0, 0.75 * n, -0.02) > z]
+    assert run.best.queries_to_decide == passed[0]
 
 
 @pytest.mark.parametrize("seed", range(8))

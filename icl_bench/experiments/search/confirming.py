@@ -155,6 +155,12 @@ class Confirmation:
                 return None
         return remaining[0]
 
+    @property
+    def gave_up(self) -> bool:
+        """It is undecided and has looks left, but will not take them."""
+        is_undecided = self.standing is not None and self.standing.verdict == "undecided"
+        return is_undecided and len(self.looks) < len(self.contender.looks) and self.next_look() is None
+
     def _differs(self, pair: Pair) -> bool:
         return pair.pick.score.answer != pair.today.score.answer or pair.pick.trial.query in self._differing
 

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from math import nan
+from math import ceil, nan
 from statistics import fmean
 from typing import Literal
 
@@ -11,7 +10,7 @@ from icl_bench.core.trial import Outcome
 from icl_bench.experiments.search.confirming import Confirmation, Pair, Standing, Verdict, further_z, wanted_looks
 from icl_bench.experiments.search.evidence import Evidence
 from icl_bench.experiments.search.facts import Facts
-from icl_bench.experiments.search.path import Candidate, Contender, SearchPath
+from icl_bench.experiments.search.path import Candidate, SearchPath
 from icl_bench.stats.intervals import EMPTY, Estimate
 from icl_bench.stats.sequential import rounded_up, size_to_pass
 
@@ -36,6 +35,7 @@ class Decision:
     overflowed: bool = False  # the pick did not fit the context on a confirming query
     cut_short: bool = False  # a cap or a kill ended it, and more calls would go on
     queries_to_decide: int | None = None  # confirming queries in all, if the rates stayed
+    gave_up: bool = False  # its other looks were dropped, since it was unlikely to pass them
     replaces: Candidate | None = None  # the shorter set that failed, where this is the fallback
     fallback: "Decision | None" = None  # the longer set, where it was tested and does not take this one's place
 
@@ -54,13 +54,13 @@ def decide(path: SearchPath, facts: Facts, outcomes: Iterable[Outcome]) -> tuple
     tests = {contender.role: Confirmation(evidence, contender) for contender in path.contenders}
     wanted = wanted_looks(evidence)
     test, replaces = tests["shortest"], None
-    if "fallback" in tests and "shortest" not in wanted and _fallback_says_more(test, tests["fallback"]):
+    if "fallback" in tests and _fallback_says_more(test, tests["fallback"]):
         test, replaces = tests["fallback"], path.candidates[test.contender.candidate]
     shortest = _decision("shortest", evidence, test, calls, bool(wanted.keys() - {"best"}), replaces)
     best = _decision("best", evidence, tests["best"], calls, "best" in wanted, None)
-    if "fallback" in tests and not replaces:
+    if "fallback" in tests and not (replaces or shortest.confirmed or path.unlabelled):
         fallback = _decision("shortest", evidence, tests["fallback"], calls, "fallback" in wanted, None)
-        if fallback.pairs and fallback.candidate != best.candidate:
+        if (fallback.pairs or fallback.overflowed) and fallback.candidate != best.candidate:
             shortest = replace(shortest, fallback=fallback)
     return shortest, best
 
@@ -74,7 +74,8 @@ def _fallback_says_more(first: Confirmation, fallback: Confirmation) -> bool:
     own, other = first.standing, fallback.standing
     if first.reached_goal(own) or other is None:
         return False
-    return fallback.reached_goal(other) or own is None or own.verdict == "worse"
+    has_failed = first.next_look() is None and (own is None or own.verdict == "worse")
+    return fallback.reached_goal(other) or has_failed
 
 
 def _decision(
@@ -98,20 +99,27 @@ def _decision(
         pairs=standing.pairs,
         awaited=standing.awaited,
         cut_short=cut_short,
-        queries_to_decide=_queries_to_decide(path, test.contender, standing),
+        queries_to_decide=_queries_to_decide(path, test, standing),
+        gave_up=test.gave_up,
         replaces=replaces,
     )
 
 
-def _queries_to_decide(path: SearchPath, contender: Contender, standing: Standing) -> int | None:
+def _queries_to_decide(path: SearchPath, test: Confirmation, standing: Standing) -> int | None:
     """A verdict comes only at a look: the first planned one that would give it, or else a further one."""
     if standing.verdict != "undecided" or standing.awaited:
         return None
-    needed_at = partial(size_to_pass, standing.differences, -path.margin)
-    if (needed := needed_at(further_z(path, contender))) is None:
-        return None
-    later = (look for look in contender.looks if look.n > standing.look.n)
-    return next((look.n for look in later if (needed_at(look.z) or 0) <= look.n), rounded_up(needed))
+    queries_a_pair = standing.look.n / len(standing.pairs)  # a query that overflows today's prompt gives no pair
+
+    def needed_at(z: float) -> int | None:
+        pairs = size_to_pass(standing.differences, -path.margin, z)
+        return pairs and ceil(pairs * queries_a_pair)
+
+    for look in test.contender.looks[len(test.looks) :]:
+        if (needed := needed_at(look.z)) and needed <= look.n:
+            return None if test.gave_up else look.n
+    needed = needed_at(further_z(path, test.contender))
+    return needed and rounded_up(needed)
 
 
 def _mean_tokens(outcomes: list[Outcome]) -> float:

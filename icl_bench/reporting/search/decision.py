@@ -92,7 +92,7 @@ def table(search: SearchSummary) -> Table:
     for decision in search.decisions:
         if decision.candidate:
             change = _change(search, decision) if decision.pairs else ""
-            verdict = _verdict(search, decision)
+            verdict = f"within {_margin(search)}" if decision.verdict == "enough" else decision.verdict
             cost = _cost(search, [pair.pick for pair in decision.pairs])
             rows.append(
                 [decision.pick, demo_count(decision.candidate), _percent(decision.accuracy), change, *cost, verdict]
@@ -137,10 +137,6 @@ def overview(searches: Sequence[SearchSummary]) -> Table:
 def _filled(headers: list[str], rows: list[list[str]]) -> Table:
     filled = [column for column in range(len(headers)) if any(row[column] for row in rows)]
     return [headers[column] for column in filled], [[row[column] for column in filled] for row in rows]
-
-
-def _verdict(search: SearchSummary, decision: Decision) -> str:
-    return f"within {_margin(search)}" if decision.verdict == "enough" else decision.verdict
 
 
 def _change(search: SearchSummary, decision: Decision) -> str:
@@ -226,10 +222,12 @@ def _on_the_picks(search: SearchSummary) -> Iterator[str]:
         yield from _on_undecided(search, shortest, "For shortest")
         yield from _on_undecided(search, best, "For best")
     if (fallback := shortest.fallback) and fallback.candidate:
-        yield (
-            f"After shortest, a prompt with {prompt_name(fallback.candidate)} was tested on {fallback.change.n:,} "
-            f"queries: {_change(search, fallback)} against yours, {_verdict(search, fallback)}."
-        )
+        tested = f"After shortest, a prompt with {prompt_name(fallback.candidate)} was tested"
+        if fallback.pairs:
+            tested += (
+                f" on {fallback.change.n:,} queries: {_change(search, fallback)} against yours, {fallback.verdict}"
+            )
+        yield f"{tested}."
         yield from _on_undecided(search, fallback, "For that prompt")
 
 
@@ -245,6 +243,9 @@ def _on_undecided(search: SearchSummary, decision: Decision, lead: str) -> Itera
             yield f"{ruled_out}, whatever the labels of the {counted(len(decision.awaited), 'row')} where it differs."
         elif decision.queries_to_decide and decision.queries_to_decide <= _TOO_MANY:
             yield f"{ruled_out}. At these rates about {decision.queries_to_decide:,} confirming queries would decide."
+        elif decision.gave_up:
+            goal = "show that it is better" if decision.pick == "best" else "confirm it"
+            yield f"{ruled_out}. Its test was stopped, since the other queries were unlikely to {goal}."
         else:
             yield f"{ruled_out}. Its change is too near the margin to say how many queries would decide."
 
@@ -289,13 +290,14 @@ def _how_to_go_on(search: SearchSummary) -> Iterator[str]:
             f"To narrow the intervals, fill in the answers of the {counted(len(waiting), 'row')} in the "
             f".to-label.csv file beside your unlabelled inputs, and run again. That takes no new calls."
         )
+    has_forecast = any(one and one.queries_to_decide for one in (*search.decisions, search.shortest.fallback))
     if any(decision.cut_short for decision in search.decisions) and not search.path.finished:
         is_all_confirmed = all(decision.confirmed for decision in search.decisions)
         yield (
             f"The search was cut short{', though the verdicts above hold' if is_all_confirmed else ''}. "
             "With a larger cap, if one stopped it, recording again goes on from here."
         )
-    elif not search.recommended and not search.nothing_works and any(d.queries_to_decide for d in search.decisions):
+    elif not search.recommended and not search.nothing_works and has_forecast:
         yield "With more rows or a larger --icl-limit, recording again goes on confirming the same picks."
 
 
