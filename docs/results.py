@@ -74,13 +74,12 @@ def decisions() -> str:
 
     def figures(search: SearchSummary) -> list[str]:
         pick = shown(search)
-        yours = fmean(pair.today.reply.prompt_tokens or 0 for pair in pick.pairs)
-        own = fmean(pair.pick.reply.prompt_tokens or 0 for pair in pick.pairs)
+        yours = fmean(tokens for pair in pick.pairs if (tokens := pair.today.reply.prompt_tokens))
         nearest = search.nearest_label(pick)
         return [
             f"{percent(pick.today_accuracy)}% → {percent(pick.accuracy)}%",
             with_interval(pick.change, signed=True),
-            f"{yours:,.0f} → {own:,.0f}",
+            f"{yours:,.0f} → {pick.prompt_tokens:,.0f}",
             f"{percent(nearest.value)}%" if nearest else "",
         ]
 

@@ -100,7 +100,7 @@ def by_field(search: SearchSummary) -> Table:
     in_golds = {result.field for results in search.fields.values() for result in results if result.expected}
     rows = _shortened([[excerpt(field), *figures(field)] for field in fields if field in in_golds])
     if invented := [excerpt(field) for field in fields if field not in in_golds]:
-        names = ", ".join(invented[:_MOST_INVENTED_NAMED]) + (", …" if len(invented) > _MOST_INVENTED_NAMED else "")
+        names = _first_few(invented, _MOST_INVENTED_NAMED)
         given = (sum(one.given for one in results if one.field not in in_golds) for results in search.fields.values())
         rows.append([f"In no gold: {names}", *(counted(values, "value") for values in given)])
     return ["Field", *map(str.capitalize, columns)], rows
@@ -129,7 +129,11 @@ def _rows_of(search: SearchSummary, candidate: Candidate) -> str:
         left_out = [row_name(search, row) for row in today if row not in candidate.rows]
         return f"yours without {left_out[0]}" if left_out else "yours in another order"
     names = [row_name(search, row).removeprefix("demo ") for row in candidate.rows]
-    return ", ".join(names[:_MOST_ROWS_NAMED]) + (", …" if len(names) > _MOST_ROWS_NAMED else "")
+    return _first_few(names, _MOST_ROWS_NAMED)
+
+
+def _first_few(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + (", …" if len(names) > most else "")
 
 
 def exploratory_findings(search: SearchSummary) -> Iterator[str]:
