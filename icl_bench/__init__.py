@@ -3,8 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.trial import Trial
+from icl_bench.core import BenchError, Trial
 from icl_bench.experiments.experiment import Experiment
 from icl_bench.experiments.matrix import single_demos
 

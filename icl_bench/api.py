@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from icl_bench.core.errors import BenchError, unknown_name
+from icl_bench.core import BenchError, unknown_name
 from icl_bench.experiments.experiment import SEARCH, Arm
 from icl_bench.grading.grader import GradeHook
 from icl_bench.llm.cassette import Cassette
@@ -24,7 +24,7 @@ from icl_bench.runner.updating import still_true, updated_results
 from icl_bench.store import result_files
 from icl_bench.store.results import CellInfo, CellKey, CellResult
 from icl_bench.store.runs import Run
-from icl_bench.tasks.own import ask_for_labels, reading_lines, to_label_path
+from icl_bench.tasks import ask_for_labels, reading_lines, to_label_path
 
 # What loads numpy, pandas, openai or vcrpy is imported where it is used, so that a plain replay starts quickly.
 if TYPE_CHECKING:

@@ -9,8 +9,7 @@ from importlib.metadata import version
 from io import TextIOWrapper
 from pathlib import Path
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import STRATEGIES
+from icl_bench.core import STRATEGIES, BenchError
 from icl_bench.runner.options import DECLARED, NOT_FOR_TUNING, flag_of, how_to_parse
 
 

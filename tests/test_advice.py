@@ -5,7 +5,7 @@ import json
 import pytest
 
 from icl_bench.analysis.summary import Summary
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.reporting import findings, tables
 from tests.measure.advice_errors import BEST_ALONE, advised_sets, at_the_margin
 from tests.simulated.models import following, read, write_planted_task

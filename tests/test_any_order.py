@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_state_machine_as_test
 
 from icl_bench.api import StudyFolder
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.llm.faults import CapReachedError
 from icl_bench.reporting import build, pages, terminal
 from icl_bench.store.result_files import read_result, stored_paths

@@ -7,12 +7,12 @@ from functools import cache
 
 import pytest
 
-from icl_bench.core.request import Reply
-from icl_bench.core.task import Query
+from icl_bench.core import Reply
+from icl_bench.engine.roles import TaskSource
 from icl_bench.grading.grader import Grader
 from icl_bench.prompts import Prompter
-from icl_bench.tasks.catalog import TaskSource
-from icl_bench.tasks.sources import UnavailableError
+from icl_bench.tasks import UnavailableError
+from tests.simulated.tasks import with_fields
 
 # Queries, demos and further pool rows.
 POOLED = {
@@ -70,7 +70,7 @@ def test_the_snips_demos_show_every_slot_and_the_instruction_names_it():
 
     assert {slot for demo in task.demos for slot in json.loads(demo.answer)} == slots
     assert len(slots) == 14
-    assert all(slot in task.system for slot in slots)
+    assert all(slot in task.prompt.system for slot in slots)
 
 
 @pytest.mark.parametrize("name", POOLED)
@@ -79,7 +79,7 @@ def test_a_prompt_is_the_instruction_and_bare_turns(name):
     demo, query = task.demos[0], task.queries[0]
 
     assert Prompter(task, "standard", "chat").prompt(query, [1]) == [
-        {"role": "system", "content": task.system},
+        {"role": "system", "content": task.prompt.system},
         {"role": "user", "content": demo.question},
         {"role": "assistant", "content": demo.answer},
         {"role": "user", "content": query.question},
@@ -89,7 +89,7 @@ def test_a_prompt_is_the_instruction_and_bare_turns(name):
 @pytest.mark.parametrize("name", POOLED | HARDER)
 def test_every_gold_scores_1_in_a_reply_and_another_querys_gold_does_not(name):
     task = load(name)
-    grader = Grader(task, "standard")
+    grader = Grader(task)
     wording = "{}" if name in POOLED else "A: The answer is {}."
     golds = {query.answer: query for query in task.queries}
 
@@ -107,12 +107,7 @@ def test_a_demos_worked_reply_is_graded_as_its_own_answer(name):
         _, reply, _ = Prompter(task, "cot", "chat").prompt(task.queries[0], [number])
 
         assert reply["content"].count("he answer is") == 1
-        assert (
-            Grader(task, "cot")
-            .score(Query("1", demo.question, demo.answer, demo.choices), Reply(reply["content"], "stop"))
-            .value
-            == 1
-        )
+        assert Grader(with_fields(task, strategy="cot")).score(demo, Reply(reply["content"], "stop")).value == 1
 
 
 FINGERPRINTS = {
@@ -128,4 +123,4 @@ def test_the_rows_that_recordings_depend_on_never_change(name):
     task = load(name)
     rows = [(row.id, row.question, row.answer) for row in (*task.queries, *task.demos, *task.pool)]
 
-    assert hashlib.sha256(json.dumps([task.system, rows]).encode()).hexdigest()[:12] == FINGERPRINTS[name]
+    assert hashlib.sha256(json.dumps([task.prompt.system, rows]).encode()).hexdigest()[:12] == FINGERPRINTS[name]

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from icl_bench.runner.options import DECLARED, flag_of
-from icl_bench.tasks.examples import example_files
+from icl_bench.tasks import example_files
 from tests.simulated.study import PROJECT
 
 PAGES = {page: page.read_text("utf-8") for page in (PROJECT / "README.md", *PROJECT.glob("docs/*.md"))}

@@ -11,8 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from icl_bench.core.request import Reply
-from icl_bench.core.task import Demo, Query, Task, Template
+from icl_bench.core import Reply, Row, Template
 from icl_bench.experiments.catalog import BUILT_IN_EXPERIMENTS
 from icl_bench.experiments.experiment import Arm
 from icl_bench.reporting.explorer import explorer_html
@@ -22,10 +21,12 @@ from icl_bench.runner.selection import CellSpec
 from icl_bench.store.outcomes import columns_for, write_rows
 from icl_bench.store.results import CellResult
 from icl_bench.store.runs import RecordedCell, Run, Settings
+from icl_bench.tasks.pools import new_demo
 from tests.simulated import routing
 from tests.simulated.models import following, read, write_planted_task
 from tests.simulated.server import SimulatedServer
 from tests.simulated.study import Study
+from tests.simulated.tasks import make_task
 
 ARMS = [Arm("random_k", 0), Arm("matrix"), Arm("all_demos"), Arm("add_positive", 2)]
 DESKTOP, PHONE = {"width": 1366, "height": 800}, {"width": 390, "height": 800}
@@ -112,9 +113,9 @@ def make(
 ):
     """A cell whose replies are put straight into its cassette."""
     numbers = {ids.format(n): n for n in range(1, queries + 1)}
-    asked = tuple(Query(query, f"Which number has query #{n}?", str(n)) for query, n in numbers.items())
-    shown = tuple(Demo(f"Which number has demo @{n}?", str(n), f"It says {n}.") for n in range(1, demos + 1))
-    source = SimpleNamespace(demo_count=demos, task=Task(name, "number", asked, shown, **task))
+    asked = tuple(Row(query, f"Which number has query #{n}?", str(n)) for query, n in numbers.items())
+    shown = tuple(new_demo(f"Which number has demo @{n}?", str(n), f"It says {n}.") for n in range(1, demos + 1))
+    source = SimpleNamespace(demo_count=demos, task=make_task(name, "number", asked, shown, **task))
     run = Run(Path("nowhere"), settings or Settings("small", "small"), [], stored=False)
     experiments = tuple(arm.experiment for arm in ARMS)
     cell = Cell(CellSpec(run, source, RecordedCell(name, strategy), ("study",), experiments, BUILT_IN_EXPERIMENTS, ""))

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from tests.recording.support import Planted, asked, wait_until
 from tests.simulated.models import following, read
 from tests.simulated.study import PROJECT

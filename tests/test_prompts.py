@@ -1,18 +1,22 @@
 """Released prompt text. A change that breaks these tests orphans users' recordings."""
 
 import hashlib
-from dataclasses import replace
 
 import pytest
 
-from icl_bench.core.task import Demo, Query, Task, Template
+from icl_bench.core import Row, Template
 from icl_bench.prompts import Prompter
 from icl_bench.store.runs import Settings
+from icl_bench.tasks.pools import new_demo
 from icl_bench.tasks.synthetic import load_synthetic
+from tests.simulated.tasks import make_task, with_fields
 
-QUERY = Query("1", "Two and two?", "4")
-TASK = Task(
-    "sums", "number", (QUERY,), (Demo("One and one?", "2", "1 + 1 = 2."), Demo("Five less two?", "3", "5 - 2 = 3."))
+QUERY = Row("1", "Two and two?", "4")
+TASK = make_task(
+    "sums",
+    "number",
+    (QUERY,),
+    (new_demo("One and one?", "2", "1 + 1 = 2."), new_demo("Five less two?", "3", "5 - 2 = 3.")),
 )
 PLAIN_TEXT = (
     "Q: One and one?\nA: 1 + 1 = 2. The answer is 2.\n\n"
@@ -46,9 +50,9 @@ def test_the_retest_changes_the_labels_alone():
 
 def test_standard_with_choices_and_an_instruction():
     choices = {"A": "red", "B": "blue"}
-    task = Task("hues", "choice", (), (Demo("The sky?", "B", "Look up.", choices),), instruction="Pick one.")
+    task = make_task("hues", "choice", (), (new_demo("The sky?", "B", "Look up.", choices),), instruction="Pick one.")
 
-    assert Prompter(task, "standard", "completion").prompt(Query("1", "Blood?", "A", choices), [1]) == (
+    assert Prompter(task, "standard", "completion").prompt(Row("1", "Blood?", "A", choices=choices), [1]) == (
         "Pick one.\n\nQ: The sky? Answer Choices: (A) red (B) blue\nA: The answer is (B).\n\n"
         "Q: Blood? Answer Choices: (A) red (B) blue\nA:"
     )
@@ -65,7 +69,7 @@ def test_standard_with_choices_and_an_instruction():
     ],
 )
 def test_no_demos(kind, closing):
-    task = replace(TASK, kind=kind, labels=("ham", "spam") * (kind == "label"))
+    task = with_fields(TASK, kind=kind, labels=("ham", "spam") * (kind == "label"))
 
     for strategy, lead in (("cot", "Reason step by step, then end with"), ("standard", "Reply with nothing but")):
         assert turns(Prompter(task, strategy, "chat").prompt(QUERY, [])) == [
@@ -75,9 +79,9 @@ def test_no_demos(kind, closing):
 
 def test_a_template_adds_no_word_of_ours_and_keeps_braces():
     prompter = Prompter(
-        replace(TASK, template=Template("Sum: {question}", '{"sum": {answer}}', "")), "standard", "chat"
+        with_fields(TASK, template=Template("Sum: {question}", '{"sum": {answer}}', "")), "standard", "chat"
     )
-    query = Query("1", "What is {answer}?", "4")
+    query = Row("1", "What is {answer}?", "4")
 
     assert [text for _, text in turns(prompter.prompt(query, [1]))] == [
         "Sum: One and one?",

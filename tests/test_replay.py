@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from tests.simulated.models import following, mixed, write_planted_task
 from tests.simulated.server import SimulatedServer
 from tests.simulated.shortcuts import without_http

@@ -4,19 +4,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from icl_bench.core.request import Reply
-from icl_bench.core.task import Demo, Query, Task
-from icl_bench.core.trial import Outcome, Score
+from icl_bench.core import Outcome, Reply, Row, Score
 from icl_bench.experiments.catalog import BUILT_IN_EXPERIMENTS
 from icl_bench.experiments.matrix import easy_from, hard_up_to
 from icl_bench.experiments.sample import Sample
+from icl_bench.tasks.pools import new_demo
+from tests.simulated.tasks import make_task
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)
 
 
 def task_of(questions, demos):
-    queries = (Query(str(n), question, "1") for n, question in enumerate(questions))
-    return Task("made_up", "number", tuple(queries), tuple(Demo(question, "1") for question in demos))
+    queries = (Row(str(n), question, "1") for n, question in enumerate(questions))
+    return make_task("made_up", "number", tuple(queries), tuple(new_demo(question, "1") for question in demos))
 
 
 def plain_task(queries, demos):
@@ -55,7 +55,7 @@ def test_easy_and_hard_thresholds(n, easy, hard):
 @given(st.integers(0, 10**6), st.integers(1, 30), st.integers(0, 30), st.randoms(use_true_random=False))
 def test_a_larger_sample_starts_with_the_smaller_whatever_the_files_order(seed, limit, more, random):
     task = plain_task(40, 5)
-    shuffled = Task(task.name, task.kind, tuple(random.sample(task.queries, 40)), task.demos)
+    shuffled = make_task(task.name, task.answers.kind, tuple(random.sample(task.queries, 40)), task.demos)
     small, large = Sample(task, seed, limit), Sample(shuffled, seed, limit + more)
 
     assert list(large.rankings.items())[:limit] == list(small.rankings.items())

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from icl_bench.api import StudyFolder
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.reporting.planning import plan_text
 from tests.simulated.models import read, write_planted_task
 from tests.simulated.server import Raw, completion

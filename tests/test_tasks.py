@@ -6,15 +6,14 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.request import Reply
-from icl_bench.core.task import Query, Task, Template
+from icl_bench.core import BenchError, Reply, Row, Template
 from icl_bench.grading.grader import Grader
 from icl_bench.prompts import Prompter
 from icl_bench.tasks import sources
 from icl_bench.tasks.published import PUBLISHED, load_published
 from icl_bench.tasks.sources import Source, UnavailableError
 from icl_bench.tasks.synthetic import load_synthetic
+from tests.simulated.tasks import make_task, with_fields
 
 COUNTS = {
     "gsm8k": (1319, 8),
@@ -30,7 +29,7 @@ COUNTS = {
 
 
 def verdict(task, query, text, finish="stop", strategy="standard"):
-    return Grader(task, strategy).score(query, Reply(text, finish)).status
+    return Grader(with_fields(task, strategy=strategy)).score(query, Reply(text, finish)).status
 
 
 @pytest.fixture(params=COUNTS)
@@ -54,7 +53,7 @@ def test_every_gold_answer_grades_as_right_and_another_does_not(published):
             "yesno": "no" if query.answer == "yes" else "yes",
         }
         assert verdict(published, query, f"A: Let me see. The answer is {query.answer}.") == "right", query.id
-        assert verdict(published, query, f"The answer is {other[published.kind]}.") == "wrong", query.id
+        assert verdict(published, query, f"The answer is {other[published.answers.kind]}.") == "wrong", query.id
 
 
 def test_a_demo_ends_with_one_answer_sentence_and_standard_shows_no_more(published):
@@ -99,9 +98,9 @@ def test_synthetic_coin_flips_are_right():
     ],
 )
 def test_a_reply_in_a_templates_wording(kind, gold, wording, reply, expected):
-    task = Task("own", kind, (), (), ("ham", "spam"), template=Template("Text: {question}", wording, wording))
+    task = make_task("own", kind, (), (), ("ham", "spam"), template=Template("Text: {question}", wording, wording))
 
-    assert verdict(task, Query("1", "", gold), reply) == expected
+    assert verdict(task, Row("1", "", gold), reply) == expected
 
 
 @pytest.fixture

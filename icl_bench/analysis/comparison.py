@@ -7,7 +7,7 @@ import pandas as pd
 
 from icl_bench.analysis.picks import Cost, shipped_prompts
 from icl_bench.analysis.table import OutcomeTable
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.stats.intervals import Estimate, change
 from icl_bench.store.csv_files import plain_text
 from icl_bench.store.results import CellResult

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from icl_bench.core.prices import Prices
-from icl_bench.core.trial import Outcome
+from icl_bench.core import Outcome, Prices
 from icl_bench.store.searches import SearchResult
 
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from icl_bench.commands.context import open_study
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.llm.cassette import Cassette
 from icl_bench.reporting.formats import terminal_table
 from icl_bench.store.merging import merge_run

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from icl_bench.analysis.comparison import compare
 from icl_bench.commands.context import open_study
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.experiments.search.decisions import PICKS
 from icl_bench.reporting.comparisons import comparison_table
 from icl_bench.store.searches import read_all_of_run

@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from icl_bench.api import StudyFolder, is_study
-from icl_bench.core.errors import BenchError, need_one
+from icl_bench.core import BenchError, need_one
 from icl_bench.runner.options import load_options
 from icl_bench.store.results import CellResult
 

@@ -1,7 +1,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from icl_bench.tasks.examples import example_files
+from icl_bench.tasks import example_files
 from icl_bench.tuning.folder import write_files
 
 

@@ -3,9 +3,9 @@ import webbrowser
 from argparse import Namespace
 
 from icl_bench.commands.context import open_study
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.reporting.explorer import explorer_html
-from icl_bench.tasks.sources import UnavailableError
+from icl_bench.tasks import UnavailableError
 
 
 def run(arguments: Namespace) -> None:

@@ -5,30 +5,29 @@ from collections.abc import Iterable
 
 from icl_bench.analysis.table import OutcomeTable
 from icl_bench.commands.context import open_study, results_of_one_task
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Demo, Query, Task
-from icl_bench.tasks.own.golds import is_json
+from icl_bench.core import BenchError, Row, Task
+from icl_bench.tasks import is_json
 
 
-def _row(example: Query | Demo, task: Task) -> dict[str, object]:
-    golds = [example.answer, *example.accepted] if isinstance(example, Query) else [example.answer]
+def _row(example: Row, task: Task, is_query: bool) -> dict[str, object]:
+    golds = [example.answer, *example.accepted] if is_query else [example.answer]
     # As text, 1.234 could be read as a thousand and more.
-    answers = [json.loads(gold) if task.kind == "number" and is_json(gold) else gold for gold in golds]
-    inputs = {name: example.columns[name] for name in task.inputs} if example.columns else {}
+    answers = [json.loads(gold) if task.answers.kind == "number" and is_json(gold) else gold for gold in golds]
+    inputs = {name: example.columns[name] for name in task.prompt.inputs} if example.columns else {}
     optional = {
-        "rationale": example.rationale if isinstance(example, Demo) else None,
-        "choices": None if task.choices_in_question else example.choices,
+        "rationale": example.rationale if not is_query else None,
+        "choices": None if task.prompt.choices_in_question else example.choices,
     }
     return {
-        **({"id": example.id} if isinstance(example, Query) else {}),
+        **({"id": example.id} if is_query else {}),
         **(inputs or {"question": example.question}),
         "label" if "answer" in inputs else "answer": answers if len(answers) > 1 else answers[0],
         **{name: value for name, value in optional.items() if value},
     }
 
 
-def _json_lines(examples: Iterable[Query | Demo], task: Task) -> str:
-    return "".join(json.dumps(_row(example, task)) + "\n" for example in examples)
+def _json_lines(examples: Iterable[Row], task: Task, *, is_query: bool) -> str:
+    return "".join(json.dumps(_row(example, task, is_query)) + "\n" for example in examples)
 
 
 def run(arguments: Namespace) -> None:
@@ -51,6 +50,6 @@ def run(arguments: Namespace) -> None:
         raise BenchError(f"The {arguments.split} split is empty: there are {census}. Record more queries.")
     task = cell.sample.task
     if arguments.demos:
-        arguments.demos.write_text(_json_lines(task.demos, task))
-    (arguments.output.write_text if arguments.output else sys.stdout.write)(_json_lines(chosen, task))
+        arguments.demos.write_text(_json_lines(task.demos, task, is_query=False))
+    (arguments.output.write_text if arguments.output else sys.stdout.write)(_json_lines(chosen, task, is_query=True))
     print(f"Exported {len(chosen)} of {census}.", file=sys.stderr)

@@ -1,8 +1,8 @@
 from argparse import Namespace
 
-from icl_bench.core.errors import unknown_name
-from icl_bench.tasks.catalog import BUILT_IN, TaskSource
-from icl_bench.tasks.published import PUBLISHED
+from icl_bench.core import unknown_name
+from icl_bench.engine.roles import TaskSource
+from icl_bench.tasks import BUILT_IN, PUBLISHED
 
 
 def run(arguments: Namespace) -> None:

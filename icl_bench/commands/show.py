@@ -2,7 +2,7 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 
 from icl_bench.commands.context import open_study
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.experiments.experiment import SEARCH
 from icl_bench.reporting.formats import terminal_text
 from icl_bench.runner.cell import Cell

@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from icl_bench.api import NEW_STUDY, find_study
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.reporting.formats import terminal_text
 from icl_bench.runner.options import DECLARED
 from icl_bench.tuning.session import Tuning

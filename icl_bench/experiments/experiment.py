@@ -4,8 +4,7 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.trial import Outcome, Trial
+from icl_bench.core import BenchError, Outcome, Trial
 from icl_bench.experiments.sample import Sample
 
 T = TypeVar("T")

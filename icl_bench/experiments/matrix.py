@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from math import ceil
 
-from icl_bench.core.trial import Outcome
+from icl_bench.core import Outcome
 from icl_bench.experiments.experiment import Rounds
 from icl_bench.experiments.sample import Sample
 

@@ -1,6 +1,6 @@
 """The paper's experiments, the sweep over demo counts, and the controls that repeat them."""
 
-from icl_bench.core.trial import Outcome, Trial
+from icl_bench.core import Outcome, Trial
 from icl_bench.experiments.experiment import Rounds
 from icl_bench.experiments.matrix import single_demos
 from icl_bench.experiments.sample import Sample, trial_of

@@ -4,9 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
-from icl_bench.core.seeding import stable_hash
-from icl_bench.core.task import Query, Task
-from icl_bench.core.trial import Trial
+from icl_bench.core import Row, Task, Trial, stable_hash
 
 FOLDS = 10
 
@@ -23,7 +21,7 @@ class Sample:
         self.task, self.seed = task, seed
         self.demos = tuple(range(1, len(task.demos) + 1))
         shuffled = sorted(task.queries, key=lambda query: stable_hash(seed, task.name, query.id))
-        self.queries: dict[str, Query] = {query.id: query for query in shuffled[:limit]}
+        self.queries: dict[str, Row] = {query.id: query for query in shuffled[:limit]}
         self.shared: dict[type, Any] = {}  # what one experiment has worked out and others can use
 
     @cached_property

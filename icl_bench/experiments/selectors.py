@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from icl_bench.core.trial import Outcome, Trial
+from icl_bench.core import Outcome, Trial
 from icl_bench.experiments.experiment import Rounds
 from icl_bench.experiments.matrix import Matrix, single_demos
 from icl_bench.experiments.sample import FOLDS, Sample, trial_of

@@ -4,10 +4,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from numbers import Real
 
-from icl_bench.core.errors import BenchError, unknown_name
-from icl_bench.core.request import Reply, Request
-from icl_bench.core.task import Query, Task
-from icl_bench.core.trial import Outcome, Score
+from icl_bench.core import BenchError, Outcome, Reply, Request, Row, Score, Task, unknown_name
 from icl_bench.grading.cleaning import CUT_OFF
 from icl_bench.grading.judge import Judge, judged_value
 from icl_bench.grading.names import comparable
@@ -23,30 +20,24 @@ GradeHook = Callable[..., object]
 
 class Grader:
     def __init__(
-        self,
-        task: Task,
-        strategy: str,
-        hook: GradeHook | None = None,
-        *,
-        pass_score: float = PASS_SCORE,
-        judge: Judge | None = None,
+        self, task: Task, hook: GradeHook | None = None, *, pass_score: float = PASS_SCORE, judge: Judge | None = None
     ) -> None:
-        if task.scorer not in SCORERS:
-            raise unknown_name("scorer", task.scorer, SCORERS)
-        if task.scorer == "judge" and judge is None:
+        if task.answers.scorer not in SCORERS:
+            raise unknown_name("scorer", task.answers.scorer, SCORERS)
+        if task.answers.scorer == "judge" and judge is None:
             raise BenchError("The judge scorer needs a second model. Name it with --icl-judge-model.")
         self._task, self._hook, self._pass_score = task, hook, pass_score
-        self._judge = judge if task.scorer == "judge" else None
-        self._scorer = SCORERS[task.scorer](task, strategy)
-        self._wording = Wording(task.template, strategy)
+        self._judge = judge if task.answers.scorer == "judge" else None
+        self._scorer = SCORERS[task.answers.scorer](task)
+        self._wording = Wording(task.prompt)
 
     @property
     def name(self) -> str:
         """How replies are graded, as it is stored beside their outcomes."""
-        scorer = f"judge ({self._judge})" if self._judge else self._task.scorer
+        scorer = f"judge ({self._judge})" if self._judge else self._task.answers.scorer
         return f"{scorer}, pytest_icl_grade" if self._hook else scorer
 
-    def judge_request(self, query: Query, reply: Reply) -> Request | None:
+    def judge_request(self, query: Row, reply: Reply) -> Request | None:
         """What to ask the judge before this reply can be scored; None if no judge has a say in it."""
         if self._judge is None or not query.answer:
             return None
@@ -55,7 +46,7 @@ class Grader:
             return None
         return self._judge.request(query, answer)
 
-    def score(self, query: Query, reply: Reply, judgement: Reply | None = None) -> Score:
+    def score(self, query: Row, reply: Reply, judgement: Reply | None = None) -> Score:
         """`judgement` is the reply to `judge_request`, if there is such a request, and must hold a score."""
         cut_off = reply.finish in CUT_OFF
         answer = self._scorer.read(query, reply.text, cut_off)
@@ -76,14 +67,14 @@ class Grader:
         said = self._wording.whole_answer(outcome.reply.text, cut_off=False) or ""
         return tokens(comparable(said)) == tokens(comparable(outcome.answer or ""))
 
-    def compare(self, query: Query, answer: str) -> float:
+    def compare(self, query: Row, answer: str) -> float:
         """The scorer's own score, against the best of the accepted answers."""
         best = self._scorer.compare(answer, query.answer)
         for gold in query.accepted:
             best = max(best, self._scorer.compare(answer, gold))
         return best
 
-    def _value(self, query: Query, answer: str, judgement: Reply | None) -> float:
+    def _value(self, query: Row, answer: str, judgement: Reply | None) -> float:
         if self._judge is None:
             return self.compare(query, answer)
         value = judgement and judged_value(judgement)
@@ -91,7 +82,7 @@ class Grader:
             raise ValueError("an answer cannot be scored without a judge's reply that holds a score")
         return value
 
-    def _ask_hook(self, query: Query, reply: Reply, answer: str | None) -> float | None:
+    def _ask_hook(self, query: Row, reply: Reply, answer: str | None) -> float | None:
         if self._hook is None:
             return None
         result = self._hook(

@@ -6,8 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from icl_bench.core.request import Reply, Request
-from icl_bench.core.task import Query, content_id
+from icl_bench.core import Reply, Request, Row, content_id
 from icl_bench.grading.cleaning import CUT_OFF, without_thinking
 
 DRAWS = 3  # how often the judge is asked before an answer is left without a score
@@ -44,7 +43,7 @@ class Judge:
             return self.model
         return f"{self.model}, settings {content_id(self.rubric, json.dumps(self.extra, sort_keys=True))}"
 
-    def request(self, query: Query, answer: str) -> Request:
+    def request(self, query: Row, answer: str) -> Request:
         # As JSON strings, no text of a user or a model can pass for a part of the prompt.
         material: dict[str, object] = {"question": query.question}
         if query.choices:

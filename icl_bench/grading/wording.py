@@ -2,7 +2,7 @@
 
 import re
 
-from icl_bench.core.task import Template, answer_field
+from icl_bench.core import Prompt, answer_field
 from icl_bench.grading.cleaning import CUT, own_answer
 from icl_bench.grading.json_values import field_in
 from icl_bench.grading.markup import usual_width
@@ -14,7 +14,8 @@ _CUE = re.compile(
 
 
 class Wording:
-    def __init__(self, template: Template | None, strategy: str) -> None:
+    def __init__(self, prompt: Prompt) -> None:
+        template, strategy = prompt.template, prompt.strategy
         self._question: re.Pattern[str] | None = None
         self._lead: re.Pattern[str] | None = None
         self._tail = ""

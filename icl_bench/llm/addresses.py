@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 
 import httpx2
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.request import Role
+from icl_bench.core import BenchError, Role
 from icl_bench.llm.roles import OPENAI_URL, SETTINGS
 
 _SHORTEST_SECRET = 8  # shorter keys are placeholders such as "EMPTY", and ordinary words in a reply

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from icl_bench.core.prices import Prices
-from icl_bench.core.request import Reply, Request, Role
+from icl_bench.core import Prices, Reply, Request, Role
 from icl_bench.llm.faults import CapReachedError
 
 # Room for the tokens that a server's chat template adds.

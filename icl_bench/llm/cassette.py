@@ -3,7 +3,7 @@
 from collections.abc import Container
 from pathlib import Path
 
-from icl_bench.core.request import Reply
+from icl_bench.core import Reply
 from icl_bench.llm.journal import Record, append_record, read_records, replace_records
 from icl_bench.llm.responses import usual_finish
 

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.request import Reply, Request
+from icl_bench.core import BenchError, Reply, Request
 from icl_bench.llm.journal import Record, append_records, read_records
 from icl_bench.llm.responses import MALFORMED, load_body
 from icl_bench.llm.usage import with_usage

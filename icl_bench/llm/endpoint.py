@@ -9,8 +9,7 @@ from email.utils import mktime_tz, parsedate_tz
 import httpx2
 import openai
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.request import Reply, Request, Role
+from icl_bench.core import BenchError, Reply, Request, Role
 from icl_bench.llm.addresses import Address, custom_headers, find_addresses
 from icl_bench.llm.embeddings import parse_embedded
 from icl_bench.llm.faults import StopError, TransientError, fault_for, quoted

@@ -3,8 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.request import Request
+from icl_bench.core import BenchError, Request
 from icl_bench.llm.roles import SETTINGS
 
 if TYPE_CHECKING:  # it imports the HTTP library, which replay does without

@@ -10,7 +10,7 @@ import vcr.cassette
 from vcr.patch import PATCHER_NAMES
 from vcr.record_mode import RecordMode
 
-from icl_bench.core.request import Request
+from icl_bench.core import Request
 from icl_bench.llm.cassette import Cassette
 from icl_bench.llm.embeddings import Embeddings, parse_embedded
 from icl_bench.llm.responses import parse_reply, reply_in_refusal, response_for

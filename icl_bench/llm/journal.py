@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 
 T = TypeVar("T")
 Record = dict[str, Any]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import httpx2
 import openai
 
-from icl_bench.core.request import Reply, Request
+from icl_bench.core import Reply, Request
 from icl_bench.llm.cassette import Cassette
 from icl_bench.llm.interception import DRAW_HEADER, intercept
 from icl_bench.llm.responses import parse_reply

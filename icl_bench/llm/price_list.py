@@ -7,7 +7,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from icl_bench.core.prices import PRICE_LIST, USUAL_CACHE_MINIMUM, Prices
+from icl_bench.core import PRICE_LIST, USUAL_CACHE_MINIMUM, Prices
 
 # These models cannot be run at home, so an unknown host that serves one is a gateway to its maker.
 _MAKERS = {

@@ -9,8 +9,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.request import Reply, Request, Role
+from icl_bench.core import BenchError, Reply, Request, Role
 from icl_bench.llm.budget import Budget
 from icl_bench.llm.cassette import Cassette
 from icl_bench.llm.embeddings import Embeddings

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from icl_bench.core.request import Reply, Request
+from icl_bench.core import Reply, Request
 from icl_bench.llm.usage import usage_of, with_usage
 
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from icl_bench.core.request import Role
+from icl_bench.core import Role
 
 OPENAI_URL = "https://api.openai.com/v1"
 

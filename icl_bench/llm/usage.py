@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from icl_bench.core.request import Reply
+from icl_bench.core import Reply
 
 
 def _count(value: Any) -> int | None:

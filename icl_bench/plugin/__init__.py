@@ -3,7 +3,7 @@
 import pytest
 
 from icl_bench.api import StudyFolder
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.grading.grader import GradeHook
 from icl_bench.plugin import hookspecs
 from icl_bench.plugin.collection import Collection

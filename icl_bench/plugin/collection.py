@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import pytest
 
 from icl_bench.api import StudyFolder, Wanted
-from icl_bench.core.errors import unknown_name
+from icl_bench.core import unknown_name
 from icl_bench.experiments.experiment import SEARCH, Arm
 from icl_bench.runner.selection import CellSpec
 

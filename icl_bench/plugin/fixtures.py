@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 import pytest
 
 from icl_bench.api import StudyFolder
-from icl_bench.core.errors import BenchError
-from icl_bench.core.trial import Outcome
+from icl_bench.core import BenchError, Outcome
 from icl_bench.experiments.experiment import Arm
 from icl_bench.experiments.matrix import Matrix
 from icl_bench.plugin.collection import arms_of, cell_of
 from icl_bench.runner.replay import RegradedError, Replay
 from icl_bench.runner.selection import CellSpec
-from icl_bench.tasks.sources import UnavailableError
+from icl_bench.tasks import UnavailableError
 
 if TYPE_CHECKING:
     from icl_bench.analysis.metrics import Metrics

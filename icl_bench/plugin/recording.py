@@ -3,7 +3,7 @@
 import pytest
 
 from icl_bench.api import StudyFolder, Wanted
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.llm.faults import CapReachedError
 from icl_bench.plugin.collection import arms_wanted
 

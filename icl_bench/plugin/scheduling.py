@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 from xdist.scheduler import LoadScopeScheduling
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 
 _CELL_IN_TEST_ID = re.compile(r"\[(.+-(?:standard|cot))(?:-k\d+)?\]$")
 

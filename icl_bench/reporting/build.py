@@ -9,7 +9,7 @@ from filelock import FileLock
 
 from icl_bench.analysis.search.summary import SearchSummary
 from icl_bench.analysis.summary import Summary
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.reporting import pages
 from icl_bench.reporting.figures import Figure, drawable, figures_of
 from icl_bench.reporting.search.chart import search_chart

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from icl_bench.core.request import Request
+from icl_bench.core import Request
 from icl_bench.reporting.formats import counted, dollars, terminal_text
 from icl_bench.runner.plan import Plan
 from icl_bench.runner.selection import CellSpec

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from icl_bench.core.request import Reply, Request
-from icl_bench.core.trial import Outcome, Trial
+from icl_bench.core import Outcome, Reply, Request, Trial
 from icl_bench.experiments.sample import Sample
 from icl_bench.grading.grader import GradeHook, Grader
 from icl_bench.llm.cassette import Cassette
@@ -29,7 +29,8 @@ class Cell:
         self.sample = Sample(task, settings.seed, spec.entry.limit)
         # A search also asks unlabelled rows, and its replay follows its path past any limit.
         self.queries = {query.id: query for query in (*task.queries, *task.unlabelled)}
-        self.grader = Grader(task, strategy, hook, pass_score=spec.pass_score, judge=spec.judge)
+        worded = replace(task, prompt=replace(task.prompt, strategy=strategy))
+        self.grader = Grader(worded, hook, pass_score=spec.pass_score, judge=spec.judge)
         self.judging = Judging(self._replies)
         self._prompters = {
             retest: Prompter(task, strategy, settings.layout, settings.system, retest=retest)
@@ -48,7 +49,7 @@ class Cell:
             settings=spec.run.settings,
             dataset=task.name,
             strategy=spec.entry.strategy,
-            kind=task.kind,
+            kind=task.answers.kind,
             demos=len(task.demos),
             queries=len(self.sample.queries),
             all_queries=len(task.queries),

@@ -9,7 +9,7 @@ from pathlib import Path
 from runpy import run_path
 from typing import Any
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.experiments.catalog import BUILT_IN_EXPERIMENTS
 from icl_bench.experiments.experiment import SEARCH, Experiment
 from icl_bench.grading.grader import GradeHook

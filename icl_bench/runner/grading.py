@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.grading.judge import RUBRIC, Judge
 from icl_bench.llm.roles import SETTINGS
 from icl_bench.runner.options import GRADING_OPTIONS, Options, flag_of

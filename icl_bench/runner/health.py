@@ -3,8 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Mapping, Sequence
 
-from icl_bench.core.request import Reply
-from icl_bench.core.trial import Outcome
+from icl_bench.core import Outcome, Reply
 from icl_bench.experiments.catalog import built_in_arms
 from icl_bench.runner.cell import Cell
 from icl_bench.runner.loop import play

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from icl_bench.core.request import Reply, Request
-from icl_bench.core.trial import Trial
+from icl_bench.core import Reply, Request, Trial
 from icl_bench.grading.judge import DRAWS, further_draw, judged_value
 
 

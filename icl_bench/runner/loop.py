@@ -7,8 +7,7 @@ what they used on the way.
 from collections.abc import Callable, Iterable, Sequence
 from inspect import isgenerator
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.trial import Outcome, Trial
+from icl_bench.core import BenchError, Outcome, Trial
 from icl_bench.experiments.experiment import Arm
 from icl_bench.runner.cell import Cell
 

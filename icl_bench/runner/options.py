@@ -10,8 +10,7 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from icl_bench.core.errors import BenchError, unknown_name
-from icl_bench.core.task import KINDS, STRATEGIES
+from icl_bench.core import KINDS, STRATEGIES, BenchError, unknown_name
 from icl_bench.grading.scorers import SCORERS
 from icl_bench.llm.roles import SETTINGS
 from icl_bench.prompts import LAYOUTS

@@ -7,11 +7,11 @@ from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
 
-from icl_bench.core.task import Drawn
+from icl_bench.core import Drawn
+from icl_bench.engine.roles import TaskSource
 from icl_bench.runner.options import Options
 from icl_bench.store.runs import RecordedCell, Run
-from icl_bench.tasks.catalog import TaskSource
-from icl_bench.tasks.own import FIRST_WORDING, WORDING, TaskFiles
+from icl_bench.tasks import FIRST_WORDING, WORDING, TaskFiles
 
 
 def task_name(queries: Path, options: Options) -> str:
@@ -34,15 +34,15 @@ def _is_copy(one: Path, other: Path) -> bool:
     return one.is_file() and filecmp.cmp(one, other, shallow=False)
 
 
-def as_recorded(files: TaskFiles, run: Run) -> TaskFiles:
+def as_recorded(files: TaskFiles, run: Run, search: bool) -> tuple[TaskFiles, Drawn]:
     # The first release had neither the search nor prompt files, so they have no recording to stay true to.
-    wording = WORDING if files.search or files.prompt else _wording_of(files.name, run)
-    drawn = _drawn_in(files, [run])
+    wording = WORDING if search or files.prompt else _wording_of(files.name, run)
+    drawn = _drawn_in(files, search, [run])
     if drawn is None and wording != FIRST_WORDING:
         # Models are compared on the same demos, even if rows were added between their recordings.
         others = Run.read_all(run.folder.parent)
-        drawn = _drawn_in(files, (other for other in others if other.settings.seed == run.settings.seed))
-    return replace(files, wording=wording, drawn=drawn or Drawn())
+        drawn = _drawn_in(files, search, (other for other in others if other.settings.seed == run.settings.seed))
+    return replace(files, wording=wording), drawn or Drawn()
 
 
 def with_reading(entry: RecordedCell, source: TaskSource, run: Run) -> RecordedCell:
@@ -50,7 +50,7 @@ def with_reading(entry: RecordedCell, source: TaskSource, run: Run) -> RecordedC
     if not source.files:
         return entry
     drawn = source.task.drawn
-    rows = {"demos": list(drawn.demos)} | ({"pool": list(drawn.pool)} if source.files.search else {})
+    rows = {"demos": list(drawn.demos)} | ({"pool": list(drawn.pool)} if source.split.has_pool else {})
     return replace(entry, wording=_wording_of(entry.dataset, run), drawn=rows if drawn.demos else None)
 
 
@@ -62,13 +62,13 @@ def _wording_of(dataset: str, run: Run) -> int:
     return FIRST_WORDING if has_replies else WORDING
 
 
-def _drawn_in(files: TaskFiles, runs: Iterable[Run]) -> Drawn | None:
+def _drawn_in(files: TaskFiles, search: bool, runs: Iterable[Run]) -> Drawn | None:
     """The latest draw that was made in the same way. Only the search's has a pool."""
     for run in runs:
         for cell in reversed(run.lines):
             if cell.dataset == files.name and cell.drawn and cell.task:
-                same_way = ("pool" in cell.drawn, cell.task.get("demo_count")) == (files.search, files.demo_count)
-                same_origin = not files.search or ("pool" in cell.task) == bool(files.pool)
+                same_way = ("pool" in cell.drawn, cell.task.get("demo_count")) == (search, files.demo_count)
+                same_origin = not search or ("pool" in cell.task) == bool(files.pool)
                 if same_way and same_origin:
                     return Drawn(tuple(cell.drawn["demos"]), tuple(cell.drawn.get("pool", ())))
     return None

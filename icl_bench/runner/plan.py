@@ -7,8 +7,7 @@ from itertools import cycle, islice
 from math import ceil
 from statistics import fmean
 
-from icl_bench.core.request import Request, Role
-from icl_bench.core.trial import Trial
+from icl_bench.core import Request, Role, Trial
 from icl_bench.experiments.experiment import Arm
 from icl_bench.grading.judge import DRAWS, USUAL_REPLY_TOKENS
 from icl_bench.llm.budget import Budget

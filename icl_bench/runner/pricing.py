@@ -2,8 +2,7 @@
 
 import os
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.prices import Prices
+from icl_bench.core import BenchError, Prices
 from icl_bench.llm.price_list import cache_minimum, listed_prices
 from icl_bench.llm.roles import OPENAI_URL
 from icl_bench.runner.options import Options

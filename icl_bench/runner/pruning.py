@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.runner.cell import Cell
 from icl_bench.runner.loop import play
 from icl_bench.runner.options import Options, parse_options

@@ -5,9 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.request import Request
-from icl_bench.core.trial import Trial
+from icl_bench.core import BenchError, Request, Trial
 from icl_bench.experiments.experiment import Arm
 from icl_bench.llm.budget import Budget
 from icl_bench.llm.endpoint import Endpoint

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.trial import Outcome
+from icl_bench.core import BenchError, Outcome
 from icl_bench.experiments.experiment import Arm
 from icl_bench.experiments.matrix import Matrix
 from icl_bench.llm.faults import ContextOverflowError, PromptError

@@ -8,10 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from icl_bench.core.errors import BenchError, unknown_name
-from icl_bench.core.prices import Prices
-from icl_bench.core.request import Role
-from icl_bench.core.task import STRATEGIES
+from icl_bench.core import STRATEGIES, BenchError, Drawn, Prices, Role, unknown_name
+from icl_bench.engine.roles import SEARCH_SPLIT, STUDY_SPLIT, TaskSource
 from icl_bench.experiments.catalog import BUILT_IN_EXPERIMENTS
 from icl_bench.experiments.experiment import SEARCH, Arm, Experiment
 from icl_bench.grading.grader import PASS_SCORE
@@ -31,9 +29,7 @@ from icl_bench.runner.pricing import embedding_prices, judge_prices, model_price
 from icl_bench.store import format_1
 from icl_bench.store.results import CellKey
 from icl_bench.store.runs import RecordedCell, Run, Settings, folder_name, run_folder
-from icl_bench.tasks.catalog import BUILT_IN, TaskSource
-from icl_bench.tasks.own import TaskFiles
-from icl_bench.tasks.published import PAPER_DATASETS
+from icl_bench.tasks import BUILT_IN, PAPER_DATASETS, TaskFiles
 
 _FOR_THE_SEARCH = {"pool", "unlabelled", "embedding_model"}
 
@@ -324,12 +320,15 @@ class Selection:
     def _source(
         self, dataset: str, run: Run, task: dict[str, Any] | None, scorer: str | None, *, search: bool = False
     ) -> TaskSource:
-        files = as_recorded(TaskFiles(dataset, scorer=scorer, search=search, **task), run) if task else None
-        key = dataset, run.settings.seed, repr((files, scorer))
+        files, drawn = as_recorded(TaskFiles(dataset, scorer=scorer, **task), run, search) if task else (None, Drawn())
+        split = SEARCH_SPLIT if search and task else STUDY_SPLIT
+        key = dataset, run.settings.seed, repr((files, scorer, split, drawn))
         if key not in self._sources:
             if not task and dataset not in BUILT_IN:
                 raise unknown_name("dataset", dataset, BUILT_IN)
-            self._sources[key] = TaskSource(dataset, files, run.settings.seed, self._options.record, scorer)
+            self._sources[key] = TaskSource(
+                dataset, files, run.settings.seed, self._options.record, scorer, split, drawn
+            )
         return self._sources[key]
 
     def _portable(self, value: Any) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.llm.cassette import Cassette
 from icl_bench.runner import health
 from icl_bench.runner.blocks import complete_queries, on_first

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.runner.replay import Replay
 from icl_bench.store import format_1
 from icl_bench.store.result_files import description_path, read_result, stored_paths

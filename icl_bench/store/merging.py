@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.llm.cassette import Cassette
 from icl_bench.llm.embeddings import Embeddings
 from icl_bench.store.runs import Run, run_folder

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple, cast
 
-from icl_bench.core.request import Reply
-from icl_bench.core.trial import Outcome, Score, Status, Trial
+from icl_bench.core import Outcome, Reply, Score, Status, Trial
 from icl_bench.experiments.experiment import SEARCH, Arm
 from icl_bench.store import format_1
 from icl_bench.store.csv_files import csv_lines, plain_text, safe_field

@@ -6,7 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, TypeVar
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.experiments.experiment import Arm
 from icl_bench.store.outcomes import rows_by_arm
 from icl_bench.store.results import CellInfo, CellKey, CellResult

@@ -6,8 +6,7 @@ from dataclasses import asdict, dataclass, field
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from icl_bench.core.prices import Prices
-from icl_bench.core.task import Task
+from icl_bench.core import Prices, Task
 from icl_bench.experiments.catalog import built_in_arms
 from icl_bench.experiments.experiment import Arm
 from icl_bench.store import format_1
@@ -81,18 +80,22 @@ def _implied_by_format_1(stored: dict[str, Any]) -> dict[str, Any]:
 
 def task_digest(task: Task) -> str:
     """Changes when the task's content does."""
-    wording = task.template and (task.template.query, task.template.answer, task.template.cot_answer)
+    wording = task.prompt.template and (
+        task.prompt.template.query,
+        task.prompt.template.answer,
+        task.prompt.template.cot_answer,
+    )
     queries = [(query.id, query.question, query.answer, query.choices) for query in task.queries]
     demos = [(demo.question, demo.answer, demo.rationale, demo.choices) for demo in task.demos]
-    content: list[object] = [task.kind, task.instruction, wording, queries, demos]
+    content: list[object] = [task.answers.kind, task.prompt.instruction, wording, queries, demos]
     # What the first release lacked counts only where a task has it, so that its stored digests stay right.
     later = {
-        "prompt": task.prompt and asdict(task.prompt),
+        "prompt": task.prompt.chat and asdict(task.prompt.chat),
         "turns": [demo.turns for demo in task.demos if demo.turns],
         "accepted": {query.id: query.accepted for query in task.queries if query.accepted},
-        "yes_no": task.yes_no if task.yes_no != ("yes", "no") else None,
-        "decimal": task.decimal,
-        "system": task.system,
+        "yes_no": task.answers.yes_no if task.answers.yes_no != ("yes", "no") else None,
+        "decimal": task.answers.decimal,
+        "system": task.prompt.system,
     }
     content += [[name, value] for name, value in later.items() if value]
     return sha256(json.dumps(content).encode()).hexdigest()[:16]

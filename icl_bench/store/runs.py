@@ -10,9 +10,7 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.prices import Prices
-from icl_bench.core.request import Request
+from icl_bench.core import BenchError, Prices, Request
 from icl_bench.llm.journal import Record, append_record, read_records
 from icl_bench.prompts import Prompt
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.experiments.search import SearchPath
 
 FORMAT = 1

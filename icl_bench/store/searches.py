@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from icl_bench.core.trial import Outcome
+from icl_bench.core import Outcome
 from icl_bench.experiments.experiment import SEARCH
 from icl_bench.experiments.search import Decision, Facts, SearchPath, decide
 from icl_bench.grading.json_values import FieldResult

@@ -6,7 +6,7 @@ from functools import cache
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 
 if TYPE_CHECKING:
     from jinja2 import Environment, Template

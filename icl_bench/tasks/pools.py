@@ -1,29 +1,32 @@
 """What the built-in tasks with a pool share. Recordings depend on the draws here."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import cycle, islice
 
-from icl_bench.core.seeding import stable_hash
-from icl_bench.core.task import Demo, Query, Template
+from icl_bench.core import Row, Template, content_id, stable_hash
 
 BARE_ANSWERS = Template("{question}", "{answer}", "{rationale} {answer}")
 
 
-def shuffled(rows: Iterable[Demo], *key: object) -> list[Demo]:
+def shuffled(rows: Iterable[Row], *key: object) -> list[Row]:
     return sorted(rows, key=lambda row: stable_hash(*key, row.id))
 
 
-def as_queries(rows: Iterable[Demo]) -> tuple[Query, ...]:
-    return tuple(Query(row.id, row.question, row.answer) for row in rows)
+def demo_id(question: str, choices: Mapping[str, str] | None, answer: str) -> str:
+    return content_id(question, *(choices or {}).values(), answer)
+
+
+def new_demo(question: str, answer: str, rationale: str = "", choices: Mapping[str, str] | None = None) -> Row:
+    return Row(demo_id(question, choices, answer), question, answer, rationale, choices)
 
 
 def covering_demos(
-    name: str, rows: Sequence[Demo], count: int, labels_of: Callable[[Demo], Collection[str]] = lambda row: [row.answer]
-) -> tuple[tuple[Demo, ...], tuple[Demo, ...]]:
+    name: str, rows: Sequence[Row], count: int, labels_of: Callable[[Row], Collection[str]] = lambda row: [row.answer]
+) -> tuple[tuple[Row, ...], tuple[Row, ...]]:
     """`count` rows, drawn for each label in turn, and the rows that are left."""
     candidates = [(row, labels_of(row)) for row in shuffled(rows, name, "demos")]
     every_label = sorted({label for _, labels in candidates for label in labels})
-    drawn: dict[str, Demo] = {}
+    drawn: dict[str, Row] = {}
     for label in islice(cycle(every_label), count):
         row = next(row for row, labels in candidates if label in labels and row.id not in drawn)
         drawn[row.id] = row

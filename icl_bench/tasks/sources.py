@@ -7,7 +7,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 
 HOST = "https://raw.githubusercontent.com"
 

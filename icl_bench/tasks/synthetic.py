@@ -6,9 +6,8 @@ from importlib.resources import files
 from itertools import count
 from typing import TypeVar
 
-from icl_bench.core.seeding import stable_hash
-from icl_bench.core.task import Demo, Kind, Query, Task
-from icl_bench.tasks.pools import BARE_ANSWERS, as_queries, covering_demos
+from icl_bench.core import Answers, Kind, Prompt, Row, Task, stable_hash
+from icl_bench.tasks.pools import BARE_ANSWERS, covering_demos, new_demo
 
 DEMO_COUNT = 8
 QUERY_COUNT = 500
@@ -54,7 +53,7 @@ def _stock_step(dice: _Dice, name: str, goods: str, stock: int, largest: int) ->
     return dice.pick(events)
 
 
-def _arithmetic(dice: _Dice, turn: int) -> Demo:
+def _arithmetic(dice: _Dice, turn: int) -> Row:
     """One to four events; more events come with larger numbers."""
     level = turn % 4
     name, goods, largest = dice.pick(_NAMES), dice.pick(_GOODS), 10 + 10 * level
@@ -65,10 +64,10 @@ def _arithmetic(dice: _Dice, turn: int) -> Demo:
         story.append(sentence)
         working.append(f"Then there are {calculation} = {stock}.")
     story.append(f"How many {goods} are in the shop now?")
-    return Demo(" ".join(story), str(stock), " ".join(working))
+    return new_demo(" ".join(story), str(stock), " ".join(working))
 
 
-def _coin_flip(dice: _Dice, turn: int) -> Demo:
+def _coin_flip(dice: _Dice, turn: int) -> Row:
     """One to four people, each of whom turns the coin over or leaves it."""
     faces = ("heads", "tails")
     face = dice.pick(faces)
@@ -84,15 +83,15 @@ def _coin_flip(dice: _Dice, turn: int) -> Demo:
     # Yes and no take turns, so that the demos favour neither at any length.
     asked = face if (turn + turn // 4) % 2 else faces[face == "heads"]
     story.append(f"Does it show {asked} now?")
-    return Demo(" ".join(story), "yes" if face == asked else "no", " ".join(working))
+    return new_demo(" ".join(story), "yes" if face == asked else "no", " ".join(working))
 
 
 def _tickets() -> Task:
     """Support tickets to route. The pool and the queries are drawn alike, and share no request word for word."""
     parts = tomllib.loads((files("icl_bench.tasks") / "tickets.toml").read_text(encoding="utf-8"))
     labels = tuple(parts["requests"])
-    pool: dict[str, Demo] = {}  # by request
-    asked: dict[str, Demo] = {}  # by whole text
+    pool: dict[str, Row] = {}  # by request
+    asked: dict[str, Row] = {}  # by whole text
     attempts = count()
     while len(asked) < _TICKET_QUERY_COUNT:
         dice = _Dice(TICKETS, next(attempts))
@@ -101,15 +100,15 @@ def _tickets() -> Task:
         request = dice.pick(parts["requests"][label]).format(**words)
         text = dice.pick(parts["openings"]) + request + dice.pick(parts["closings"])
         if len(pool) < _TICKET_POOL_SIZE:
-            pool.setdefault(request, Demo(text, label, id=f"pool-{len(pool) + 1}"))
+            pool.setdefault(request, Row(f"pool-{len(pool) + 1}", text, label))
         elif request not in pool:
-            asked.setdefault(text, Demo(text, label, id=str(len(asked) + 1)))
+            asked.setdefault(text, Row(str(len(asked) + 1), text, label))
     demos, rest = covering_demos(TICKETS, list(pool.values()), TICKET_DEMO_COUNT)
-    queries = as_queries(asked.values())
-    return Task(TICKETS, "label", queries, demos, labels, template=BARE_ANSWERS, pool=rest, system=parts["instruction"])
+    prompt = Prompt(Answers("label", labels), system=parts["instruction"], template=BARE_ANSWERS)
+    return Task(TICKETS, prompt, tuple(asked.values()), demos, rest)
 
 
-_WORKED: dict[str, tuple[Kind, Callable[[_Dice, int], Demo]]] = {
+_WORKED: dict[str, tuple[Kind, Callable[[_Dice, int], Row]]] = {
     "synthetic_arithmetic": ("number", _arithmetic),
     "synthetic_coin_flip": ("yesno", _coin_flip),
 }
@@ -120,12 +119,12 @@ def load_synthetic(name: str) -> Task:
     if name == TICKETS:
         return _tickets()
     kind, generate = _WORKED[name]
-    examples: dict[str, Demo] = {}
+    examples: dict[str, Row] = {}
     attempts = count()
     while len(examples) < DEMO_COUNT + QUERY_COUNT:
         attempt = next(attempts)
         example = generate(_Dice(name, attempt), attempt)
         examples.setdefault(example.question, example)
     distinct = list(examples.values())
-    queries = (Query(str(n), one.question, one.answer) for n, one in enumerate(distinct[DEMO_COUNT:], 1))
-    return Task(name, kind, tuple(queries), tuple(distinct[:DEMO_COUNT]))
+    queries = (Row(str(n), one.question, one.answer) for n, one in enumerate(distinct[DEMO_COUNT:], 1))
+    return Task(name, Prompt(Answers(kind)), tuple(queries), tuple(distinct[:DEMO_COUNT]))

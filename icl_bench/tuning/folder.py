@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from icl_bench.api import is_study
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 
 _SCAFFOLD = Path(__file__).with_name("scaffold")
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from icl_bench.api import NEW_STUDY, StudyFolder, find_study
-from icl_bench.core.errors import BenchError, unknown_name
+from icl_bench.core import BenchError, unknown_name
 from icl_bench.runner.options import DECLARED, NOT_FOR_TUNING
 from icl_bench.store.runs import folder_name
 from icl_bench.tuning.result import Result

@@ -7,12 +7,10 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Query
+from icl_bench.core import BenchError, Row
 from icl_bench.prompts import Prompt
 from icl_bench.runner.searching.prompting import PickedPrompt
-from icl_bench.tasks.own.records import joined
-from icl_bench.tasks.questions import new_query
+from icl_bench.tasks import joined, new_query
 
 _QUERIES_TO_CHECK = 50
 _GAP = re.compile("\0([^\0]*)\0")  # no task holds a NUL, so two of them can mark where an argument goes
@@ -38,7 +36,7 @@ def python_module(picked: PickedPrompt, study: Path, pick: str | None, *, unconf
 def _fixed_function(picked: PickedPrompt, function: str) -> str:
     """It needs no package. The product's own wording is run once, with marks in place of the inputs."""
     blank = new_query(picked.task)
-    arguments = _argument_names(list(picked.task.inputs), taken={"choices"} if blank.choices else set())
+    arguments = _argument_names(list(picked.task.prompt.inputs), taken={"choices"} if blank.choices else set())
     marks = {name: f"\0{argument}\0" for name, argument in arguments.items()}
     choices = {"": "\0choices\0"} if blank.choices else None
     prompt = picked.prompt_for(replace(blank, question=joined(marks.values()), choices=choices, columns=marks))
@@ -81,7 +79,7 @@ def _check_that_inputs_are_only_inserted(picked: PickedPrompt, prompt: Prompt, a
     def texts(of: Prompt) -> list[str]:
         return [of] if isinstance(of, str) else [message["content"] for message in of]
 
-    def filled(text: str, query: Query) -> str:
+    def filled(text: str, query: Row) -> str:
         inputs = {"question": query.question, **(query.columns or {})}
         values = {"choices": " ".join(f"({letter}) {option}" for letter, option in (query.choices or {}).items())}
         values |= {argument: inputs.get(name, "") for name, argument in arguments.items()}

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 
 from icl_bench.api import StudyFolder, find_study
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.prompts import Prompt
 from icl_bench.reporting import findings
 from icl_bench.reporting.formats import terminal_text
@@ -20,7 +20,7 @@ from icl_bench.reporting.search.tables import decisions_csv
 from icl_bench.store.csv_files import plain_text
 from icl_bench.store.outcomes import columns_for, table_of
 from icl_bench.store.results import CellInfo
-from icl_bench.tasks.own.json_file import DECODER
+from icl_bench.tasks import DECODER
 from icl_bench.tuning.saving import json_lines
 from icl_bench.tuning.shipping import ResultNames, Shipped, prompt_to_ship
 

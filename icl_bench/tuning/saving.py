@@ -8,8 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import content_id
+from icl_bench.core import BenchError, content_id
 
 
 def json_lines(rows: pd.DataFrame) -> str:

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from icl_bench.api import StudyFolder
-from icl_bench.core.errors import BenchError
-from icl_bench.core.trial import Trial
+from icl_bench.core import BenchError, Trial
 from icl_bench.reporting.preview import preview_text
 from icl_bench.runner.options import load_options
-from icl_bench.tasks.catalog import BUILT_IN
+from icl_bench.tasks import BUILT_IN
 from icl_bench.tuning.folder import files_lacking, refuse_to_overwrite, write_files
 from icl_bench.tuning.result import Result
 from icl_bench.tuning.shipping import ResultNames

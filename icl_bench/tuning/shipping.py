@@ -5,7 +5,7 @@ from typing import NamedTuple
 from icl_bench.analysis.search.summary import SearchSummary
 from icl_bench.analysis.summary import Summary
 from icl_bench.api import StudyFolder
-from icl_bench.core.errors import BenchError, need_one, unknown_name
+from icl_bench.core import BenchError, need_one, unknown_name
 from icl_bench.experiments.search import Candidate
 from icl_bench.experiments.search.decisions import PICKS
 from icl_bench.experiments.search.problem import row_ids

@@ -2,7 +2,7 @@
 
 import pytest
 
-from icl_bench.tasks.sources import UnavailableError
+from icl_bench.tasks import UnavailableError
 from tests.measure.grading_agreement import LABELS, recorded_replies
 
 # Cut-off replies that the rules read otherwise than they were labelled. docs/grading.md counts them.

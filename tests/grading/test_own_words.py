@@ -2,17 +2,17 @@
 
 import pytest
 
-from icl_bench.core.request import Reply
-from icl_bench.core.task import Query, Task, Template
+from icl_bench.core import Reply, Row, Template
 from icl_bench.grading import extract_answer, extract_label, is_right
 from icl_bench.grading.grader import Grader
+from tests.simulated.tasks import make_task
 
 SPEEDS = {"A": "30 knots", "B": "40 knots", "C": "50 knots"}
 
 
 def read(kind, reply, **task):
-    query = Query("1", "?", "x", SPEEDS if kind == "choice" else None)
-    return Grader(Task("own", kind, (query,), (), **task), "standard").score(query, Reply(reply, "stop")).answer
+    query = Row("1", "?", "x", choices=SPEEDS if kind == "choice" else None)
+    return Grader(make_task("own", kind, (query,), (), **task)).score(query, Reply(reply, "stop")).answer
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import re
 import sys
 
 from icl_bench.api import StudyFolder
-from icl_bench.core.seeding import stable_hash
+from icl_bench.core import stable_hash
 from tests.simulated.study import PROJECT
 
 with (PROJECT / "tests/grading/model_labels.csv").open(encoding="utf-8") as file:
@@ -53,7 +53,9 @@ def print_unlabelled(replies, count):
 
 
 def print_agreement(replies):
-    simple = {d: simply_read(outcome.reply.text, spec.source.task.kind) for d, (spec, _, outcome) in replies.items()}
+    simple = {
+        d: simply_read(outcome.reply.text, spec.source.task.answers.kind) for d, (spec, _, outcome) in replies.items()
+    }
     contested = sum(simple[digest] != (outcome.answer or "") for digest, (_, _, outcome) in replies.items())
     print(f"The simple extractor reads {contested} of {len(replies)} replies differently.")
     for sample in dict.fromkeys(label["sample"] for label in LABELS):

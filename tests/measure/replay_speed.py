@@ -16,7 +16,7 @@ import sys
 import time
 from pathlib import Path
 
-from icl_bench.core.task import STRATEGIES
+from icl_bench.core import STRATEGIES
 from icl_bench.prompts import Prompter
 from icl_bench.tasks.published import PAPER_DATASETS, load_published
 from tests.simulated.server import SimulatedServer
@@ -38,7 +38,7 @@ class Grid:
         for task in map(load_published, PAPER_DATASETS):
             prompter = Prompter(task, "cot", "completion")
             for query in task.queries:
-                self.queries[prompter.prompt(query, ()).rpartition("\n\nQ: ")[2]] = task.kind, query.answer
+                self.queries[prompter.prompt(query, ()).rpartition("\n\nQ: ")[2]] = task.answers.kind, query.answer
 
     def __call__(self, call):
         question = call.text.rpartition("\n\nQ: ")[2]

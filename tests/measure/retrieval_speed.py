@@ -5,9 +5,11 @@ from time import process_time
 
 import numpy as np
 
-from icl_bench.core.task import Demo, Query, Task
+from icl_bench.core import Row
 from icl_bench.experiments.search.retrieval import Retriever
 from icl_bench.experiments.similarity import most_similar
+from icl_bench.tasks.pools import new_demo
+from tests.simulated.tasks import make_task
 
 
 def texts(count, words, seed):
@@ -22,8 +24,8 @@ def report(what, start):
 
 
 def main():
-    task = Task("made-up", "label", (), (), pool=tuple(Demo(text, "x") for text in texts(100_000, 15, 0)))
-    queries, start = [Query(str(n), text, "x") for n, text in enumerate(texts(1000, 15, 1))], process_time()
+    task = make_task("made-up", "label", (), (), pool=tuple(new_demo(text, "x") for text in texts(100_000, 15, 0)))
+    queries, start = [Row(str(n), text, "x") for n, text in enumerate(texts(1000, 15, 1))], process_time()
     Retriever(task, "bm25").nearest(queries, 8)
     report("100,000 rows of 15 words indexed, and 1,000 queries", start)
     long, start = texts(1000, 11_000, 2), process_time()

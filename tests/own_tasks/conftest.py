@@ -2,8 +2,11 @@ import json
 
 import pytest
 
-from icl_bench.tasks.own import TaskFiles, load_own_task
+from icl_bench.core import Drawn
+from icl_bench.tasks import TaskFiles
+from tests.simulated.tasks import own_task
 
+NOT_DRAWN = Drawn()
 FILE_OPTIONS = ("queries", "demos", "pool", "unlabelled", "prompt", "template")
 
 
@@ -19,9 +22,9 @@ def read(tmp_path):
         path.write_text(content, encoding="utf-8")
         return path
 
-    def read(queries, seed=0, **options):
+    def read(queries, seed=0, search=False, drawn=NOT_DRAWN, **options):
         options["queries"] = queries
         paths = {part: write(part, options[part]) for part in FILE_OPTIONS if part in options}
-        return load_own_task(TaskFiles("task", **options | paths), seed)
+        return own_task(TaskFiles("task", **options | paths), seed, search, drawn=drawn)
 
     return read

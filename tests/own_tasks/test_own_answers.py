@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from icl_bench.core.errors import BenchError
-from icl_bench.tasks.own import TaskFiles, load_own_task
+from icl_bench.core import BenchError
+from icl_bench.tasks import TaskFiles
+from tests.simulated.tasks import own_task
 
 COLOURS = {"A": "red", "B": "dark green", "C": "blue"}
 
@@ -18,7 +19,7 @@ def load(tmp_path):
         rows = [{"question": f"Question {number}", **row} for number, row in enumerate(rows)]
         (tmp_path / "d.jsonl").write_text("\n".join(map(json.dumps, rows)))
         (tmp_path / "q.json").write_text(json.dumps([{**rows[0], "question": "Another"}]))
-        return load_own_task(TaskFiles("task", tmp_path / "q.json", tmp_path / "d.jsonl", **options), seed=0)
+        return own_task(TaskFiles("task", tmp_path / "q.json", tmp_path / "d.jsonl", **options), seed=0)
 
     return load
 
@@ -43,8 +44,8 @@ def rows(answers, **shared):
 )
 def test_kind_is_inferred(load, written, kind, canonical):
     task = load(rows(written))
-    assert (task.kind, [demo.answer for demo in task.demos]) == (kind, canonical)
-    assert task.labels == (tuple(sorted(set(canonical))) if kind == "label" else ())
+    assert (task.answers.kind, [demo.answer for demo in task.demos]) == (kind, canonical)
+    assert task.answers.labels == (tuple(sorted(set(canonical))) if kind == "label" else ())
     assert task.notes[0].startswith(f"The answer kind is {kind}, as inferred")
 
 
@@ -100,7 +101,7 @@ def test_doubtful_answers(load, written, options, message):
 )
 def test_forms_of_choices(load, columns):
     task = load(rows(["A", "C"], **columns))
-    assert (task.kind, task.queries[0].choices) == ("choice", COLOURS)
+    assert (task.answers.kind, task.queries[0].choices) == ("choice", COLOURS)
 
 
 def test_choices_in_named_columns(load):

@@ -4,9 +4,10 @@ from hashlib import sha256
 
 import pytest
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Demo, Query, Template
-from icl_bench.tasks.own import TaskFiles, load_own_task
+from icl_bench.core import BenchError, Row, Template
+from icl_bench.tasks import TaskFiles
+from icl_bench.tasks.pools import new_demo
+from tests.simulated.tasks import own_task
 
 DEMOS = "question,answer\nOne?,1\nTwo?,2\nThree?,3\n"
 QUERIES = "question,answer\nFour?,4\nFive?,5\n"
@@ -22,7 +23,7 @@ def load(tmp_path):
 
     def load(queries=QUERIES, demos=DEMOS, template=None, seed=0, **options):
         paths = write("q.csv", queries), write("d.csv", demos)
-        return load_own_task(TaskFiles("task", *paths, template=write("t.toml", template), **options), seed)
+        return own_task(TaskFiles("task", *paths, template=write("t.toml", template), **options), seed)
 
     return load
 
@@ -34,8 +35,8 @@ def sums(numbers, explained=()):
 
 def test_a_whole_task(load):
     task = load("ID,Text,Label,Source\n10,Ten?,10,web\n9,Nine?,9,\nx, two? ,2,\n", demo_count=2, kind="number")
-    assert task.queries == (Query("9", "Nine?", "9"), Query("10", "Ten?", "10"))
-    assert task.demos == (Demo("One?", "1"), Demo("Two?", "2"))
+    assert task.queries == (Row("9", "Nine?", "9"), Row("10", "Ten?", "10"))
+    assert task.demos == (new_demo("One?", "1"), new_demo("Two?", "2"))
     assert task.notes == (
         "The answer kind is number, as set.",
         "Queries that are also demos are left out: x.",
@@ -58,7 +59,7 @@ def test_columns_by_exact_or_given_name(load, header, columns):
 
 def test_derived_ids_survive_edits_and_reordering(load):
     stem = sha256(b"Four?").hexdigest()[:8]
-    expected = {Query(stem, "Four?", "4"), Query(f"{stem}-2", "Four?", "40")}
+    expected = {Row(stem, "Four?", "4"), Row(f"{stem}-2", "Four?", "40")}
     assert set(load("q,a\nFour?,4\nFour?,40\n").queries) == expected
     assert set(load("q,a\nSix?,6\nFour?,40\nFour?,4\n").queries) > expected
 
@@ -147,13 +148,16 @@ def test_faults(load, options, message):
 def test_template_defaults_and_instruction(load):
     template = 'query = "In: {question}"\ninstruction = "Count."'
     task = load(template=template)
-    assert task.template == Template("In: {question}", "{answer}", "{rationale} {answer}")
-    assert (task.instruction, load(template=template, instruction="Add.").instruction) == ("Count.", "Add.")
+    assert task.prompt.template == Template("In: {question}", "{answer}", "{rationale} {answer}")
+    assert (task.prompt.instruction, load(template=template, instruction="Add.").prompt.instruction) == (
+        "Count.",
+        "Add.",
+    )
 
 
 @pytest.mark.parametrize("answer", ['{"total":{answer}}', r"\text{so} \boxed{{answer}}"])
 def test_other_braces_are_text(load, answer):
-    assert load(template=f"query = '{{question}}'\nanswer = '{answer}'").template.answer == answer
+    assert load(template=f"query = '{{question}}'\nanswer = '{answer}'").prompt.template.answer == answer
 
 
 def test_a_choice_template_must_show_the_choices(load):

@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 from openpyxl.styles import Font
 
-from icl_bench.core.errors import BenchError
-from icl_bench.tasks.own import TaskFiles, load_own_task
+from icl_bench.core import BenchError
+from icl_bench.tasks import TaskFiles
+from tests.simulated.tasks import own_task
 
 ROWS = [
     ("Zoë has 3 pens, then 4 more. How many?", 7),
@@ -44,7 +45,7 @@ def load(tmp_path):
             content.save(path)
         else:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return load_own_task(TaskFiles("task", path, **options), seed=0)
+        return own_task(TaskFiles("task", path, **options), seed=0)
 
     return load
 
@@ -66,7 +67,7 @@ def answers(task):
 def test_clean_file(load):
     task = load("clean.csv", CLEAN)
     assert answers(task) == {question: str(answer) for question, answer in ROWS}
-    assert (task.kind, len(task.demos), len(task.queries)) == ("number", 2, 2)
+    assert (task.answers.kind, len(task.demos), len(task.queries)) == ("number", 2, 2)
 
 
 SAVED_FORMS = {
@@ -170,7 +171,7 @@ def test_fault_names_file_row_and_cause(load, name):
 @pytest.mark.parametrize(("name", "message"), [("missing.csv", "no such file"), (".", "not a file")])
 def test_wrong_path(tmp_path, name, message):
     with pytest.raises(BenchError, match=message):
-        load_own_task(TaskFiles("task", tmp_path / name), seed=0)
+        own_task(TaskFiles("task", tmp_path / name), seed=0)
 
 
 def test_too_many_rows(load):
@@ -186,7 +187,7 @@ def test_too_many_bytes_also_when_unpacked(tmp_path):
             archive.writestr(f"part{number}", bytes(2**20))
     for name in ("q.csv", "q.xlsx"):
         with pytest.raises(BenchError, match="over 200 MB"):
-            load_own_task(TaskFiles("task", tmp_path / name), seed=0)
+            own_task(TaskFiles("task", tmp_path / name), seed=0)
 
 
 @settings(deadline=None, derandomize=True, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -203,5 +204,6 @@ def test_a_damaged_file_gives_a_task_or_a_message(load, name, start, length, sli
 
 
 def test_importing_the_reader_loads_no_slow_library():
-    code = "import sys, icl_bench.tasks.own; sys.exit(bool({'pandas', 'openpyxl'} & set(sys.modules)))"
+    slow = {"pandas", "numpy", "openpyxl", "jinja2", "pooch"}
+    code = f"import sys, icl_bench.tasks; sys.exit(bool({slow} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.prompts import Prompter
-from icl_bench.tasks.own import ask_for_labels
+from icl_bench.tasks import ask_for_labels
 
 DEMOS = "text,label\nFirst,red\nSecond,green\n"
 

@@ -2,11 +2,10 @@
 
 import pytest
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.request import Reply
+from icl_bench.core import BenchError, Reply
 from icl_bench.grading.grader import Grader
 from icl_bench.prompts import Prompter
-from icl_bench.tasks.questions import new_query
+from icl_bench.tasks import new_query
 
 MAILS = "id,subject,body,team\n1,Fees,Charged {twice}.,billing\n2,Van,No van came.,post\n3,Tax,Odd sum.,billing\n"
 MAILS += "4,Box,It is torn.,post\n"
@@ -72,7 +71,7 @@ def test_pool_rows_are_worded_like_the_users_demos(read):
 def test_the_wording_around_an_answer(read, golds, replies, wording, answers):
     turns = [text for n, reply in enumerate(replies) for text in (f"demo {n}", reply)]
     task = read([{"q": f"q{n}", "a": gold} for n, gold in enumerate(golds)], prompt=chat(*turns, "{question}"))
-    assert (task.template.answer, [demo.answer for demo in task.demos]) == (wording, answers)
+    assert (task.prompt.template.answer, [demo.answer for demo in task.demos]) == (wording, answers)
 
 
 JSON_DEMOS = {
@@ -120,7 +119,7 @@ def test_demos_that_reply_in_json_though_the_golds_are_plain(read, case):
     prompt = {"messages": chat("x", replies[0], "y", replies[1], "{question}"), "answer": options.get("answer")}
     queries = [{"id": n, "q": f"q{n}", "a": gold} for n, gold in enumerate(golds)]
     task = read(queries, prompt=prompt, pool=[{"q": "z", "a": golds[0]}], search=True, scorer=options.get("scorer"))
-    grader = Grader(task, "standard")
+    grader = Grader(task)
 
     assert ask(task, [1, 3]) == chat("x", replies[0], "z", pool_reply, "q0")
     assert {reply: grader.score(task.queries[0], Reply(reply, "stop")).value for reply in scores} == scores
@@ -168,7 +167,7 @@ def test_a_loop_over_demos(read):
     task = read(MAILS, prompt=prompt, demos=POOL + "Key,{{ 7 * 7 }},post\n", columns=TEAM)
     text = "1. {{ 7 * 7 }}\nTeam: post\n\n2. It was declined.\nTeam: billing\n\nCharged {twice}. (Fees)\n"
     assert ask(task, [2, 1]) == chat(text, system="Reply with {team}.")
-    assert task.template.answer == "Team: {answer}"
+    assert task.prompt.template.answer == "Team: {answer}"
 
 
 @pytest.mark.parametrize(

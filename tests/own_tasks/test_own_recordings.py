@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from icl_bench.api import StudyFolder
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.runner.cell import Cell
 from tests.simulated.study import MODEL, parse_flags
 

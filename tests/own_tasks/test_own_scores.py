@@ -5,7 +5,7 @@ from statistics import mean
 
 import pytest
 
-from icl_bench.core.request import Reply
+from icl_bench.core import Reply
 from icl_bench.grading.grader import Grader
 
 NUMBERS = range(2, 10)
@@ -97,7 +97,7 @@ CASES = {
 def test_the_mean_score(read, case):
     queries, options, reply_to, expected = CASES[case]
     task = read(queries, demo_count=2, **options)
-    grader = Grader(task, "standard")
+    grader = Grader(task)
     replies = [reply_to(next(n for n in NUMBERS if str(n) in query.question)) for query in task.queries]
 
     scores = [grader.score(query, Reply(reply, "stop")) for query, reply in zip(task.queries, replies, strict=True)]

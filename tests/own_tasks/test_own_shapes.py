@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.prompts import Prompter
-from icl_bench.tasks.own import FIRST_WORDING, reading_lines
+from icl_bench.tasks import FIRST_WORDING, reading_lines
 
 TREES = ["oak", "elm", "ash", "yew", "fir", "box"]
 STORIES = [
@@ -120,7 +120,7 @@ def test_options_in_the_question_make_a_choice_task_and_are_not_shown_twice(read
     rows = [{"input": "Pick (a) tree." + options.format(tree), "target": "(A)"} for tree in TREES]
     task = read([*rows, {"input": "Pick a flower." + options.format("oak"), "target": "(B)"}])
     query = task.queries[0]
-    assert (task.kind, query.answer, query.choices["B"]) == (
+    assert (task.answers.kind, query.answer, query.choices["B"]) == (
         "choice",
         "B" if "flower" in query.question else "A",
         "rose",
@@ -129,7 +129,7 @@ def test_options_in_the_question_make_a_choice_task_and_are_not_shown_twice(read
 
 
 def test_letters_with_no_options_stay_labels(read):
-    assert read("text,label\nx,A\ny,B\nz,A\nw,B\n").labels == ("A", "B")
+    assert read("text,label\nx,A\ny,B\nz,A\nw,B\n").answers.labels == ("A", "B")
 
 
 @pytest.mark.parametrize(
@@ -147,7 +147,7 @@ def test_a_list_is_the_accepted_answers(read, queries):
 
 def test_accepted_answers_are_canonical_too(read):
     task = read([{"q": "Root of 4?", "a": ["2.0", "−2"]}], demos="q,a\nOne?,1\nTwo?,2\n")
-    assert (task.kind, task.queries[0].answer, task.queries[0].accepted) == ("number", "2", ("-2",))
+    assert (task.answers.kind, task.queries[0].answer, task.queries[0].accepted) == ("number", "2", ("-2",))
 
 
 def test_a_text_in_a_json_file_is_never_a_list(read):
@@ -158,7 +158,7 @@ def test_a_text_in_a_json_file_is_never_a_list(read):
 def test_under_json_any_value_is_the_gold(read, gold):
     task = read([{"q": "x", "a": gold}], demos='q,a\ny,"{""rows"":1}"\nz,"{\'rows\': 3}"\n', scorer="json")
     assert task.queries[0].answer == ('{"rows": 2, "tags": ["é", null]}' if "rows" in gold else "[2, 1.5]")
-    assert (task.kind, [demo.answer for demo in task.demos]) == ("text", ['{"rows":1}', '{"rows": 3}'])
+    assert (task.answers.kind, [demo.answer for demo in task.demos]) == ("text", ['{"rows":1}', '{"rows": 3}'])
     with pytest.raises(BenchError, match="row 2: the answer 'two' is not JSON"):
         read("q,a\nx,two\n", scorer="json")
 
@@ -180,7 +180,7 @@ SETS = 'text,label\na,wet\nb,"torn,Wet"\nc,"[\'torn\', \'wet\']"\nd,"lost , wet"
 
 def test_under_set_a_cell_is_labels(read):
     task = read(SETS, scorer="set")
-    assert (task.kind, task.labels) == ("label", ("lost", "torn", "wet"))
+    assert (task.answers.kind, task.answers.labels) == ("label", ("lost", "torn", "wet"))
     assert [golds(task)[row] for row in "abcd"] == ["wet", "torn, wet", "torn, wet", "lost, wet"]
     assert texts(task)[0].startswith('Reply with nothing but the words "The answer is" and all of these labels')
 
@@ -312,8 +312,8 @@ def test_the_first_wording_reads_files_as_the_first_release_did(read):
         return read(queries, wording=FIRST_WORDING)
 
     assert golds(first(STORIES))["How many rows of oak?"] == "2"
-    assert first("q,a\nx,True\ny,False\nz,True\n").yes_no == ("yes", "no")
+    assert first("q,a\nx,True\ny,False\nz,True\n").answers.yes_no == ("yes", "no")
     assert golds(first(table("q,a", "{tree},[{n}]")))["elm"] == "[1]"
-    assert first([{"q": f"{n}? (A) x (B) y", "a": "(A)" if n % 2 else "(B)"} for n in range(6)]).kind == "label"
+    assert first([{"q": f"{n}? (A) x (B) y", "a": "(A)" if n % 2 else "(B)"} for n in range(6)]).answers.kind == "label"
     assert set(golds(first(table("instruction,input,output", "Count.,{tree},{n}")))) == set(TREES)
     assert "recorded with the first release" in first(STORIES).notes[-1]

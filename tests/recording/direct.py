@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from icl_bench.core.request import Request
+from icl_bench.core import Request
 from icl_bench.llm.budget import Budget
 from icl_bench.llm.endpoint import Endpoint
 from icl_bench.llm.recorder import Recorder

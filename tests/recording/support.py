@@ -6,7 +6,7 @@ import time
 from collections import Counter
 
 from icl_bench.api import StudyFolder
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from tests.simulated.models import following, mixed, write_planted_task
 from tests.simulated.server import Raw
 from tests.simulated.study import MODEL, Study

@@ -10,8 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.request import Reply, Request
+from icl_bench.core import BenchError, Reply, Request
 from icl_bench.llm.cassette import Cassette
 from icl_bench.llm.endpoint import Endpoint
 from icl_bench.llm.interception import intercept

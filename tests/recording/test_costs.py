@@ -6,8 +6,7 @@ import re
 
 import pytest
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.prices import Prices
+from icl_bench.core import BenchError, Prices
 from icl_bench.runner import pricing
 from tests.recording.support import Planted, honest
 from tests.simulated.models import following

@@ -7,7 +7,7 @@ from hashlib import sha256
 import numpy as np
 import pytest
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.llm.budget import Budget
 from icl_bench.llm.embeddings import Embeddings
 from icl_bench.llm.faults import CapReachedError, StopError

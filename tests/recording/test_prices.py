@@ -3,7 +3,7 @@
 import pytest
 from genai_prices import Usage, calc_price
 
-from icl_bench.core.prices import Prices
+from icl_bench.core import Prices
 from icl_bench.llm.price_list import listed_prices
 
 OPENAI, AT_HOME = "https://api.openai.com/v1", "http://127.0.0.1:8000/v1"  # looked up, never called

@@ -6,9 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.prices import Prices
-from icl_bench.core.request import Reply
+from icl_bench.core import BenchError, Prices, Reply
 from icl_bench.llm.budget import Budget
 from icl_bench.llm.cassette import Cassette
 from icl_bench.llm.faults import CapReachedError, StopError

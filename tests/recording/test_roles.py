@@ -2,7 +2,7 @@
 
 import pytest
 
-from icl_bench.core.prices import Prices
+from icl_bench.core import Prices
 from icl_bench.llm.budget import Budget
 from icl_bench.llm.cassette import Cassette
 from icl_bench.llm.embeddings import Embeddings

@@ -14,7 +14,7 @@ import pytest
 
 from icl_bench.api import StudyFolder
 from icl_bench.store.outcomes import columns_for, read_outcomes
-from icl_bench.tasks.sources import UnavailableError
+from icl_bench.tasks import UnavailableError
 from tests.simulated.study import PROJECT
 
 PINS = Path(__file__).with_name("shipped.json")

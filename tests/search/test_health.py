@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from tests.simulated.routing import ticket, tickets_in, write_routing_task
 
 TOPICS = 30

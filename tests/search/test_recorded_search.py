@@ -8,7 +8,7 @@ from io import StringIO
 
 import pytest
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from tests.simulated.routing import (
     NEEDS_EACH_TEAM,
     NEEDS_ITS_TOPIC,

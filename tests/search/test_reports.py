@@ -11,8 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from icl_bench.analysis.search.summary import SearchSummary
-from icl_bench.core.prices import Prices
-from icl_bench.core.trial import Score
+from icl_bench.core import Prices, Score
 from icl_bench.experiments.experiment import SEARCH
 from icl_bench.experiments.search import Problem, facts_of
 from icl_bench.grading.json_values import FieldResult
@@ -34,7 +33,7 @@ def result_of(run, dataset="tickets", with_text=True, **cell):
         settings=Settings(name="simulated", model="simulated"),
         dataset=dataset,
         strategy="standard",
-        kind=task.kind,
+        kind=task.answers.kind,
         demos=len(task.demos),
         queries=len(task.queries),
         all_queries=len(task.queries),

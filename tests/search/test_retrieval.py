@@ -1,18 +1,18 @@
 import numpy as np
 import pytest
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Demo, Query, Task
+from icl_bench.core import BenchError, Row
 from icl_bench.experiments.search import Candidate, demos_for
+from tests.simulated.tasks import make_task
 
 
 def task_of(*questions):
-    rows = tuple(Demo(question, "x", id="same" if n < 2 else f"r{n}") for n, question in enumerate(questions))
-    return Task("t", "label", (), rows[:1], pool=rows[1:])
+    rows = tuple(Row("same" if n < 2 else f"r{n}", question, "x") for n, question in enumerate(questions))
+    return make_task("t", "label", (), rows[:1], pool=rows[1:])
 
 
 def asked(question):
-    return Query("new", question, "")
+    return Row("new", question, "")
 
 
 def test_the_nearest_row_comes_last():

@@ -6,8 +6,7 @@ from math import isnan
 
 import pytest
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.trial import Score
+from icl_bench.core import BenchError, Score
 from icl_bench.experiments.search import (
     Facts,
     SearchPath,

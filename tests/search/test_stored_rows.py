@@ -3,8 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from icl_bench.core.request import Reply
-from icl_bench.core.trial import Outcome, Score, Trial
+from icl_bench.core import Outcome, Reply, Score, Trial
 from icl_bench.experiments.experiment import SEARCH, Arm
 from icl_bench.store import format_1
 from icl_bench.store.outcomes import columns_for, read_outcomes, write_rows

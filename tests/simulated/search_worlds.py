@@ -4,16 +4,14 @@ A world gives the chance that a prompt gets a query right. Most queries keep one
 others draw anew for each, and their share sets how often two equally good prompts differ.
 """
 
-from dataclasses import replace
 from math import log2
 from random import Random
 from statistics import fmean
 
-from icl_bench.core.request import Reply
-from icl_bench.core.task import Demo, Query, Task
-from icl_bench.core.trial import Outcome, Score
+from icl_bench.core import Outcome, Reply, Row, Score
 from icl_bench.experiments.search import Problem, decide, facts_of, search
 from icl_bench.experiments.search.retrieval import Retriever
+from tests.simulated.tasks import make_task, with_fields
 
 LABELS = ("billing", "close_account", "delivery", "login", "refund", "upgrade")
 FILLER = [f"word{n}" for n in range(200)]
@@ -32,10 +30,10 @@ class World:
         self.today = tuple(range(1, demos + 1))
         self.prepare()
         rows = tuple(
-            Demo(self.text(f"d{n}", topic), self.label_shown(n), id=f"d{n}") for n, topic in self.demo_topic.items()
+            Row(f"d{n}", self.text(f"d{n}", topic), self.label_shown(n)) for n, topic in self.demo_topic.items()
         )
-        asked = tuple(Query(name, self.text(name, topic), LABELS[topic % 6]) for name, topic in self.topic.items())
-        self.task = Task("simulated", "label", asked, rows[:demos], LABELS, pool=rows[demos:])
+        asked = tuple(Row(name, self.text(name, topic), LABELS[topic % 6]) for name, topic in self.topic.items())
+        self.task = make_task("simulated", "label", asked, rows[:demos], LABELS, pool=rows[demos:])
         chances = [self.chance(self.today, topic) for topic in range(self.topics)]
         wavering = disagreement / fmean(2 * chance * (1 - chance) for chance in chances)
         self._luck = {name: None if self.random.random() < wavering else self.random.random() for name in self.topic}
@@ -203,7 +201,7 @@ def changed(world, change):
 
 
 def with_task(world, **parts):
-    world.task = replace(world.task, **parts)
+    world.task = with_fields(world.task, **parts)
     return world
 
 

@@ -2,23 +2,23 @@
 
 from functools import cache
 
-from icl_bench.core.request import Reply
-from icl_bench.core.task import Demo, Query, Task
-from icl_bench.core.trial import Outcome, Score
+from icl_bench.core import Outcome, Reply, Row, Score
 from icl_bench.experiments.catalog import BUILT_IN_EXPERIMENTS, built_in_arms
 from icl_bench.experiments.sample import Sample
 from icl_bench.store.outcomes import columns_for, write_rows
 from icl_bench.store.results import CellInfo, CellResult
 from icl_bench.store.runs import Settings
+from icl_bench.tasks.pools import new_demo
+from tests.simulated.tasks import make_task
 
 FOR_ADVICE = ("matrix", "all_demos", "random_k", "chosen_k")
 
 
 @cache
 def _sample(queries, demos):
-    shown = tuple(Demo(question=f"demo {n}", answer="1") for n in range(demos))
-    asked = tuple(Query(id=str(n), question=f"query {n}", answer="1") for n in range(queries))
-    return Sample(Task(name="planted", kind="number", queries=asked, demos=shown), seed=0)
+    shown = tuple(new_demo(question=f"demo {n}", answer="1") for n in range(demos))
+    asked = tuple(Row(id=str(n), question=f"query {n}", answer="1") for n in range(queries))
+    return Sample(make_task(name="planted", kind="number", queries=asked, demos=shown), seed=0)
 
 
 def result_in(result_of, queries, demos, experiments=FOR_ADVICE):

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from icl_bench.analysis.search import exploration
 from icl_bench.analysis.search.labels import nearest_label_accuracy
-from icl_bench.core.trial import Outcome
+from icl_bench.core import Outcome
 from icl_bench.experiments.search import Decision
 from icl_bench.experiments.search.audit import Suspect, suspects
 from icl_bench.experiments.search.evidence import Evidence, overflowed

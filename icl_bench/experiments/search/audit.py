@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from icl_bench.core.trial import Score
+from icl_bench.core import Score
 from icl_bench.experiments.search.evidence import Evidence
 from icl_bench.experiments.search.path import TODAY
 from icl_bench.experiments.search.ranking import COVERAGE, as_matrix, coverage, size_features

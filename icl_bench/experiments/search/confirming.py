@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from icl_bench.core.trial import Outcome
+from icl_bench.core import Outcome
 from icl_bench.experiments.search.evidence import Evidence, overflowed
 from icl_bench.experiments.search.path import TODAY, Contender, Look, Role, SearchPath
 from icl_bench.stats.intervals import Estimate

@@ -6,7 +6,7 @@ from math import ceil, nan
 from statistics import fmean
 from typing import Literal
 
-from icl_bench.core.trial import Outcome
+from icl_bench.core import Outcome
 from icl_bench.experiments.search.confirming import Confirmation, Pair, Standing, Verdict, further_z, wanted_looks
 from icl_bench.experiments.search.evidence import Evidence
 from icl_bench.experiments.search.facts import Facts

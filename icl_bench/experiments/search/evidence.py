@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
-from icl_bench.core.trial import Outcome, Trial
+from icl_bench.core import Outcome, Trial
 from icl_bench.experiments.search.facts import Facts
 from icl_bench.experiments.search.path import TODAY, SearchPath
 

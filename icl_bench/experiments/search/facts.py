@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
-from icl_bench.core.task import Demo
+from icl_bench.core import Row
 from icl_bench.experiments.search.path import SearchPath
 from icl_bench.experiments.search.problem import Problem, text_of
 
@@ -75,5 +75,5 @@ def _row(problem: Problem, name: str, with_text: bool) -> RowFacts:
     return row._replace(question=text_of(demo), answer=demo.answer) if with_text else row
 
 
-def _guess_tokens(demo: Demo) -> int:
+def _guess_tokens(demo: Row) -> int:
     return TOKENS_AROUND_A_DEMO + len(text_of(demo) + demo.rationale + demo.answer) // CHARACTERS_IN_A_TOKEN

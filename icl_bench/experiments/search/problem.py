@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from random import Random
 
-from icl_bench.core.seeding import stable_hash
-from icl_bench.core.task import Demo, Query, Task, content_id
+from icl_bench.core import Row, Task, content_id, stable_hash
 from icl_bench.experiments.search.path import Candidate, Selector
 
 
-def text_of(row: Query | Demo) -> str:
+def text_of(row: Row) -> str:
     """What retrieval compares, and what tells two questions apart."""
     return " ".join([row.question, *(row.choices or {}).values()])
 
@@ -29,14 +28,14 @@ def row_ids(task: Task) -> list[str]:
 @dataclass(frozen=True)
 class Problem:
     task: Task
-    queries: Sequence[Query]  # in their seeded order
+    queries: Sequence[Row]  # in their seeded order
     margin: float = 0.05  # a fraction
     seed: int = 0
     max_calls: int | None = None  # for the whole search, calls that are already recorded included
     selectors: tuple[Selector, ...] = ("bm25",)  # the kinds of retrieval to try
 
     @cached_property
-    def rows(self) -> dict[str, Demo]:
+    def rows(self) -> dict[str, Row]:
         """Today's demos and then the pool, by id."""
         return dict(zip(row_ids(self.task), self.task.demos + self.task.pool, strict=True))
 
@@ -50,7 +49,7 @@ class Problem:
         return Candidate.fixed(list(self.rows)[: len(self.task.demos)])
 
     @cached_property
-    def by_id(self) -> dict[str, Query]:
+    def by_id(self) -> dict[str, Row]:
         return {query.id: query for query in (*self.task.queries, *self.queries, *self.task.unlabelled)}
 
     @cached_property
@@ -83,9 +82,9 @@ class Problem:
     @property
     def has_classes(self) -> bool:
         """Whether each answer is one of a few. Under the `set` scorer it is any combination of them."""
-        return self.task.kind in ("label", "yesno") and self.task.scorer != "set"
+        return self.task.answers.kind in ("label", "yesno") and self.task.answers.scorer != "set"
 
-    def label_of(self, row: Query | Demo) -> str:
+    def label_of(self, row: Row) -> str:
         """The class that a row belongs to. Where answers are not classes, all rows are of one."""
         return row.answer if self.has_classes else ""
 
@@ -93,7 +92,7 @@ class Problem:
         return Random(stable_hash(self.seed, self.task.name, "search", purpose))
 
     @staticmethod
-    def _distinct(queries: Iterable[Query]) -> list[str]:
+    def _distinct(queries: Iterable[Row]) -> list[str]:
         first: dict[str, str] = {}
         for query in queries:
             text = " ".join([text_of(query), *(query.columns or {}).values()])

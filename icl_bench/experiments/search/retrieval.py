@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Query, Task
+from icl_bench.core import BenchError, Row, Task
 from icl_bench.experiments.search.path import Candidate, Selector
 from icl_bench.experiments.search.problem import row_ids, text_of
 from icl_bench.experiments.similarity import words
@@ -29,13 +28,13 @@ class Retriever:
         else:
             self._scores = _cosine(texts, embed)
 
-    def nearest(self, queries: Sequence[Query], k: int) -> list[tuple[str, ...]]:
+    def nearest(self, queries: Sequence[Row], k: int) -> list[tuple[str, ...]]:
         """For each query, the ids of its k nearest rows, the nearest first."""
         scores = self._scores([text_of(query) for query in queries])
         return [tuple(self._ids[position] for position in _highest(row, k)) for row in scores]
 
 
-def demos_for(task: Task, candidate: Candidate, query: Query, embed: Embed | None = None) -> tuple[int, ...]:
+def demos_for(task: Task, candidate: Candidate, query: Row, embed: Embed | None = None) -> tuple[int, ...]:
     """The demos that a candidate shows before any question, numbered as in a trial."""
     rows = candidate.rows
     if candidate.selector != "fixed":

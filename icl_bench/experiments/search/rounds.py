@@ -6,8 +6,7 @@ Each yields a round of distinct trials and is sent their outcomes. If it is sent
 from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import replace
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.trial import Outcome, Trial
+from icl_bench.core import BenchError, Outcome, Trial
 from icl_bench.experiments.search import choosing, confirming
 from icl_bench.experiments.search.evidence import Evidence, overflowed, trials_of
 from icl_bench.experiments.search.facts import facts_of

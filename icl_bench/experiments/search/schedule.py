@@ -4,7 +4,7 @@ from math import ceil, sqrt
 from statistics import mean
 from typing import NamedTuple
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.experiments.search import candidates
 from icl_bench.experiments.search.confirming import look_sizes, most_to_confirm
 from icl_bench.experiments.search.path import SearchPath, Stage

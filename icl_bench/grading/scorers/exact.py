@@ -2,7 +2,7 @@
 
 from functools import cached_property, lru_cache
 
-from icl_bench.core.task import Query, Task
+from icl_bench.core import Row, Task
 from icl_bench.grading.comparison import is_right
 from icl_bench.grading.extraction import extract_answer, extract_label, extract_yesno
 from icl_bench.grading.json_values import canonical
@@ -29,32 +29,32 @@ def _as_json(gold: str) -> str | None:
 
 
 class Exact:
-    def __init__(self, task: Task, strategy: str) -> None:
-        self._task, self._wording = task, Wording(task.template, strategy)
-        self._json = JsonFields(task, strategy)
-        self._lists = LabelSet(task, strategy) if any("," in label for label in task.labels) else None
+    def __init__(self, task: Task) -> None:
+        self._task, self._wording = task, Wording(task.prompt)
+        self._json = JsonFields(task)
+        self._lists = LabelSet(task) if any("," in label for label in task.answers.labels) else None
 
-    def read(self, query: Query, reply: str, cut_off: bool) -> str | None:
+    def read(self, query: Row, reply: str, cut_off: bool) -> str | None:
         task = self._task
-        if task.kind == "text":
+        if task.answers.kind == "text":
             return self._read_text(query, reply, cut_off)
         text = self._wording.in_our_words(reply)
-        if task.kind == "label":
-            return self._with_extra_labels(query, reply, extract_label(text, task.labels, cut_off))
-        if task.kind == "yesno":
-            return extract_yesno(text, query.question, cut_off, task.yes_no)
-        if task.kind == "number" and task.decimal == ",":
+        if task.answers.kind == "label":
+            return self._with_extra_labels(query, reply, extract_label(text, task.answers.labels, cut_off))
+        if task.answers.kind == "yesno":
+            return extract_yesno(text, query.question, cut_off, task.answers.yes_no)
+        if task.answers.kind == "number" and task.answers.decimal == ",":
             text = with_decimal_points(text)
-        return extract_answer(text, task.kind, query.choices, cut_off)
+        return extract_answer(text, task.answers.kind, query.choices, cut_off)
 
     def compare(self, answer: str, gold: str) -> float:
-        if self._task.kind != "text":
-            return float(is_right(answer, gold, self._task.kind))
+        if self._task.answers.kind != "text":
+            return float(is_right(answer, gold, self._task.answers.kind))
         if value := _as_json(gold):
             return float(canonical(answer) == value)
         return float(normalised(answer) == normalised(gold))
 
-    def _read_text(self, query: Query, reply: str, cut_off: bool) -> str | None:
+    def _read_text(self, query: Row, reply: str, cut_off: bool) -> str | None:
         """The golds' form says how much of the reply is its answer. An unlabelled row goes by the task's."""
         golds = (query.answer, *query.accepted) if query.answer else self._some_golds[:1]
         if golds and all(map(_as_json, golds)):
@@ -78,7 +78,7 @@ class Exact:
         """Among long answers, a reply that goes on past a one-line gold is another answer, not a remark."""
         return sum(map(is_long, self._some_golds)) > _SHARE_OF_LONG_GOLDS * len(self._some_golds)
 
-    def _with_extra_labels(self, query: Query, reply: str, label: str | None) -> str | None:
+    def _with_extra_labels(self, query: Row, reply: str, label: str | None) -> str | None:
         """Where a gold may be a list of labels, a reply that lists more than one class does not give that class."""
         if not self._lists or label is None:
             return label

@@ -3,7 +3,7 @@
 from importlib import import_module
 from types import ModuleType
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 
 
 def library_for(scorer: str, module: str) -> ModuleType:

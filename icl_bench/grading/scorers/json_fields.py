@@ -1,7 +1,6 @@
 """F1 over the (path, value) leaves of a JSON value."""
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Query, Task
+from icl_bench.core import BenchError, Row, Task
 from icl_bench.grading.cleaning import CUT
 from icl_bench.grading.json_values import canonical, leaves, values_in
 from icl_bench.grading.scorers.overlap import f1
@@ -9,10 +8,10 @@ from icl_bench.grading.wording import Wording
 
 
 class JsonFields:
-    def __init__(self, task: Task, strategy: str) -> None:
-        self._wording, self._reasons_first = Wording(task.template, strategy), strategy == "cot"
+    def __init__(self, task: Task) -> None:
+        self._wording, self._reasons_first = Wording(task.prompt), task.prompt.strategy == "cot"
 
-    def read(self, query: Query, reply: str, cut_off: bool) -> str | None:
+    def read(self, query: Row, reply: str, cut_off: bool) -> str | None:
         # Pure JSON is not cleaned, as a string in it may look like thinking or like a next question.
         is_pure = canonical(reply.strip().removeprefix("```json").strip("`")) is not None
         text = reply if is_pure else self._wording.own_part(reply, cut_off)

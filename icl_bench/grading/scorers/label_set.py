@@ -2,7 +2,7 @@
 
 import re
 
-from icl_bench.core.task import Query, Task
+from icl_bench.core import Row, Task
 from icl_bench.grading.markup import fenced
 from icl_bench.grading.names import comparable
 from icl_bench.grading.scorers.overlap import f1
@@ -16,9 +16,9 @@ _END_OF_LIST = re.compile(r"\n\n|\.\s|。| because ")
 
 
 class LabelSet:
-    def __init__(self, task: Task, strategy: str) -> None:
-        self._wording = Wording(task.template, strategy)
-        self._spellings = {comparable(label).strip(): label for label in reversed(task.labels)}
+    def __init__(self, task: Task) -> None:
+        self._wording = Wording(task.prompt)
+        self._spellings = {comparable(label).strip(): label for label in reversed(task.answers.labels)}
         known = "|".join(map(re.escape, sorted(self._spellings, key=len, reverse=True))) or "(?!)"
         # A known label is tried first, since it may itself hold a separator or a full stop.
         self._known = re.compile(
@@ -26,7 +26,7 @@ class LabelSet:
         )
         self._item_end = re.compile(rf"(?P<last>{_END_OF_LIST.pattern}|\Z)|{_SEPARATOR}")
 
-    def read(self, query: Query, reply: str, cut_off: bool) -> str | None:
+    def read(self, query: Row, reply: str, cut_off: bool) -> str | None:
         answer = self._wording.whole_answer(reply, cut_off)
         if answer is None:
             return None

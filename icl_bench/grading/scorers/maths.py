@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
-from icl_bench.core.task import Query, Task
+from icl_bench.core import Row, Task
 from icl_bench.grading.cleaning import CUT
 from icl_bench.grading.phrases import REMARK, is_comment
 from icl_bench.grading.scorers.extras import library_for
@@ -21,12 +21,12 @@ _WITH_UNIT = re.compile(r"(-?[\d.,/]+)(?: [a-z]{3,})+")
 
 
 class Maths:
-    def __init__(self, task: Task, strategy: str) -> None:
-        self._wording = Wording(task.template, strategy)
+    def __init__(self, task: Task) -> None:
+        self._wording = Wording(task.prompt)
         self._library = library_for("math", "math_verify")
         self._parse = lru_cache(maxsize=4096)(self._parsed)
 
-    def read(self, query: Query, reply: str, cut_off: bool) -> str | None:
+    def read(self, query: Row, reply: str, cut_off: bool) -> str | None:
         """The last stated answer, or else a reply that is a bare formula, or else what math-verify finds in it."""
         text = self._wording.own_part(self._wording.in_our_words(reply), cut_off)
         for _, words in islice(_CUES.statements(text), 200):

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
 
-from icl_bench.core.task import Query, Task
+from icl_bench.core import Row, Task
 from icl_bench.grading.cleaning import CUT
 from icl_bench.grading.markup import fenced, folded, standard_characters
 from icl_bench.grading.scorers.extras import library_for
@@ -22,10 +22,10 @@ def f1(given: Iterable[Hashable], expected: Iterable[Hashable]) -> float:
 class WholeText:
     """Reads all of an answer, however many lines and sentences it has."""
 
-    def __init__(self, task: Task, strategy: str) -> None:
-        self._wording = Wording(task.template, strategy)
+    def __init__(self, task: Task) -> None:
+        self._wording = Wording(task.prompt)
 
-    def read(self, query: Query, reply: str, cut_off: bool) -> str | None:
+    def read(self, query: Row, reply: str, cut_off: bool) -> str | None:
         answer = self._wording.whole_answer(reply, cut_off)
         if answer and _is_one_code_block(answer) and "```" not in query.answer:
             return fenced(answer) or None
@@ -40,7 +40,7 @@ def _is_one_code_block(text: str) -> bool:
 
 
 class Contains(WholeText):
-    def read(self, query: Query, reply: str, cut_off: bool) -> str | None:
+    def read(self, query: Row, reply: str, cut_off: bool) -> str | None:
         text = self._wording.own_part(reply, cut_off)
         if CUT not in text:
             return text or None
@@ -67,11 +67,11 @@ class TokenF1(WholeText):
 
 
 class Chrf(WholeText):
-    def __init__(self, task: Task, strategy: str) -> None:
-        super().__init__(task, strategy)
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
         self._metric = library_for("chrf", "sacrebleu").CHRF()
         # The usual wording closes a demo with a full stop of its own, which is no part of the answer.
-        self._adds_full_stop = task.template is None or "{answer}." in task.template.answer
+        self._adds_full_stop = task.prompt.template is None or "{answer}." in task.prompt.template.answer
 
     def compare(self, answer: str, gold: str) -> float:
         if self._adds_full_stop:

@@ -4,8 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from os.path import commonprefix
 from typing import Any, Generic, TypeVar
 
-from icl_bench.core.task import Demo, Query, Task
-from icl_bench.core.trial import Score, Trial
+from icl_bench.core import Row, Score, Task, Trial
 from icl_bench.grading.cleaning import CUT_OFF
 from icl_bench.runner.cell import Cell
 from icl_bench.store.outcomes import LONGEST_ANSWER
@@ -58,16 +57,16 @@ class Packer:
         }
 
 
-def queries_by_id(task: Task) -> dict[str, Query]:
+def queries_by_id(task: Task) -> dict[str, Row]:
     return {query.id: query for query in (*task.queries, *task.unlabelled)}
 
 
-def question_of(row: Query | Demo) -> str:
+def question_of(row: Row) -> str:
     options = (f"({letter}) {text}" for letter, text in (row.choices or {}).items())
     return "\n".join([row.question, *(option for option in options if option not in row.question)])
 
 
-def gold_of(query: Query) -> str:
+def gold_of(query: Row) -> str:
     return " or ".join([query.answer, *query.accepted])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from icl_bench.analysis.summary import Summary
-from icl_bench.core.trial import Score, Trial
+from icl_bench.core import Score, Trial
 from icl_bench.experiments.experiment import Arm
 from icl_bench.experiments.matrix import easy_from, hard_up_to
 from icl_bench.reporting import findings, tables

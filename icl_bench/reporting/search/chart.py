@@ -5,7 +5,7 @@ from math import isnan
 from statistics import fmean
 
 from icl_bench.analysis.search.summary import SearchSummary
-from icl_bench.core.trial import Outcome
+from icl_bench.core import Outcome
 from icl_bench.experiments.search import Decision
 from icl_bench.experiments.search.path import TODAY
 from icl_bench.reporting.figures.model import Chart, Panel, Point, Series

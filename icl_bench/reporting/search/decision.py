@@ -10,7 +10,7 @@ from tabulate import tabulate
 
 from icl_bench.analysis.search.labels import uncovered
 from icl_bench.analysis.search.summary import SearchSummary
-from icl_bench.core.trial import Outcome
+from icl_bench.core import Outcome
 from icl_bench.experiments.search import Candidate, Decision, rows_to_label
 from icl_bench.experiments.search.audit import Suspect
 from icl_bench.experiments.search.evidence import overflowed

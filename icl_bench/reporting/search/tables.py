@@ -7,7 +7,7 @@ from math import isnan
 
 from icl_bench.analysis.search.labels import accuracy_by_label, confusions, uncovered
 from icl_bench.analysis.search.summary import SearchSummary
-from icl_bench.core.trial import Outcome
+from icl_bench.core import Outcome
 from icl_bench.experiments.search import Candidate
 from icl_bench.reporting.formats import counted, percent, points, with_interval
 from icl_bench.reporting.search.decision import Table

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from icl_bench.core.request import Reply
-from icl_bench.core.trial import Outcome, Score, Trial
+from icl_bench.core import Outcome, Reply, Score, Trial
 from icl_bench.experiments.search import Problem, Rounds, misfit
 from icl_bench.experiments.search.path import TODAY
 from icl_bench.runner.cell import Cell

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
-from icl_bench.core.trial import Outcome
+from icl_bench.core import Outcome
 from icl_bench.runner.cell import Cell
 
 _WITH_PARTIAL_CREDIT = ("contains", "f1", "set", "json", "chrf")

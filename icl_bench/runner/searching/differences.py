@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from icl_bench.core.trial import Outcome
+from icl_bench.core import Outcome
 from icl_bench.experiments.search import Facts, SearchPath
 from icl_bench.experiments.search.evidence import Evidence
 from icl_bench.experiments.search.path import TODAY

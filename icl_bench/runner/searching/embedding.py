@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.experiments.search import Embed
 from icl_bench.llm.embeddings import Embeddings
 from icl_bench.runner.selection import CellSpec

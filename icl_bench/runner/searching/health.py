@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
-from icl_bench.core.trial import Outcome
+from icl_bench.core import Outcome
 from icl_bench.runner.cell import Cell
 from icl_bench.runner.health import full_context, unusable_replies
 
@@ -22,7 +22,7 @@ def diagnose(cell: Cell, outcomes: Sequence[Outcome], tolerated: float = 0.5) ->
         return None
     if full := full_context([outcome.reply for outcome in todays], cell.spec.run.settings.max_tokens):
         return full
-    made_up = _made_up_labels(todays, cell.spec.source.task.labels)
+    made_up = _made_up_labels(todays, cell.spec.source.task.answers.labels)
     if unusable := unusable_replies(todays, tolerated, excused=made_up):
         return f"with today's prompt, {unusable}"
     return _shortened(cell, todays, answered)

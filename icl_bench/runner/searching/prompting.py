@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from icl_bench.core.task import Query
+from icl_bench.core import Row
 from icl_bench.experiments.search import Candidate
 from icl_bench.experiments.search.retrieval import Retriever
 from icl_bench.llm.embeddings import Embeddings
@@ -18,7 +18,7 @@ from icl_bench.runner.pricing import model_url
 from icl_bench.runner.searching.answers import problem_of
 from icl_bench.runner.searching.embedding import embedder, embeddings_of
 from icl_bench.store.search_records import read_record
-from icl_bench.tasks.questions import Question, new_query
+from icl_bench.tasks import Question, new_query
 
 
 class PickedPrompt:
@@ -37,7 +37,7 @@ class PickedPrompt:
             return self.prompt_for(self._problem.by_id[next(iter(self._measured))])
         return self.prompt_for(new_query(self.task, question))
 
-    def prompt_for(self, query: Query) -> Prompt:
+    def prompt_for(self, query: Row) -> Prompt:
         selector, k, rows = self.candidate
         if selector == "fixed":
             return self._prompt(query, rows)
@@ -51,7 +51,7 @@ class PickedPrompt:
         retrieved = record.path.retrieved[self.candidate.selector] if record else {}
         return {query: rows for query, rows in retrieved.items() if len(rows) >= self.candidate.k}
 
-    def _prompt(self, query: Query, rows: Sequence[str]) -> Prompt:
+    def _prompt(self, query: Row, rows: Sequence[str]) -> Prompt:
         return self._prompter.prompt(query, [self._problem.numbers[row] for row in rows])
 
     @cached_property

@@ -4,8 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.trial import Outcome, Trial
+from icl_bench.core import BenchError, Outcome, Trial
 from icl_bench.experiments.search import SearchPath, forecast, search
 from icl_bench.llm.faults import CapReachedError, ContextOverflowError, FilteredPromptError, PromptError
 from icl_bench.llm.recorder import Recorder

@@ -3,8 +3,7 @@
 from dataclasses import replace
 from functools import cached_property
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.trial import Outcome, Trial
+from icl_bench.core import BenchError, Outcome, Trial
 from icl_bench.experiments.experiment import SEARCH
 from icl_bench.experiments.search import decide, departure, facts_of, missing_rows, replay
 from icl_bench.runner.cell import Cell
@@ -46,7 +45,7 @@ class SearchReplay:
             differing=differing_rows(path, facts, outcomes, cell.grader),
             commonest_share=max(facts.commonest_share, round(constant_score(cell, outcomes), 6)),
         )
-        has_fields = cell.sample.task.scorer == "json"
+        has_fields = cell.sample.task.answers.scorer == "json"
         return SearchResult(
             info=cell.info,
             path=path,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 
-from icl_bench.core.trial import Outcome
+from icl_bench.core import Outcome
 from icl_bench.experiments.search import Forecast, Problem, SearchPath, forecast, most_trials, replay
 from icl_bench.experiments.search.problem import text_of
 from icl_bench.runner.cell import Cell

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.runner.searching.replay import OutdatedSearchError, SearchReplay
 from icl_bench.store.results import CellKey
 from icl_bench.store.searches import SearchResult, read_search, search_description_path, stored_search_paths

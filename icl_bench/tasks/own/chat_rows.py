@@ -3,11 +3,10 @@
 from dataclasses import replace
 from itertools import takewhile
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import ROLES, Message
+from icl_bench.core import ROLES, BenchError, Message
 from icl_bench.tasks.own.cells import cell_text, fold, quoted
 from icl_bench.tasks.own.columns import Columns
-from icl_bench.tasks.own.table import Row, Table, header_key
+from icl_bench.tasks.own.table import Line, Table, header_key
 
 
 def without_conversations(table: Table, columns: Columns) -> tuple[Table, list[Message] | None]:
@@ -28,7 +27,7 @@ def without_conversations(table: Table, columns: Columns) -> tuple[Table, list[M
         # A reply that stands beside a conversation, as a list of one message, is its text.
         cells = {c: _messages(row, c)[-1]["content"] if _is_conversation(v) else v for c, v in row.cells.items()}
         cells[column] = _question(messages[len(shared) :])
-        rows.append(Row(row.where, cells | ({len(headers): reply} if reply else {})))
+        rows.append(Line(row.where, cells | ({len(headers): reply} if reply else {})))
     joined = sum(len(messages) > len(shared) + 1 for messages in conversations)
     headers = [*headers, "answer"] if any(replies) else headers
     return replace(table, headers=headers, rows=rows, joined_rows=joined), shared
@@ -49,7 +48,7 @@ def _is_conversation(cell: object) -> bool:
     return isinstance(cell, list) and bool(cell) and all(isinstance(item, dict) and "role" in item for item in cell)
 
 
-def _messages(row: Row, column: int) -> list[Message]:
+def _messages(row: Line, column: int) -> list[Message]:
     cell = row.cells.get(column)
     if not isinstance(cell, list) or not _is_conversation(cell):
         raise BenchError(f"{row.where}: other rows hold a list of messages, and this one does not. Mend it.")

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.tasks.own.cells import cell_text, quoted
 from icl_bench.tasks.own.json_file import literal
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from string import ascii_lowercase
 
-from icl_bench.core.errors import BenchError, unknown_name
+from icl_bench.core import BenchError, unknown_name
 from icl_bench.tasks.own.table import Table, header_key, names_of
 
 # Spelled as `header_key` leaves them.

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.tasks.own.files import MAX_BYTES
-from icl_bench.tasks.own.table import HeaderTest, Row, Table, find_header, grid_table, make_row, top_rows
+from icl_bench.tasks.own.table import HeaderTest, Line, Table, find_header, grid_table, make_line, top_rows
 
 _SEPARATORS = ",;\t|"
 _DECLARED_SEPARATOR = re.compile(r'"?sep=(.)', re.IGNORECASE)
@@ -22,10 +22,10 @@ def csv_table(path: Path, text: str, test: HeaderTest) -> Table:
     separator = separator_of(path, text, test)
     widths: dict[str, int] = {}
 
-    def measured_rows() -> Iterator[Row]:
+    def measured_rows() -> Iterator[Line]:
         for where, cells in _split(path, text, separator, strict=True):
             widths[where] = len(cells)
-            yield make_row(where, cells)
+            yield make_line(where, cells)
 
     table = grid_table(str(path), measured_rows(), test)
     # An unquoted separator may push nothing but an empty cell beyond the header.
@@ -71,7 +71,7 @@ def separator_of(path: Path, text: str, test: HeaderTest) -> str:
     if declared and declared[1] != '"':
         return declared[1]
     for separator in _SEPARATORS:
-        rows = (make_row(*row) for row in _split(path, sample, separator, strict=False))
+        rows = (make_line(*row) for row in _split(path, sample, separator, strict=False))
         if find_header(top_rows(rows), test):
             return separator
     for separator in "\t;|,":  # the least likely inside a cell comes first

@@ -4,11 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from icl_bench.core.task import Task
+from icl_bench.core import Kind, Task
 from icl_bench.tasks.own.cells import listed, one_line
 from icl_bench.tasks.own.golds import is_structured, unfenced
 from icl_bench.tasks.own.json_file import literal
-from icl_bench.tasks.own.kinds import labels_of
 from icl_bench.tasks.own.records import TaskFile
 
 _LONG_TEXT_WORDS, _LONG_TEXT_BYTES = 8, 80
@@ -21,9 +20,14 @@ def reading_lines(task: Task) -> list[str]:
         return []
     sizes = {"queries": task.queries, "demos": task.demos, "pool rows": task.pool, "unlabelled rows": task.unlabelled}
     counts = ", ".join(f"{len(rows):,} {name}" for name, rows in sizes.items() if rows)
-    labels = [f"Labels ({len(task.labels)}): {_listed_labels(task.labels)}."] if task.labels else []
+    labels = (
+        [f"Labels ({len(task.answers.labels)}): {listed_labels(task.answers.labels)}."] if task.answers.labels else []
+    )
     details = [*task.sources, *labels, *task.notes]
-    lines = [f"{task.name}: {counts}; kind {task.kind}, scorer {task.scorer}.", *(f"  {line}" for line in details)]
+    lines = [
+        f"{task.name}: {counts}; kind {task.answers.kind}, scorer {task.answers.scorer}.",
+        *(f"  {line}" for line in details),
+    ]
     return ["".join(char if char.isprintable() else repr(char)[1:-1] for char in line) for line in lines]
 
 
@@ -45,33 +49,14 @@ def describe_source(source: TaskFile) -> str:
     return f"{source.path.name} ({source.part}): {'; '.join(uses)}."
 
 
-def notes_on_answers(task: Task, scorer_is_named: bool) -> list[str]:
-    notes = []
-    if len(task.queries) > 2 and len({query.answer for query in task.queries}) == 1:
-        notes.append("Every query has the same answer, so a model that always gives it scores 100%.")
-    if any(query.accepted for query in task.queries):
-        notes.append(
-            "A list in the answer column is read as the accepted answers, of which a reply needs one. If a reply "
-            "must give them all, set --icl-scorer set, or json if their order matters."
-        )
-    if not scorer_is_named and (advice := _scorer_advice(task)):
-        notes.append(advice)
-    if task.kind in ("label", "yesno"):
-        shown = {label for d in task.demos for label in (labels_of(d.answer) if task.scorer == "set" else [d.answer])}
-        words = dict(zip(("yes", "no"), task.yes_no, strict=True)) if task.kind == "yesno" else {}
-        if lacking := [words.get(label, label) for label in task.labels or words if label not in shown]:
-            notes.append(f"These labels have no demo: {_listed_labels(lacking)}.")
-    return notes
-
-
-def _listed_labels(labels: Sequence[str]) -> str:
+def listed_labels(labels: Sequence[str]) -> str:
     return listed([repr(label) if "," in label else label for label in labels], _MOST_LABELS_SHOWN)
 
 
-def _scorer_advice(task: Task) -> str:
-    if task.kind not in ("label", "text"):
+def scorer_advice(kind: Kind, golds: Sequence[str]) -> str:
+    """Why the scorer exact may not suit these golds; empty if it does."""
+    if kind not in ("label", "text"):
         return ""
-    golds = [query.answer for query in task.queries]
     several = len(golds) / 10  # one odd gold does not call for another scorer
     if sum(map(is_structured, golds)) > several:
         return (
@@ -91,7 +76,7 @@ def _scorer_advice(task: Task) -> str:
         )
     long = sum(len(gold.split()) > _LONG_TEXT_WORDS or len(gold.encode()) > _LONG_TEXT_BYTES for gold in golds)
     has_lines = sum("\n" in gold for gold in golds) > several
-    if task.kind == "text" and (has_lines or long > several):
+    if kind == "text" and (has_lines or long > several):
         return (
             f"The golds are {'texts of several lines' if has_lines else 'long texts'}. The scorer exact gives 1 only "
             "to a reply that is the whole gold, so a right one in other words gets 0. --icl-scorer f1 or chrf gives "

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import median
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.tasks.own.cells import Broken, quoted
 from icl_bench.tasks.own.columns import ALIASES
 from icl_bench.tasks.own.files import TaskFiles

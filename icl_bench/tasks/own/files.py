@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Drawn
+from icl_bench.core import BenchError
 
-MAX_DEMOS = 256
+MIN_DEMOS, MAX_DEMOS = 2, 256
 MAX_ROWS = 100_000
 MAX_BYTES = 200 * 2**20
 
@@ -32,9 +31,7 @@ class TaskFiles:
     pool: Path | None = None
     unlabelled: Path | None = None
     scorer: str | None = None
-    search: bool = False  # the task is read for the search, and not for the study
     wording: int = WORDING
-    drawn: Drawn = Drawn()  # what an earlier recording drew
 
     @property
     def first_wording(self) -> bool:

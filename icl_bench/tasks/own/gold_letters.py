@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.tasks.own.cells import fold, quoted
 from icl_bench.tasks.own.choices import MARKED_OPTION, choices_in, plain_marks
 from icl_bench.tasks.own.records import Record
@@ -13,17 +13,13 @@ _LETTER = re.compile(r"(?:option |choice )?[(\[]?([a-z])[)\].]?", re.IGNORECASE 
 _INDEX = re.compile(r"([0-9]{1,2})(?:\.0)?")
 
 
-def find_choices_in_questions(records: Sequence[Record], *, surely: bool) -> bool:
-    """Gives each record the options that its question lists, if nearly all golds are letters of such options."""
+def have_choices_in_questions(records: Sequence[Record]) -> bool:
+    """Whether nearly all golds are letters of options that their questions list."""
     most = 0.9 * len(records)  # a slip then gets a message, and does not turn the letters into labels
-    if not surely and sum(bool(_letter_of(record.answer)) for record in records) < most:
-        return False
-    found = [choices_in(record.question) for record in records]
-    if not surely and sum(map(bool, found)) < most:
-        return False
-    for record, choices in zip(records, found, strict=True):
-        record.choices = choices
-    return True
+    return (
+        sum(bool(_letter_of(record.answer)) for record in records) >= most
+        and sum(bool(choices_in(record.question)) for record in records) >= most
+    )
 
 
 def gold_letters(records: Sequence[Record]) -> list[str]:
@@ -56,22 +52,24 @@ def _letter_of(answer: str) -> str:
 
 
 def _by_letter(record: Record) -> str:
+    choices = record.choices or {}
     if letter := _letter_of(record.answer):
-        return letter if letter in record.choices else ""
+        return letter if letter in choices else ""
     if found := MARKED_OPTION.fullmatch(plain_marks(record.answer)):
         letter = found["letter"].upper()
-        return letter if fold(record.choices.get(letter, "")) == fold(found["text"]) else ""
+        return letter if fold(choices.get(letter, "")) == fold(found["text"]) else ""
     return ""
 
 
 def _by_text(record: Record) -> str:
-    letters = [letter for letter, option in record.choices.items() if option == record.answer] or [
-        letter for letter, option in record.choices.items() if fold(option) == fold(record.answer)
+    choices = record.choices or {}
+    letters = [letter for letter, option in choices.items() if option == record.answer] or [
+        letter for letter, option in choices.items() if fold(option) == fold(record.answer)
     ]
     return letters[0] if len(letters) == 1 else ""
 
 
 def _by_index(record: Record, first: int) -> str:
-    letters = dict(enumerate(record.choices, first))
+    letters = dict(enumerate(record.choices or (), first))
     index = _INDEX.fullmatch(record.answer)
     return letters.get(int(index[1]), "") if index else ""

@@ -3,7 +3,7 @@
 import json
 import re
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.tasks.own.cells import cell_text, quoted
 from icl_bench.tasks.own.json_file import json_text, literal
 

@@ -4,8 +4,7 @@ import json
 import re
 from collections.abc import Collection, Sequence
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Kind, answer_field
+from icl_bench.core import BenchError, Kind, answer_field
 from icl_bench.tasks.own.cells import listed
 from icl_bench.tasks.own.golds import is_structured, unfenced
 from icl_bench.tasks.own.kinds import class_of

@@ -9,16 +9,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.tasks.own.cells import Broken, Number, cell_text, is_blank
 from icl_bench.tasks.own.files import line_at
 from icl_bench.tasks.own.table import (
     HeaderTest,
-    Row,
+    Line,
     Table,
     grid_table,
     header_key,
-    make_row,
+    make_line,
     names_of,
     pick_part,
     within_limit,
@@ -76,7 +76,7 @@ def json_table(path: Path, text: str, test: HeaderTest, preferred: Sequence[str]
     if not values:
         raise BenchError(f"{path}: it is empty. It needs one object per question.")
     if all(isinstance(value, list) for _, value in values):
-        grid = (make_row(where, value) for where, value in values if isinstance(value, list))
+        grid = (make_line(where, value) for where, value in values if isinstance(value, list))
         return replace(grid_table(str(path), grid, test), typed=True)
 
     headers: list[str] = []
@@ -97,7 +97,7 @@ def json_table(path: Path, text: str, test: HeaderTest, preferred: Sequence[str]
                 column = by_spelling[spelling]
                 cells[column] = _REPEATED if column in cells else cell
         if cells:
-            rows.append(Row(where, cells))
+            rows.append(Line(where, cells))
     return Table(str(path), headers, rows, typed=True)
 
 

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, islice
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import KINDS, Kind
+from icl_bench.core import KINDS, BenchError, Kind
 from icl_bench.tasks.own.cells import fold, one_line, quoted
 from icl_bench.tasks.own.files import TaskFiles
 from icl_bench.tasks.own.gold_letters import gold_letters
@@ -62,18 +61,22 @@ def settle_kind(records: Sequence[Record], files: TaskFiles) -> Kind:
     return infer_kind(_one_per_answer(records))
 
 
-def canonicalise(kind: Kind, groups: Sequence[Sequence[Record]], files: TaskFiles) -> None:
-    """Gives every answer its canonical form. Each group is the records of one file."""
+def canonicalised(kind: Kind, groups: Sequence[Sequence[Record]], files: TaskFiles) -> list[list[Record]]:
+    """The records with every answer in its canonical form. Each group is the records of one file."""
     if files.scorer == "set":
-        labels = [one_line(label) for group in groups for record in group for label in labels_of(record.answer)]
+        labels = [one_line(label) for record in chain(*groups) for label in labels_of(record.answer)]
         spellings = iter(_commonest_spellings(labels))
-        for record in chain(*groups):
-            record.answer = LABEL_JOIN.join(dict.fromkeys(islice(spellings, len(labels_of(record.answer)))))
-        return
-    answers = iter(canonical_answers(kind, [_one_per_answer(group) for group in groups], files.decimal))
-    for record in chain(*groups):
-        record.answer, *accepted = dict.fromkeys(islice(answers, 1 + len(record.accepted)))
-        record.accepted = tuple(accepted)
+    else:
+        spellings = iter(canonical_answers(kind, [_one_per_answer(group) for group in groups], files.decimal))
+
+    def respelled(record: Record) -> Record:
+        if files.scorer == "set":
+            own_labels = dict.fromkeys(islice(spellings, len(labels_of(record.answer))))
+            return replace(record, answer=LABEL_JOIN.join(own_labels))
+        answer, *accepted = dict.fromkeys(islice(spellings, 1 + len(record.accepted)))
+        return replace(record, answer=answer, accepted=tuple(accepted))
+
+    return [list(map(respelled, group)) for group in groups]
 
 
 def canonical_answers(kind: Kind, groups: Sequence[Sequence[Record]], decimal: str | None) -> list[str]:

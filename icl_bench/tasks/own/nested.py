@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from icl_bench.tasks.own.cells import is_blank
 from icl_bench.tasks.own.json_file import literal
-from icl_bench.tasks.own.table import Row, Table, header_key
+from icl_bench.tasks.own.table import Line, Table, header_key
 
 
 def with_nested_columns(table: Table, names: Iterable[str]) -> Table:
@@ -31,7 +31,7 @@ def _opened(table: Table, parent: int, step: str) -> Table:
                 headers.append(header)
             if not is_blank(cell):
                 cells[column] = cell
-        rows.append(Row(row.where, cells))
+        rows.append(Line(row.where, cells))
     return replace(table, headers=headers, rows=rows)
 
 

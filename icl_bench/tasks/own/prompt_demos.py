@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import ChatPrompt, Kind, Task, Template
+from icl_bench.core import Answers, BenchError, Chat, Kind, Template
 from icl_bench.tasks.own.cells import listed, quoted
 from icl_bench.tasks.own.choices import choices_in
 from icl_bench.tasks.own.columns import ROLE_PLACEHOLDERS
 from icl_bench.tasks.own.json_answers import answers_in_json
 from icl_bench.tasks.own.kinds import YES_NO, class_of
 from icl_bench.tasks.own.prompt_file import PromptFile
-from icl_bench.tasks.own.records import Record, TaskFile, joined
+from icl_bench.tasks.own.records import Record, TaskFile, identity_of, joined
 from icl_bench.tasks.placeholders import PLACEHOLDER, render
 
 _NUMBER = r"(?<![\d.,])-?\d+(?:[.,]\d+)*"
@@ -25,27 +24,27 @@ _MARK = "0042424200"  # digits, which no Jinja filter changes
 
 
 class OwnPrompt(NamedTuple):
-    chat: ChatPrompt
+    chat: Chat
     template: Template
     demos: list[Record]
     notes: list[str]
 
 
-def own_prompt(file: PromptFile, rows: Sequence[Record], source: TaskFile, task: Task) -> OwnPrompt:
+def own_prompt(file: PromptFile, rows: Sequence[Record], source: TaskFile, form: Answers) -> OwnPrompt:
     """`rows` are those of the task's files, and the last of them is from `source`, which further demos come from."""
     if file.loops:
-        chat = ChatPrompt((), tuple(file.closing), loops=True)
+        chat = Chat((), tuple(file.closing), loops=True)
         gold_names = [name for name, columns in source.demo_only.items() if columns == source.roles["answer"]]
         return OwnPrompt(chat, _template_of_loop(file, rows[-1], gold_names), [], [])
     query = file.closing[-1]["content"]
     names = [*(rows[0].columns or ["question"]), "choices"]
     preamble = _preamble(file, names, rows)
     replies = [reply["content"] for _, reply in file.turns]
-    spellings, golds = _spellings(task), [row.answer for row in rows]
-    in_json = answers_in_json(file, task.kind, spellings, golds)
-    wording, answers = in_json or _answers(replies, file.answer, task.kind, spellings, golds)
+    spellings, golds = _spellings(form), [row.answer for row in rows]
+    in_json = answers_in_json(file, form.kind, spellings, golds)
+    wording, answers = in_json or _answers(replies, file.answer, form.kind, spellings, golds)
     by_class = {class_of(spelling): answer for spelling, answer in spellings.items()}
-    by_class |= YES_NO if task.kind == "yesno" else {}
+    by_class |= YES_NO if form.kind == "yesno" else {}
     answers = [by_class.get(class_of(answer), answer) for answer in answers]
 
     demos = []
@@ -55,7 +54,8 @@ def own_prompt(file: PromptFile, rows: Sequence[Record], source: TaskFile, task:
         choices = choices_in(values.pop("choices", ""))
         turns = {**asked, "content": text}, reply
         question = joined(value.strip() for value in values.values())
-        demos.append(Record(f"{file.path}, demo {number}", "", question, answer, choices=choices, turns=turns))
+        where, identity = f"{file.path}, demo {number}", identity_of(question, choices)
+        demos.append(Record("", question, answer, choices=choices or None, turns=turns, where=where, identity=identity))
 
     notes = _check_labels(file, answers, set(spellings.values()))
     if not file.turns:
@@ -69,7 +69,7 @@ def own_prompt(file: PromptFile, rows: Sequence[Record], source: TaskFile, task:
         notes.append("The text before the first demo's question is an instruction, so every prompt starts with it.")
     if file.answer is None and wording != "{answer}":
         notes.append(f"The demos word an answer as {wording!r}. The key `answer` of the prompt file sets another.")
-    chat = ChatPrompt(tuple(file.opening), tuple(file.closing), preamble)
+    chat = Chat(tuple(file.opening), tuple(file.closing), preamble)
     return OwnPrompt(chat, Template(query, wording, wording), demos, notes)
 
 
@@ -122,11 +122,11 @@ def _preamble(file: PromptFile, names: Sequence[str], rows: Sequence[Record]) ->
     return ""
 
 
-def _spellings(task: Task) -> dict[str, str]:
+def _spellings(form: Answers) -> dict[str, str]:
     """Each way to write a class, and the answer that it stands for."""
-    if task.kind == "yesno":
-        return {"yes": "yes", "no": "no"} | dict(zip(task.yes_no, ("yes", "no"), strict=True))
-    return {} if task.scorer == "set" else {label: label for label in task.labels}
+    if form.kind == "yesno":
+        return {"yes": "yes", "no": "no"} | dict(zip(form.yes_no, ("yes", "no"), strict=True))
+    return {} if form.scorer == "set" else {label: label for label in form.labels}
 
 
 def _answers(
@@ -187,7 +187,7 @@ def _shared_wording(replies: Sequence[str], golds: Sequence[str]) -> str:
 
 def _template_of_loop(file: PromptFile, row: Record, golds: Sequence[str]) -> Template:
     """Runs the loop on a marked demo, to check that it shows demos and to learn the words around their parts."""
-    columns = row.demo_columns or {}
+    columns = [*(row.columns or ()), *(row.demo_columns or ())]
     demo = {name: f"{_MARK}{{{name}}}" for name in [*columns, *ROLE_PLACEHOLDERS]}
     demo |= dict.fromkeys(golds, demo["answer"])
     query = dict.fromkeys([*(row.columns or ()), "question", "choices"], "")

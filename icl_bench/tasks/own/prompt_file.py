@@ -6,8 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import ROLES, Message
+from icl_bench.core import ROLES, BenchError, Message
 from icl_bench.tasks.own.cells import cell_text, listed
 from icl_bench.tasks.own.files import read_text
 from icl_bench.tasks.own.records import TaskFile

@@ -15,7 +15,7 @@ _TAIL_CHARACTERS = 200
 
 def bare_rationale(record: Record) -> str:
     text = record.rationale
-    answer = f"{record.answer} {record.choices.get(record.answer, '')}"
+    answer = f"{record.answer} {(record.choices or {}).get(record.answer, '')}"
     start = max(0, len(text) - len(answer) - _TAIL_CHARACTERS)
     while closing := _CLOSING.search(text, start):
         # A unit may follow the answer; a longer sentence is reasoning, as in "The answer is found by ...".

@@ -1,11 +1,10 @@
 """A task's files as records: the text of each row, by role."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Message
+from icl_bench.core import BenchError, Message, Row
 from icl_bench.tasks.own.cells import cell_text, fold, one_line
 from icl_bench.tasks.own.chat_rows import without_conversations
 from icl_bench.tasks.own.choices import choices_separator, read_choices
@@ -15,26 +14,42 @@ from icl_bench.tasks.own.files import TaskFiles, read_bytes, read_text
 from icl_bench.tasks.own.golds import read_golds
 from icl_bench.tasks.own.json_file import json_table, json_text
 from icl_bench.tasks.own.nested import with_nested_columns
-from icl_bench.tasks.own.table import Row, Table, header_key
+from icl_bench.tasks.own.table import Line, Table, header_key
 from icl_bench.tasks.own.xlsx_file import xlsx_table
 
+Identity = tuple[str, ...]
 
-@dataclass(slots=True, eq=False)
-class Record:
-    where: str
-    id: str
-    question: str
-    answer: str
-    rationale: str = ""
-    choices: dict[str, str] = field(default_factory=dict)
-    accepted: tuple[str, ...] = ()
-    columns: dict[str, str] | None = None  # the inputs, by placeholder
-    demo_columns: dict[str, str] | None = None  # with those that only a demo shows, which may hold its gold
-    turns: tuple[Message, Message] | None = None
-    identity: tuple[str, ...] = field(init=False)  # what rows share if they ask the same question
 
-    def __post_init__(self) -> None:
-        self.identity = (fold(self.question), *sorted(map(fold, self.choices.values())))
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Record(Row):
+    """A row of a user's file."""
+
+    where: str  # file and row, as messages name them
+    identity: Identity  # what rows share if they ask the same question
+
+    def as_row(self, id: str) -> Row:
+        return Row(
+            id,
+            self.question,
+            self.answer,
+            self.rationale,
+            self.choices,
+            self.accepted,
+            self.columns,
+            self.demo_columns,
+            self.turns,
+        )
+
+
+def identity_of(question: str, choices: Mapping[str, str]) -> Identity:
+    return (fold(question), *sorted(map(fold, choices.values())))
+
+
+def distinct(records: Iterable[Record]) -> list[Record]:
+    firsts: dict[Identity, Record] = {}
+    for record in records:
+        firsts.setdefault(record.identity, record)
+    return list(firsts.values())
 
 
 @dataclass(frozen=True)
@@ -127,7 +142,7 @@ def read_records(source: TaskFile, files: TaskFiles) -> list[Record]:
     return [_record(row, source, files, separator) for row in rows]
 
 
-def _record(row: Row, source: TaskFile, files: TaskFiles, separator: str | None) -> Record:
+def _record(row: Line, source: TaskFile, files: TaskFiles, separator: str | None) -> Record:
     def cells(role: str) -> list[object]:
         return [row.cells.get(column) for column in source.roles[role]]
 
@@ -154,17 +169,19 @@ def _record(row: Row, source: TaskFile, files: TaskFiles, separator: str | None)
         working, _, last_line = answer.rpartition("\n#### ")
         if "\n" not in last_line or files.first_wording:  # or it is a heading in Markdown
             rationale, answer = working, last_line
-    columns = None if list(inputs) == ["question"] else inputs
+    row_id = one_line(text("id"))
+    choices = read_choices(cells("choices"), row.where, separator, wide_marks=not files.first_wording)
     return Record(
-        where=row.where,
-        id=one_line(text("id")),
+        id=row_id,
         question=question,
         answer=answer,
         rationale=rationale,
-        choices=read_choices(cells("choices"), row.where, separator, wide_marks=not files.first_wording),
+        choices=choices or None,
         accepted=tuple(answers[1:]),
-        columns=columns,
-        demo_columns=inputs | values(source.demo_only) if source.demo_only else columns,
+        columns=None if list(inputs) == ["question"] else inputs,
+        demo_columns={name: value for name, value in values(source.demo_only).items() if name not in inputs} or None,
+        where=row.where,
+        identity=identity_of(question, choices),
     )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple, Protocol, TypeVar
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.tasks.own.cells import cell_text, fold, is_blank, listed, quoted
 from icl_bench.tasks.own.files import MAX_DEMOS, MAX_ROWS
 
@@ -23,7 +23,7 @@ class HeaderTest(Protocol):
     def is_header(self, headers: Sequence[str]) -> bool: ...
 
 
-class Row(NamedTuple):
+class Line(NamedTuple):
     where: str  # file and row, as messages name them
     cells: Mapping[int, object]  # by column, without the blank ones
 
@@ -32,30 +32,30 @@ class Row(NamedTuple):
 class Table:
     where: str
     headers: Sequence[str]
-    rows: Sequence[Row]
+    rows: Sequence[Line]
     has_header: bool = True
     typed: bool = False  # it is JSON, where a list need not be written as a text
     joined_rows: int = 0  # conversations in which several messages became one question
 
 
-def make_row(where: str, cells: Iterable[object]) -> Row:
-    return Row(where, {column: cell for column, cell in enumerate(cells) if not is_blank(cell)})
+def make_line(where: str, cells: Iterable[object]) -> Line:
+    return Line(where, {column: cell for column, cell in enumerate(cells) if not is_blank(cell)})
 
 
 def header_key(header: str) -> str:
     return re.sub(r"[ _:*-]", "", fold(header))
 
 
-def headers_of(row: Row) -> list[str]:
+def headers_of(row: Line) -> list[str]:
     cells = (row.cells.get(column) for column in range(max(row.cells, default=-1) + 1))
     return ["" if not isinstance(cell, str | int) else cell_text(cell, row.where, "row") for cell in cells]
 
 
-def top_rows(rows: Iterable[Row]) -> list[Row]:
+def top_rows(rows: Iterable[Line]) -> list[Line]:
     return list(islice((row for row in rows if row.cells), HEADER_SEARCH_ROWS))
 
 
-def find_header(top: Sequence[Row], test: HeaderTest) -> Row | None:
+def find_header(top: Sequence[Line], test: HeaderTest) -> Line | None:
     searched = top[:1] if test.by_position else top  # further down, it would be data that looks like a header
     return next((row for row in searched if test.is_header(headers_of(row))), None)
 
@@ -72,7 +72,7 @@ def too_many_rows(where: object) -> BenchError:
     return BenchError(f"{where}: it has over {MAX_ROWS:,} rows. Use a sample of them.")
 
 
-def grid_table(where: str, grid: Iterable[Row], test: HeaderTest) -> Table:
+def grid_table(where: str, grid: Iterable[Line], test: HeaderTest) -> Table:
     """The table in a sheet's rows, below any title."""
     rows = within_limit((row for row in grid if row.cells), where, spare=HEADER_SEARCH_ROWS)
     if not rows:

@@ -4,8 +4,7 @@ import tomllib
 from collections.abc import Collection
 from pathlib import Path
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Template
+from icl_bench.core import BenchError, Template
 from icl_bench.tasks.own.files import read_bytes
 from icl_bench.tasks.own.records import TaskFile
 from icl_bench.tasks.own.table import names_of

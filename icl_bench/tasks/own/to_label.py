@@ -6,15 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from icl_bench.core.errors import BenchError
-from icl_bench.core.task import Query, Task, content_id
+from icl_bench.core import Answers, BenchError, Row, Task, content_id
 from icl_bench.tasks.own.cells import cell_text, fold, listed, quoted
 from icl_bench.tasks.own.csv_file import csv_table, separator_of
 from icl_bench.tasks.own.files import read_bytes, unix_lines
 from icl_bench.tasks.own.golds import LABEL_JOIN, read_golds
 from icl_bench.tasks.own.kinds import canonical_answers, class_of, labels_of
 from icl_bench.tasks.own.records import Record
-from icl_bench.tasks.own.table import Row, Table, header_key
+from icl_bench.tasks.own.table import Line, Table, header_key
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -30,39 +29,39 @@ def to_label_path(unlabelled: Path) -> Path:
     return unlabelled.with_name(f"{unlabelled.stem}.to-label.csv")
 
 
-def unlabelled_queries(task: Task, records: Sequence[Record], unlabelled: Path) -> tuple[Query, ...]:
+def unlabelled_queries(name: str, form: Answers, records: Sequence[Record], unlabelled: Path) -> tuple[Row, ...]:
     """The inputs, each with the label that the user has given it, if any."""
     # The letter keeps a spreadsheet from taking an id for a number.
     by_id = {f"u-{content_id(*record.identity)}": record for record in records}
     answers: dict[str, list[str]] = {}
     if found := _read(to_label_path(unlabelled)):
         table = found[0]
-        id_column, answer_column = (_keys(table).index(name) for name in ("id", "answer"))
-        for row in _rows_of(task, table):
+        id_column, answer_column = map(_keys(table).index, ("id", "answer"))
+        for row in _rows_of(name, table):
             row_id = cell_text(row.cells.get(id_column), row.where, "id").lower()
-            golds = read_golds(row.cells.get(answer_column), row.where, task.scorer, lists_as_text=True)
+            golds = read_golds(row.cells.get(answer_column), row.where, form.scorer, lists_as_text=True)
             if golds and not row_id:
                 raise BenchError(f"{row.where}: this row has a label but no id. Restore its id, or delete the row.")
             if golds and row_id in by_id:
-                labels = [_canonical(replace(by_id[row_id], where=row.where, answer=gold), task) for gold in golds]
+                labels = [_canonical(replace(by_id[row_id], where=row.where, answer=gold), form) for gold in golds]
                 if answers.setdefault(row_id, labels) != labels:
                     raise BenchError(f"{row.where}: an earlier row gives {row_id} another answer. Keep one.")
     queries = []
     for row_id, record in sorted(by_id.items()):
         answer, *accepted = answers.get(row_id, [""])
-        queries.append(Query(row_id, record.question, answer, record.choices or None, tuple(accepted), record.columns))
+        queries.append(replace(record, answer=answer, accepted=tuple(accepted)).as_row(row_id))
     return tuple(queries)
 
 
-def _canonical(record: Record, task: Task) -> str:
-    if task.kind != "label":
-        return canonical_answers(task.kind, [[record]], task.decimal)[0]
-    known = {class_of(label): label for label in task.labels}
-    labels = labels_of(record.answer) if task.scorer == "set" else [record.answer]
+def _canonical(record: Record, form: Answers) -> str:
+    if form.kind != "label":
+        return canonical_answers(form.kind, [[record]], form.decimal)[0]
+    known = {class_of(label): label for label in form.labels}
+    labels = labels_of(record.answer) if form.scorer == "set" else [record.answer]
     for label in labels:
         if class_of(label) not in known:
             raise BenchError(
-                f"{record.where}: the label {quoted(label)} is not one of the task's: {listed(task.labels, 30)}. "
+                f"{record.where}: the label {quoted(label)} is not one of the task's: {listed(form.labels, 30)}. "
                 "Mend it or, if it is a new label, add a row that has it to the queries."
             )
     return LABEL_JOIN.join(dict.fromkeys(known[class_of(label)] for label in labels))
@@ -77,7 +76,7 @@ def ask_for_labels(task: Task, unlabelled: Path, ids: Iterable[str]) -> int:
     if found := _read(path):
         table, separator = found
         keys = _keys(table)
-        present = {str(row.cells.get(keys.index("id"), "")).strip().lower() for row in _rows_of(task, table)}
+        present = {str(row.cells.get(keys.index("id"), "")).strip().lower() for row in _rows_of(task.name, table)}
         rows = [row for row in rows if row["id"] not in present]
         lines = [[{header_key(name): cell for name, cell in row.items()}.get(key, "") for key in keys] for row in rows]
         text.write("" if read_bytes(path).endswith((b"\n", b"\r")) else "\r\n")
@@ -96,21 +95,21 @@ def ask_for_labels(task: Task, unlabelled: Path, ids: Iterable[str]) -> int:
     return len(rows)
 
 
-def _cells(task: Task, query: Query) -> dict[str, str]:
+def _cells(task: Task, query: Row) -> dict[str, str]:
     cells = {"id": query.id, "task": task.name}
-    for name in task.inputs:
+    for name in task.prompt.inputs:
         header = f"input {name}" if header_key(name) in ("id", "task", "answer") else name
         cells[header] = query.columns[name] if query.columns else query.question
-    if query.choices and not task.choices_in_question:
+    if query.choices and not task.prompt.choices_in_question:
         cells["choices"] = "\n".join(f"({letter}) {option}" for letter, option in query.choices.items())
     return cells | {"answer": ""}
 
 
-def _rows_of(task: Task, table: Table) -> list[Row]:
+def _rows_of(name: str, table: Table) -> list[Line]:
     """Several tasks can share one log of inputs, and each has its own labels. A row that names none is for any."""
     if "task" not in _keys(table):
         return list(table.rows)
-    column, own = _keys(table).index("task"), {"", fold(task.name), fold(f"'{task.name}")}
+    column, own = _keys(table).index("task"), {"", fold(name), fold(f"'{name}")}
     return [row for row in table.rows if fold(cell_text(row.cells.get(column), row.where, "task")) in own]
 
 

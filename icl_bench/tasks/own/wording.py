@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.tasks.own.columns import ROLE_PLACEHOLDERS
 from icl_bench.tasks.own.records import TaskFile
 from icl_bench.tasks.own.table import header_key, names_of

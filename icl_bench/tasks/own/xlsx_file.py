@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
-from icl_bench.core.errors import BenchError
+from icl_bench.core import BenchError
 from icl_bench.tasks.own.cells import Broken, Number, cell_text
 from icl_bench.tasks.own.files import check_size, read_bytes
 from icl_bench.tasks.own.table import (
     HeaderTest,
-    Row,
+    Line,
     Table,
     find_header,
     grid_table,
-    make_row,
+    make_line,
     names_of,
     pick_part,
     top_rows,
@@ -70,7 +70,7 @@ def _only_sheet(path: Path, data: bytes, sheets: Sequence[Any], test: HeaderTest
     return (tables or list(tops) or sheets)[0]
 
 
-def _rows(where: str, data: bytes, sheet: Any) -> Iterator[Row]:
+def _rows(where: str, data: bytes, sheet: Any) -> Iterator[Line]:
     @cache
     def formula_rows() -> Iterator[tuple[int, Sequence[object]]]:
         return enumerate(_open(data, formulas=True)[sheet.title].values, 1)
@@ -83,7 +83,7 @@ def _rows(where: str, data: bytes, sheet: Any) -> Iterator[Row]:
             formulas = next(row for row_number, row in formula_rows() if row_number == number)
             for column in unsure:
                 values[column] = None if formulas[column] is None else _UNCALCULATED
-        yield make_row(f"{where}, row {number}", values)
+        yield make_line(f"{where}, row {number}", values)
 
 
 def _is_stored_blank(cell: Any) -> bool:

@@ -1,6 +1,6 @@
 """The published datasets, by name."""
 
-from icl_bench.core.task import Task
+from icl_bench.core import Task
 from icl_bench.tasks.published import harder, paper, pooled
 
 PUBLISHED = paper.DATASETS | pooled.DATASETS | harder.DATASETS

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from icl_bench.core.task import STRATEGIES, Task
+from icl_bench.core import STRATEGIES, Task
 from icl_bench.tasks.sources import Source
 
 Read = Callable[[Source], str]

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Mapping
 
-from icl_bench.core.task import Demo, Kind, Query, Task
+from icl_bench.core import Answers, Kind, Prompt, Row, Task
 from icl_bench.tasks import sources
-from icl_bench.tasks.pools import as_queries, shuffled
+from icl_bench.tasks.pools import new_demo, shuffled
 from icl_bench.tasks.published.dataset import Published, Read, json_lines
 
 _BBH_KINDS: dict[str, Kind] = {
@@ -27,15 +27,15 @@ def _big_bench_hard(name: str, read: Read) -> Task:
     queries = []
     for number, row in enumerate(json.loads(queries_file)["examples"], 1):
         question, choices = _question_and_choices(row["input"], kind)
-        queries.append(Query(str(number), question, _gold(row["target"], kind), choices))
+        queries.append(Row(str(number), question, _gold(row["target"], kind), choices=choices))
     description, *blocks = demos_file.partition("-----\n")[2].split("\n\nQ: ")
     demos = []
     for block in blocks:
         asked, _, reply = block.partition("\nA: ")
         rationale, _, answer = reply.strip().removesuffix(".").rpartition("So the answer is ")
         question, choices = _question_and_choices(asked, kind)
-        demos.append(Demo(question, _gold(answer, kind), rationale.strip(), choices))
-    return Task(name, kind, tuple(queries), tuple(demos), instruction=description.strip())
+        demos.append(new_demo(question, _gold(answer, kind), rationale.strip(), choices))
+    return Task(name, Prompt(Answers(kind), description.strip()), tuple(queries), tuple(demos))
 
 
 def _question_and_choices(text: str, kind: Kind) -> tuple[str, Mapping[str, str] | None]:
@@ -52,14 +52,15 @@ def _gold(target: str, kind: Kind) -> str:
 def _math500(name: str, read: Read) -> Task:
     """It has no published demos, so a few short problems with no drawing are held out."""
     rows = [
-        Demo(row["problem"].strip(), row["answer"], row["solution"].strip(), id=number)
+        Row(number, row["problem"].strip(), row["answer"], row["solution"].strip())
         for number, row in json_lines(read(sources.MATH500))
     ]
     short = [
         row for row in rows if len(text := row.question + row.rationale) <= _LONGEST_MATH_DEMO and "[asy]" not in text
     ]
     demos = shuffled(short, name, "demos")[:_MATH_DEMO_COUNT]
-    return Task(name, "text", as_queries(row for row in rows if row not in demos), tuple(demos), scorer="math")
+    queries = tuple(row for row in rows if row not in demos)
+    return Task(name, Prompt(Answers("text", scorer="math")), queries, tuple(demos))
 
 
 DATASETS = {name: Published(_big_bench_hard, _BBH_DEMO_COUNT) for name in _BBH_KINDS}

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
 
-from icl_bench.core.task import Demo, Kind, Query, Task
+from icl_bench.core import Answers, Kind, Prompt, Row, Task
 from icl_bench.tasks import sources
+from icl_bench.tasks.pools import new_demo
 from icl_bench.tasks.published.dataset import Published, Read, json_lines
 from icl_bench.tasks.sources import Source
 
@@ -15,59 +16,59 @@ def _plain_decimal(gold: object) -> str:
     return format(Decimal(str(gold).replace(",", "")).normalize(), "f")
 
 
-def _gsm8k(text: str) -> Iterator[Query]:
+def _gsm8k(text: str) -> Iterator[Row]:
     for number, row in json_lines(text):
-        yield Query(number, row["question"].strip(), _plain_decimal(row["answer"].rpartition("####")[2]))
+        yield Row(number, row["question"].strip(), _plain_decimal(row["answer"].rpartition("####")[2]))
 
 
-def _mawps(text: str) -> Iterator[Query]:
+def _mawps(text: str) -> Iterator[Row]:
     for row in json.loads(text):
-        yield Query(str(row["iIndex"]), row["sQuestion"].strip(), _plain_decimal(row["lSolutions"][0]))
+        yield Row(str(row["iIndex"]), row["sQuestion"].strip(), _plain_decimal(row["lSolutions"][0]))
 
 
-def _svamp(text: str) -> Iterator[Query]:
+def _svamp(text: str) -> Iterator[Row]:
     for row in json.loads(text):
         question = f"{row['Body'].strip()} {row['Question'].strip()}"
-        yield Query(row["ID"], question, _plain_decimal(row["Answer"]))
+        yield Row(row["ID"], question, _plain_decimal(row["Answer"]))
 
 
-def _aqua(text: str) -> Iterator[Query]:
+def _aqua(text: str) -> Iterator[Row]:
     for number, row in json_lines(text):
         # The letter is repeated in some options, as in "A)A)59".
         choices = {option[0]: re.sub(rf"^({option[0]}\)\s*)+", "", option).strip() for option in row["options"]}
-        yield Query(number, row["question"].strip(), row["correct"], choices)
+        yield Row(number, row["question"].strip(), row["correct"], choices=choices)
 
 
-def _csqa(text: str) -> Iterator[Query]:
+def _csqa(text: str) -> Iterator[Row]:
     for _, row in json_lines(text):
         choices = {choice["label"]: choice["text"] for choice in row["question"]["choices"]}
-        yield Query(row["id"], row["question"]["stem"].strip(), row["answerKey"], choices)
+        yield Row(row["id"], row["question"]["stem"].strip(), row["answerKey"], choices=choices)
 
 
-def _coin_flip(text: str) -> Iterator[Query]:
+def _coin_flip(text: str) -> Iterator[Row]:
     for number, row in enumerate(json.loads(text)["examples"], 1):
-        yield Query(str(number), row["question"].strip(), row["answer"])
+        yield Row(str(number), row["question"].strip(), row["answer"])
 
 
-def _demos(text: str) -> Iterator[Demo]:
+def _demos(text: str) -> Iterator[Row]:
     for row in json.loads(text)["demo"]:
         asked = row["question"].removeprefix("Q:").removesuffix("A:")
         question, _, options = asked.partition("Answer Choices:")
         _, *pieces = re.split(r"\(([A-E])\)", options)
         choices = {letter: option.strip() for letter, option in zip(pieces[::2], pieces[1::2], strict=True)}
         rationale = re.sub(r"(So the|The) answer is \S+$", "", row["rationale"].strip())
-        yield Demo(question.strip(), row["pred_ans"], rationale.strip(), choices or None)
+        yield new_demo(question.strip(), row["pred_ans"], rationale.strip(), choices or None)
 
 
 def _dataset(
     kind: Kind,
-    parse: Callable[[str], Iterator[Query]],
+    parse: Callable[[str], Iterator[Row]],
     queries: Source,
     demos: Source = sources.ARITHMETIC_DEMOS,
     demo_count: int = 8,
 ) -> Published:
     def load(name: str, read: Read) -> Task:
-        return Task(name, kind, tuple(parse(read(queries))), tuple(_demos(read(demos))))
+        return Task(name, Prompt(Answers(kind)), tuple(parse(read(queries))), tuple(_demos(read(demos))))
 
     return Published(load, demo_count)
 

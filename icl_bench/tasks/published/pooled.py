@@ -6,11 +6,11 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from icl_bench.core.task import Demo, Task
+from icl_bench.core import Answers, Prompt, Row, Task
 from icl_bench.tasks import sources
-from icl_bench.tasks.pools import BARE_ANSWERS, as_queries, covering_demos, shuffled
+from icl_bench.tasks.pools import BARE_ANSWERS, covering_demos, shuffled
 from icl_bench.tasks.published.dataset import Published, Read, json_lines
 from icl_bench.tasks.sources import Source
 
@@ -55,22 +55,23 @@ class _Pooled:
         asked = self._new_rows("test", read(self.test), seen)
         train = shuffled(self._new_rows("train", read(self.train), seen), name, "queries")
         lacking = max(0, _FEWEST_QUERIES - len(asked))
-        queries, rows = as_queries(asked + train[:lacking]), train[lacking:]
-        task = Task(name, "text", queries, (), system=self.instruction, template=BARE_ANSWERS)
+        queries, rows = tuple(asked + train[:lacking]), train[lacking:]
         if self.has_slots:
+            answers = Answers("text", scorer="json")
             demos, pool = covering_demos(name, rows, self.demo_count, lambda row: json.loads(row.answer))
-            return replace(task, demos=demos, pool=pool, scorer="json")
-        demos, pool = covering_demos(name, rows, self.demo_count)
-        return replace(task, demos=demos, pool=pool, kind="label", labels=tuple(sorted({row.answer for row in rows})))
+        else:
+            answers = Answers("label", tuple(sorted({row.answer for row in rows})))
+            demos, pool = covering_demos(name, rows, self.demo_count)
+        return Task(name, Prompt(answers, system=self.instruction, template=BARE_ANSWERS), queries, demos, pool)
 
-    def _new_rows(self, split: str, text: str, seen: set[str]) -> list[Demo]:
+    def _new_rows(self, split: str, text: str, seen: set[str]) -> list[Row]:
         """The rows whose question has not been seen, whatever its case, spacing and punctuation."""
         rows = []
         for number, (question, answer) in enumerate(self.parse(text), 1):
             letters = re.sub(r"\W+", "", question.casefold())
             if letters not in seen:
                 seen.add(letters)
-                rows.append(Demo(" ".join(question.split()), answer, id=f"{split}-{number}"))
+                rows.append(Row(f"{split}-{number}", " ".join(question.split()), answer))
         return rows
 
 

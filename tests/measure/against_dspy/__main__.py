@@ -57,7 +57,7 @@ class Contest:
         settings, task = self.settings, self.task
         result = icl_bench.tune(
             *(pd.DataFrame(rows_of(items)) for items in (self.labelled, task.demos, task.pool)),
-            prompt=[{"role": "system", "content": task.system}, {"role": "user", "content": "{question}"}],
+            prompt=[{"role": "system", "content": task.prompt.system}, {"role": "user", "content": "{question}"}],
             model=settings.model,
             base_url=self.meter.url_of(OURS),
             embedding_model=settings.embedding_model,
@@ -94,8 +94,8 @@ class Contest:
             "max_tokens": MAX_TOKENS,
             "tuning_url": self.meter.url_of(optimizer),
             "scoring_url": self.meter.url_of(f"{optimizer}-scoring"),
-            "instruction": task.system,
-            "labels": task.labels,
+            "instruction": task.prompt.system,
+            "labels": task.answers.labels,
             "pool": rows_of(task.demos + task.pool),
             "labelled": rows_of(self.labelled),
             "held_out": [query.question for query in self.held_out],

@@ -1,0 +1,286 @@
+"""The plain types that every package passes around."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import Any, Literal, NamedTuple, get_args
+
+Kind = Literal["number", "choice", "yesno", "label", "text"]
+Status = Literal["right", "wrong", "unreadable", "truncated", "overflow"]
+Selector = Literal["fixed", "bm25", "embedding"]
+Role = Literal["model", "judge", "embedding"]
+Message = Mapping[str, str]  # a role, a content and whatever else the user sends with them
+
+KINDS: tuple[Kind, ...] = get_args(Kind)
+STRATEGIES = ("standard", "cot")
+LAYOUTS = ("chat", "single", "completion")
+ROLES = ("system", "developer", "user", "assistant")
+
+_canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
+
+
+class BenchError(Exception):
+    """A fault that the user can mend. Its message names the cause and the fix, and needs no traceback."""
+
+
+def unknown_name(what: str, name: str, valid: Iterable[str]) -> BenchError:
+    return BenchError(f"Unknown {what} {name!r}. Choose from: {', '.join(valid) or '(none)'}.")
+
+
+def stable_hash(*key: object) -> int:
+    """A 256-bit number drawn from the key alone. Recordings depend on it, so it never changes."""
+    return int.from_bytes(sha256("\x1f".join(map(str, key)).encode()).digest())
+
+
+def content_id(*texts: str) -> str:
+    """An id for a row that has none, which does not depend on where the row stands."""
+    return f"{stable_hash(*texts):064x}"[:12]
+
+
+# What is asked
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """A question with its gold answer. Any row can be asked as a query or shown as a demo."""
+
+    id: str
+    question: str
+    answer: str  # a plain decimal, a capital letter, yes or no, a label or a text; empty in an unlabelled row
+    rationale: str = ""  # without the closing answer sentence
+    choices: Mapping[str, str] | None = None  # letter -> option text
+    accepted: tuple[str, ...] = ()  # further answers that are right, in the same form
+    columns: Mapping[str, str] | None = None  # placeholder -> text, for the inputs that the user's wording names
+    demo_columns: Mapping[str, str] | None = None  # those that only a demo shows, since they may hold its gold
+    turns: tuple[Message, Message] | None = None  # the very messages, if it comes from the user's prompt file
+
+
+@dataclass(frozen=True, slots=True)
+class Answers:
+    """What a task's answers are like, in demos and in replies."""
+
+    kind: Kind
+    labels: tuple[str, ...] = ()  # the classes, where the kind is "label" or the scorer is "set"
+    scorer: str = "exact"
+    decimal: str | None = None  # the decimal mark of the user's numbers, if they have set it
+    yes_no: tuple[str, str] = ("yes", "no")  # how the user's file spells the answers that are kept as yes and no
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    """A user's own wording, with the placeholders {question}, {choices}, {answer}, {rationale} and any column."""
+
+    query: str  # how a question is put, in demos and queries alike
+    answer: str  # a demo's reply under `standard`
+    cot_answer: str  # a demo's reply under `cot`
+
+
+def answer_field(wording: str) -> str | None:
+    """The key whose whole value is the answer, where a reply is worded as JSON."""
+    found = re.search(r'"([^"]+)"\s*:\s*(?:\{answer\}|"\{answer\}"|\["\{answer\}"\])\s*[,}]', wording)
+    return found[1] if found else None
+
+
+@dataclass(frozen=True, slots=True)
+class Chat:
+    """The messages that a user's program sends, without its demos."""
+
+    opening: tuple[Message, ...]  # before the demos
+    closing: tuple[Message, ...]  # after them; the last one asks the question
+    preamble: str = ""  # what starts the first user turn, whichever demo that is
+    loops: bool = False  # the demos stand inside a message, in a Jinja loop
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """The text around the demos, and how a demo is worded."""
+
+    answers: Answers
+    instruction: str = ""
+    system: str = ""
+    template: Template | None = None
+    chat: Chat | None = None  # with it, `template` words a demo that has no turns of its own
+    choices_in_question: bool = False  # the options stand in the question's text, so no prompt adds them
+    # Placeholder -> the columns that fill it. A question is their texts, joined by blank lines.
+    inputs: Mapping[str, tuple[str, ...]] = field(default_factory=lambda: {"question": ("question",)}, compare=False)
+    layout: str = "chat"
+    strategy: str = "standard"
+    retest: bool = False  # the study's second wording, which changes only the labels before question and answer
+
+
+class Drawn(NamedTuple):
+    """The rows that were drawn as demos and as the pool. A recording remembers them, so new rows change neither."""
+
+    demos: tuple[str, ...] = ()
+    pool: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    name: str
+    prompt: Prompt
+    queries: tuple[Row, ...]
+    demos: tuple[Row, ...] = ()
+    pool: tuple[Row, ...] = ()  # further demos for the search; a trial numbers `demos + pool` from 1
+    unlabelled: tuple[Row, ...] = ()  # inputs whose answer is empty until the user has labelled them
+    drawn: Drawn = Drawn()
+    notes: tuple[str, ...] = ()  # what reading the task decided or left out, for the report
+    sources: tuple[str, ...] = field(default=(), compare=False)  # for each file, what its columns were read as
+
+    @property
+    def answers(self) -> Answers:
+        return self.prompt.answers
+
+    @property
+    def strategies(self) -> tuple[str, ...]:
+        explained = all(row.rationale for row in self.demos) and all(row.rationale for row in self.pool)
+        return STRATEGIES if explained and not self.prompt.chat else ("standard",)
+
+
+class Request(NamedTuple):
+    body: dict[str, Any]
+    draw: int = 0  # tells apart sampled replies to one body
+    role: Role = "model"  # decides where it is sent and what it costs; no part of the digest
+
+    @property
+    def path(self) -> str:
+        if "messages" in self.body:
+            return "/chat/completions"
+        return "/completions" if "prompt" in self.body else "/embeddings"
+
+    def digest(self) -> str:
+        """Part of the cassette format: it never changes."""
+        return sha256(f"{self.path}\n{self.draw}\n{_canonical_json(self.body)}".encode()).hexdigest()[:32]
+
+    def prompt_size(self) -> tuple[int, int]:
+        """The prompt's bytes, and its number of messages or of texts to embed."""
+        if "messages" in self.body:
+            contents = [turn.get("content") or "" for turn in self.body["messages"]]
+            texts = [content if isinstance(content, str) else json.dumps(content) for content in contents]
+        else:
+            texts = [self.body["prompt"]] if "prompt" in self.body else self.body["input"]
+        return sum(len(text.encode()) for text in texts), len(texts)
+
+    @property
+    def token_cap(self) -> int:
+        """The most tokens that the reply may have."""
+        if self.role == "embedding":
+            return 0
+        return int(self.body.get("max_tokens") or self.body["max_completion_tokens"])
+
+
+class Reply(NamedTuple):
+    """What a model sent. A token count is None where the server gave none."""
+
+    text: str
+    finish: str
+    prompt_tokens: int | None = None
+    cached_tokens: int | None = None  # the part of the prompt that was read from the server's cache
+    completion_tokens: int | None = None  # all that is billed as output, thinking included
+    reasoning_tokens: int | None = None  # the part of the output that was thinking
+    cache_write_tokens: int | None = None  # the part of the prompt that was written to the server's cache
+
+
+class Trial(NamedTuple):
+    """One query, asked after some demos."""
+
+    query: str  # its id
+    demos: tuple[int, ...]  # numbered from 1, in the order in which the prompt shows them
+    retest: bool = False  # under the second wording
+    draw: int = 0  # 0 is the greedy reply; 1, 2, ... are sampled replies
+
+
+class Score(NamedTuple):
+    """How good one reply is."""
+
+    value: float  # from 0 to 1
+    answer: str | None  # what was read from the reply
+    status: Status
+
+
+class Outcome(NamedTuple):
+    trial: Trial
+    reply: Reply
+    score: Score
+
+    @property
+    def right(self) -> bool:
+        return self.score.status == "right"
+
+    @property
+    def answer(self) -> str | None:
+        return self.score.answer
+
+
+def need_one(what: str, how: str, names: Iterable[str]) -> None:
+    if len(distinct := sorted(set(names))) > 1:
+        raise BenchError(f"Choose one {what} with {how}: {', '.join(distinct)}.")
+
+
+PRICE_LIST = "genai-prices"
+USUAL_CACHE_MINIMUM = 1024
+_USUAL_CACHE_WRITE_FACTOR = 1.25
+
+
+class Prices(NamedTuple):
+    """Dollars per million tokens."""
+
+    prompt: float
+    cached: float
+    completion: float
+    cache_write: float | None = None  # None where it is not known
+    cache_minimum: int = USUAL_CACHE_MINIMUM  # a prefix of fewer tokens is never cached
+    source: str = ""  # where they came from, unless the user gave them all
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether they are the price list's own, with no change by the user."""
+        return self.source.startswith(PRICE_LIST)
+
+    def to_json(self) -> list[float] | dict[str, Any]:
+        """A list of three, as in format 1, where that says it all."""
+        three = [self.prompt, self.cached, self.completion]
+        return three if self == Prices.from_json(three) else self._asdict()
+
+    @classmethod
+    def from_json(cls, stored: list[Any] | dict[str, Any]) -> "Prices":
+        return cls(**stored) if isinstance(stored, dict) else cls(*stored)
+
+    @property
+    def _write_price(self) -> float:
+        """A server that counts its cache writes bills them, so an unknown price is taken to be the usual one."""
+        return self.prompt * _USUAL_CACHE_WRITE_FACTOR if self.cache_write is None else self.cache_write
+
+    def cost(self, prompt: float, cached: float, completion: float, written: float = 0) -> float:
+        """The dollars for one call. The cached and the written tokens are parts of the prompt."""
+        plain = prompt - cached - written
+        if plain < 0:  # the counts contradict each other, so take the dearer reading: they are not parts of it
+            plain = prompt
+        dollars = plain * self.prompt + cached * self.cached + written * self._write_price
+        return (dollars + completion * self.completion) / 1e6
+
+    def cost_of(self, reply: Reply) -> float | None:
+        """What a reply was billed, or None where the server reported no usage."""
+        if not reply.prompt_tokens or reply.completion_tokens is None:
+            return None
+        cached, written = reply.cached_tokens or 0, reply.cache_write_tokens or 0
+        return self.cost(reply.prompt_tokens, cached, reply.completion_tokens, written)
+
+    def highest_cost(self, prompt: float, completion: float) -> float:
+        """The dollars for one call, if the cache does the worst that it can."""
+        return (prompt * max(self.prompt, self.cached, self._write_price) + completion * self.completion) / 1e6
+
+    def cost_with_cache(self, prompt: float, prefix: float, completion: float) -> float:
+        """The dollars for one of many calls whose prompts all start with the same `prefix` tokens."""
+        cached = max(0, min(prefix, prompt)) if prefix >= self.cache_minimum else 0
+        # Where writes have a price, the server also writes the rest of each prompt that is long enough.
+        written = prompt - cached if self.cache_write is not None and prompt >= self.cache_minimum else 0
+        return self.cost(prompt, cached, completion, written)
+
+    def describe(self) -> str:
+        """Such as "$2 prompt, $0.2 cached and $8 reply per million tokens, from the options"."""
+        written = f", ${self.cache_write:g} cache write" if self.cache_write not in (None, self.prompt) else ""
+        figures = f"${self.prompt:g} prompt, ${self.cached:g} cached{written} and ${self.completion:g} reply"
+        return f"{figures} per million tokens, from {self.source or 'the options'}"

@@ -1,1 +1,0 @@
-"""The plain types that every other package passes around."""

@@ -1,0 +1,1 @@
+"""The one loop that plans, records and replays trials."""
