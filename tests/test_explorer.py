@@ -21,7 +21,7 @@ from icl_bench.runner.selection import CellSpec
 from icl_bench.store.outcomes import columns_for, write_rows
 from icl_bench.store.results import CellResult
 from icl_bench.store.runs import RecordedCell, Run, Settings
-from icl_bench.tasks.pools import new_demo
+from icl_bench.tasks.datasets import new_demo
 from tests.simulated import routing
 from tests.simulated.models import following, read, write_planted_task
 from tests.simulated.server import SimulatedServer

@@ -5,10 +5,10 @@ import hashlib
 import pytest
 
 from icl_bench.core import Row, Template
+from icl_bench.engine.roles import TaskSource
 from icl_bench.prompts import Prompter
 from icl_bench.store.runs import Settings
-from icl_bench.tasks.pools import new_demo
-from icl_bench.tasks.synthetic import load_synthetic
+from icl_bench.tasks.datasets import new_demo
 from tests.simulated.tasks import make_task, with_fields
 
 QUERY = Row("1", "Two and two?", "4")
@@ -120,7 +120,7 @@ def test_the_digest_of_a_request(prompt, layout, draw, canonical):
     ("name", "digest"), [("synthetic_arithmetic", "06b807f1d602"), ("synthetic_coin_flip", "c9bd60542d70")]
 )
 def test_the_synthetic_tasks_keep_their_text(name, digest):
-    task = load_synthetic(name)
+    task = TaskSource(name).task
     texts = [f"{d.question} {d.rationale} {d.answer}" for d in task.demos] + [
         f"{q.id} {q.question}" for q in task.queries
     ]

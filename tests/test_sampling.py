@@ -8,7 +8,7 @@ from icl_bench.core import Outcome, Reply, Row, Score
 from icl_bench.experiments.catalog import BUILT_IN_EXPERIMENTS
 from icl_bench.experiments.matrix import easy_from, hard_up_to
 from icl_bench.experiments.sample import Sample
-from icl_bench.tasks.pools import new_demo
+from icl_bench.tasks.datasets import new_demo
 from tests.simulated.tasks import make_task
 
 seeded = settings(derandomize=True, deadline=None, max_examples=40)

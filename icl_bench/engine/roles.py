@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from icl_bench.core import Answers, BenchError, Drawn, Row, Task, content_id, stable_hash
-from icl_bench.tasks.catalog import demo_count_of, load_built_in, strategies_of
+from icl_bench.tasks import DATASETS
+from icl_bench.tasks.datasets import demo_id
 from icl_bench.tasks.own.assembly import OwnTask, load_own_task
-from icl_bench.tasks.own.cells import listed
+from icl_bench.tasks.own.cells import labels_of, listed
 from icl_bench.tasks.own.description import listed_labels, scorer_advice
 from icl_bench.tasks.own.files import MAX_DEMOS, MAX_ROWS, MIN_DEMOS, TaskFiles
-from icl_bench.tasks.own.kinds import labels_of
 from icl_bench.tasks.own.records import Record, distinct
 from icl_bench.tasks.own.table import too_many_rows
-from icl_bench.tasks.pools import demo_id
 
 
 @dataclass(frozen=True)
@@ -45,17 +44,17 @@ class TaskSource:
 
     @cached_property
     def task(self) -> Task:
-        task = self._own_task(self.files) if self.files else load_built_in(self.name, download=self.download)
+        task = self._own_task(self.files) if self.files else DATASETS[self.name].load(self.name, download=self.download)
         answers = replace(task.answers, scorer=self.scorer or task.answers.scorer)
         return replace(task, prompt=replace(task.prompt, answers=answers))
 
     @property
     def demo_count(self) -> int:
-        return len(self.task.demos) if self.files else demo_count_of(self.name)
+        return len(self.task.demos) if self.files else DATASETS[self.name].demo_count
 
     @property
     def strategies(self) -> tuple[str, ...]:
-        return self.task.strategies if self.files else strategies_of(self.name)
+        return self.task.strategies if self.files else DATASETS[self.name].strategies
 
     def _own_task(self, files: TaskFiles) -> Task:
         if not self.split.has_pool and (files.pool or files.unlabelled):

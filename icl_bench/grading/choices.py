@@ -5,13 +5,11 @@ from collections.abc import Mapping
 from functools import lru_cache
 from string import ascii_uppercase
 
-from icl_bench.grading.cleaning import CUT
-from icl_bench.grading.markup import plain
+from icl_bench.grading.cleaning import CUT, plain
 from icl_bench.grading.names import Mention, Names, affirmed, comparable, is_hedge, settled
 from icl_bench.grading.numbers import Numbers
-from icl_bench.grading.phrases import FILLER, REMARK, first_sentence, is_comment, refuses, sentences
-from icl_bench.grading.reading import UNCLEAR
-from icl_bench.grading.statements import Cues
+from icl_bench.grading.reading import UNCLEAR, Cues
+from icl_bench.grading.words import FILLER, REMARK, first_sentence, is_comment, refuses, sentences
 
 _USUAL = re.compile(r" ?\(([A-Z])\)\.?")
 _LEAD = re.compile(rf"(?:[\s:,*_\"'#>•]|- |(?i:{FILLER}))*+")

@@ -1,13 +1,16 @@
-"""The answer that a reply gives. Nothing here sees the gold answer."""
+"""The answer that a reply gives, read without sight of the gold answer, and whether the two agree."""
 
+import re
 from collections.abc import Iterable, Mapping
+from decimal import MAX_EMAX, MAX_PREC, Context, Decimal
 from functools import lru_cache
 
+from icl_bench.core import KINDS
 from icl_bench.grading.choices import Choices
-from icl_bench.grading.labels import Labels
+from icl_bench.grading.names import Labels
 from icl_bench.grading.numbers import Numbers
 from icl_bench.grading.reading import Reader, read
-from icl_bench.grading.texts import Texts
+from icl_bench.grading.texts import Texts, normalised
 from icl_bench.grading.yesno import YesNo
 
 _READERS: dict[str, Reader] = {
@@ -19,6 +22,11 @@ _READERS: dict[str, Reader] = {
 _label_reader = lru_cache(maxsize=64)(Labels)
 # Short replies repeat, and labels above all.
 _remembered = lru_cache(maxsize=4096)(read)
+
+_TOLERANCE = Decimal("1e-5")  # some published golds are rounded repeating decimals
+_RELATIVE_TOLERANCE = Decimal("5e-4")  # or all small numbers would be equal
+_EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX)
+_PLAIN_DECIMAL = re.compile(r"[-+]?(?:\d++\.?\d*+|\.\d++)")
 
 
 def extract_answer(
@@ -45,3 +53,30 @@ def extract_yesno(
 ) -> str | None:
     """As `extract_answer` does, but the reply may also restate the question, or use the file's words for yes and no."""
     return read(text, YesNo(question, spellings), truncated)
+
+
+def is_right(answer: str | None, gold: str, kind: str) -> bool:
+    if kind not in KINDS:
+        raise ValueError(f"unknown kind {kind!r}; the valid kinds are {', '.join(KINDS)}")
+    if answer is None:
+        return False
+    if answer == gold:
+        return True
+    if kind == "number":
+        return _are_close(answer, gold)
+    if kind == "text":
+        return answer in text_readings(gold) or normalised(answer) == normalised(gold)
+    return kind != "label" and answer.lower() == gold.lower()
+
+
+def _are_close(answer: str, gold: str) -> bool:
+    if not (_PLAIN_DECIMAL.fullmatch(answer) and _PLAIN_DECIMAL.fullmatch(gold)):
+        return False
+    gap = _EXACT.subtract(Decimal(answer), Decimal(gold)).copy_abs()
+    return gap <= _TOLERANCE and gap <= _EXACT.multiply(Decimal(gold).copy_abs(), _RELATIVE_TOLERANCE)
+
+
+@lru_cache(maxsize=4096)
+def text_readings(gold: str) -> tuple[str | None, ...]:
+    """What is read from a reply that gives the gold, which may itself hold a cue or a second sentence."""
+    return extract_answer(gold, "text"), extract_answer(f"The answer is {gold}.", "text")

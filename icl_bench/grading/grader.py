@@ -9,7 +9,6 @@ from icl_bench.grading.cleaning import CUT_OFF
 from icl_bench.grading.judge import Judge, judged_value
 from icl_bench.grading.names import comparable
 from icl_bench.grading.scorers import SCORERS
-from icl_bench.grading.wording import Wording
 from icl_bench.grading.words import tokens
 
 PASS_SCORE = 0.5
@@ -29,7 +28,6 @@ class Grader:
         self._task, self._hook, self._pass_score = task, hook, pass_score
         self._judge = judge if task.answers.scorer == "judge" else None
         self._scorer = SCORERS[task.answers.scorer](task)
-        self._wording = Wording(task.prompt)
 
     @property
     def name(self) -> str:
@@ -64,15 +62,12 @@ class Grader:
 
     def is_bare(self, outcome: Outcome) -> bool:
         """Whether the reply gives its answer and no other word, apart from the cue."""
-        said = self._wording.whole_answer(outcome.reply.text, cut_off=False) or ""
+        said = self._scorer.wording.whole_answer(outcome.reply.text, cut_off=False) or ""
         return tokens(comparable(said)) == tokens(comparable(outcome.answer or ""))
 
     def compare(self, query: Row, answer: str) -> float:
         """The scorer's own score, against the best of the accepted answers."""
-        best = self._scorer.compare(answer, query.answer)
-        for gold in query.accepted:
-            best = max(best, self._scorer.compare(answer, gold))
-        return best
+        return max(self._scorer.compare(answer, gold) for gold in (query.answer, *query.accepted))
 
     def _value(self, query: Row, answer: str, judgement: Reply | None) -> float:
         if self._judge is None:

@@ -2,15 +2,13 @@
 
 import re
 
-from icl_bench.grading.cleaning import CUT
-from icl_bench.grading.markup import plain
-from icl_bench.grading.numerals import numeral_at
-from icl_bench.grading.phrases import CONCLUSION, REMARK, first_sentence, refuses, without_appendix
-from icl_bench.grading.quantities import UNIT, leading_number, without_lead
-from icl_bench.grading.reading import UNCLEAR
-from icl_bench.grading.statements import Cues
-from icl_bench.grading.working import REASON, last_result
+from icl_bench.grading.cleaning import CUT, plain
+from icl_bench.grading.numerals import Numeral, numeral_at, numerals, plain_decimal
+from icl_bench.grading.reading import UNCLEAR, Cues
+from icl_bench.grading.words import CONCLUSION, FILLER, REMARK, first_sentence, refuses, sentences, without_appendix
 
+_OPERATOR = r"(?:[-+*/×÷±]|x(?![a-z])|plus|minus|times|(?:divided|multiplied) by)"
+_UNIT = rf"(?: ?[%°]| ?(?!{REMARK}|or\b|and\b|to\b)[a-z]++(?:/[a-z]++|\^?[23]\b)?)"
 _ALREADY_PLAIN = re.compile(r" ?([1-9][0-9]{0,30}(?:\.[0-9]{0,30}[1-9])?)\.?")
 _LIST_START = re.compile(rf"\s*+(?:#++ \**\d++[.)] +\S|\**1[.)] ++(?=\S)(?s:.*?)(?:=|\s\**2[.)] |{CUT}))")
 _CLAUSE_END = re.compile(rf"[,;:] |(?<=[\w%]) \(|\b(?:{REMARK}|so\b|and (?=\D{{9}})|for\b|with\b)", re.I)
@@ -19,7 +17,7 @@ _BOUND = re.compile(
 )
 _EQUALS = re.compile(r"(?<![<>!])[=≈]")
 _ALONE = re.compile(
-    rf"({UNIT}{{0,2}}?)[*_\"')\]]*+ ?"
+    rf"({_UNIT}{{0,2}}?)[*_\"')\]]*+ ?"
     rf"(?:\Z|\n|[.!](?:\s|\Z|{CUT})|\(|- \D|,? ?(?:because|since|or(?= [\d.]))\b)",
     re.I,
 )
@@ -36,7 +34,7 @@ class Numbers:
     def opening(self, text: str) -> str | None:
         if _LIST_START.match(text):
             return None
-        text = without_lead(plain(text))
+        text = _without_lead(plain(text))
         first = numeral_at(text, 0)
         alone = first and _ALONE.match(text, first.end)
         if not alone:
@@ -46,47 +44,170 @@ class Numbers:
             rest = rest.partition(")")[2]
             if first_sentence(rest).strip(".") and not rest.startswith("\n"):
                 return None
-        if alone[1].strip() and CONCLUSION.search(without_appendix(f"\n{rest}")) and not REASON.search(alone[0]):
+        if alone[1].strip() and CONCLUSION.search(without_appendix(f"\n{rest}")) and not _REASON.search(alone[0]):
             return None  # "3 boxes. Each holds 4, so ..."
-        return None if alone[1] and CUT in rest and "\n" not in alone[0] + rest[:1] else leading_number(text)
+        return None if alone[1] and CUT in rest and "\n" not in alone[0] + rest[:1] else _leading_number(text)
 
     def implied(self, text: str) -> str | None:
         if refuses(text):
             return UNCLEAR
         text = _NUMBERING.sub("", text)
         body = without_appendix(text)
-        answer = last_result(body)
-        return last_result(text[len(body) :]) if answer is None else answer
+        answer = _last_result(body)
+        return _last_result(text[len(body) :]) if answer is None else answer
 
 
 def stated_number(words: str) -> str | None:
     """The number that the words start with, or the result of the equation that they start with."""
     if words.lstrip(" ").startswith("\n") and _LIST_START.match(words):
         return None
-    text = without_lead(plain(words))
+    text = _without_lead(plain(words))
     if _BOUND.match(text):
         return UNCLEAR
     sentence = first_sentence(text)
     sides = _EQUALS.split(_CLAUSE_END.split(sentence, maxsplit=1)[0])
     if len(sides) == 1:
-        return leading_number(sentence)
+        return _leading_number(sentence)
     if CUT in sides[-1]:
-        return leading_number(without_lead(sides[-1])) or None
+        return _leading_number(_without_lead(sides[-1])) or None
     equation = "=".join(sides)
     sides[-1] += sentence[len(equation) :]
-    result = next(filter(None, (leading_number(without_lead(side)) for side in reversed(sides))), UNCLEAR)
+    result = next(filter(None, (_leading_number(_without_lead(side)) for side in reversed(sides))), UNCLEAR)
     return _carried_on(equation, result, text[len(equation) :])
 
 
 def _carried_on(equation: str, result: str, rest: str) -> str:
     """The end of the working, where "9 - 3 = 6" goes on with "6 / 2 = 3" and that is no check."""
-    working = REASON.split(without_appendix(rest.partition("\n")[0]))[0]
+    working = _REASON.split(without_appendix(rest.partition("\n")[0]))[0]
     if "=" not in working or result not in _operands(working.partition("=")[0]):
         return result
     steps, _, last_step = working.rpartition("=")  # a number in a later sentence is no result of the working
-    final = UNCLEAR if CUT in working else last_result(f"{steps}={first_sentence(last_step)}") or UNCLEAR
+    final = UNCLEAR if CUT in working else _last_result(f"{steps}={first_sentence(last_step)}") or UNCLEAR
     return result if final in _operands(equation)[:1] else final
 
 
 def _operands(text: str) -> list[str]:
     return re.findall(r"\d++(?:\.\d++)?", text.replace(",", ""))
+
+
+# The number that a text starts with, unless what follows makes it an operand or a guess
+
+_LEAD = re.compile(rf"(?:[\s:,*_\"'(\[#>•~≈=+]|\.\.\.|- |{FILLER})*+", re.I)
+_OPERATION = re.compile(
+    rf"{_UNIT}{{0,2}}?\)? ?(?:{_OPERATOR} ?\(?-?[\d.√π]*[\d√π]|[+×÷]|{_OPERATOR} ?{CUT})|\(\d", re.I
+)
+_SPELLED_OPERATION = re.compile(
+    r" (?:plus|minus|divided by|multiplied by|squared|cubed)\b|(?:% of| times) [a-z ]{0,16}\d", re.I
+)
+_RESULT_LINK = re.compile(r"\b(?:(?:which|that) (?:is|gives|makes|leaves)|equals|so) ")
+_ALTERNATIVE = re.compile(
+    rf"({_UNIT}{{0,2}}?)(?:,? \(?(?:or|(?:or )?(?:maybe|perhaps|possibly))|(?<![a-z]) to) (?:{FILLER} )?",
+    re.I,
+)
+_NEXT_ITEM = re.compile(r"(?:,| and|, and) (?=-?[\d.]++(?:[,.]|\Z| or | and ))")
+_SMALLER_UNIT = re.compile(r" ?(?:h|hours?|hrs?|minutes?|f[eo]+t|ft|dollars?|pounds?|years?),?(?: and)? \d", re.I)
+_UNFINISHED = re.compile(rf"(?:[,/:e^-]| and| or| point| \d++/?| ?[hmbt][a-z]{{0,2}}l*+)?{CUT}")
+_PRONOUN = re.compile(r"one (?:of|that|which|who|way|more|can|could|might|must)\b", re.I)
+
+
+def _without_lead(text: str) -> str:
+    return _LEAD.sub("", text, count=1)
+
+
+def _leading_number(text: str) -> str | None:
+    first = numeral_at(text, 0)
+    if not first or _PRONOUN.match(text) or _UNFINISHED.match(text, first.end) or text.startswith(f"0.{CUT}"):
+        return None
+    incomplete = (_OPERATION, _SPELLED_OPERATION, _NEXT_ITEM, _SMALLER_UNIT)
+    if any(pattern.match(text, first.end) for pattern in incomplete) or _is_hedged(text, first):
+        return _worked_out(text)
+    return UNCLEAR if first.value is None else plain_decimal(first.value)
+
+
+def _worked_out(text: str) -> str:
+    """The 7 of "3 + 4, which is 7"."""
+    _, *results = _RESULT_LINK.split(first_sentence(text))
+    return (results and _leading_number(_without_lead(results[-1]))) or UNCLEAR
+
+
+def _is_hedged(text: str, first: Numeral) -> bool:
+    """Whether a rival follows. "1/2 or 50%" and "2 hours, or 120 minutes" only restate."""
+    link = _ALTERNATIVE.match(text, first.end)
+    second = link and numeral_at(text, link.end())
+    if not link or not second or first.value is None or second.value is None:
+        return bool(second)
+    first_unit, second_unit = link[1].strip(), first_sentence(text[second.end :]).strip(" .)")
+    if second_unit.startswith(("%", "cent", "percent")) and second.value == first.value * 100:
+        return False
+    if first_unit == "%" and first.value == second.value * 100:
+        return False
+    converted = first_unit and second_unit[:1].isalpha() and second_unit[:3] != first_unit[:3]
+    gap = abs(first.value - second.value)
+    is_rounded = gap * 100 < 1 and gap * 10 <= abs(first.value)  # "1/3 or 0.33"
+    return not converted and not is_rounded
+
+
+# The result of working that states no answer
+
+_OPERAND = re.compile(rf"(?:[\d)%] ?{_OPERATOR}|[+×÷±√^<>]|[a-z)](?:[*/]| [*/] )) ?\(?\Z", re.I)
+_UNSETTLED = re.compile(
+    r"(?:\bnot|n't(?: be)?|\b(?:more|less|greater|fewer) than|\d{1,9}(?: [a-z]+)?,? or(?: maybe)?"
+    r"|\b(?:between|(?:sum|product|difference) of) \S+ and|(?<!from )(?<![\d.])[\d.]+ to) \Z",
+    re.I,
+)
+_RESULT_VERB = re.compile(
+    r"(?:\A|=|\b(?:is|are|was|were|be|ha[sd]|have"
+    r"|(?:make|get|give|leave|equal|need|take|cost)s?|total of)) ?\Z",
+    re.I,
+)
+_GIVEN = re.compile(r"\b(?:the|all|these|those|both) \Z", re.I)
+_RESTATED = re.compile(r"%?,? or |(?: [a-z]++)? out of (?:a possible )?")
+_BOLD = re.compile(r"\*\*([^*\n]{1,60})\*\*")
+_ASIDE = re.compile(r"(?<=[\w%.]) \((?![^()]{0,80}\) ?[=*/+×])[^()]{0,80}\)|,? (?:and )?not -?[\d.,]++")
+_REASON = re.compile(r",? (?:because|since) ", re.I)
+_CIRCUMSTANCE = re.compile(r"(?:[ /][a-z]++){0,5}? (?:in|for|after|over|across|on|among|from|per) [a-z ]{0,12}")
+
+
+def _last_result(text: str) -> str | None:
+    return next((answer for answer in map(_result, reversed(sentences(text))) if answer is not None), None)
+
+
+def _result(sentence: str) -> str | None:
+    """The number that a sentence arrives at: its only bold one, or else its last."""
+    bold = [span for span in map(plain, _BOLD.findall(sentence)) if len(list(numerals(span))) == 1]
+    if len(bold) == 1 and not bold[0].endswith(":") and "=" not in sentence.rpartition("**")[2]:
+        sentence = bold[0]
+    whole = plain(sentence)
+    claim = _REASON.split(whole, maxsplit=1)[0]
+    for text in dict.fromkeys((_ASIDE.sub("", claim), _ASIDE.sub("", whole), whole)):
+        if found := [numeral for numeral in numerals(text) if _is_quantity(text, numeral)]:
+            return UNCLEAR if text.endswith("?") else _final_quantity(text, found)
+    return None
+
+
+def _is_quantity(text: str, numeral: Numeral) -> bool:
+    """Digits always are; a word only where a result would stand, so not in "the two boys"."""
+    if not numeral.spelled:
+        return True
+    follows_verb = _RESULT_VERB.search(text, max(numeral.start - 12, 0), numeral.start)
+    return bool(follows_verb) and not _PRONOUN.match(text, numeral.start)
+
+
+def _final_quantity(text: str, found: list[Numeral]) -> str:
+    last = found[-1]
+    before = text[max(last.start - 40, 0) : last.start]
+    if len(found) > 1:
+        previous = found[-2]
+        is_result = previous.start == 0 or text[: previous.start].rstrip().endswith("=")
+        if is_result and _CIRCUMSTANCE.fullmatch(text, previous.end, last.start):  # "= 12 eggs in 3 days"
+            last, before = previous, ""
+        elif _GIVEN.search(before) or _RESTATED.fullmatch(text, previous.end, last.start):
+            # "45 cards for all 3 albums"; "2 out of 5"; "0.4, or 40%", which is then told apart from "4 or 5"
+            last, before = previous, text[max(previous.start - 40, 0) : previous.start]
+        elif not text[previous.end : last.start].strip() or _SMALLER_UNIT.fullmatch(
+            text, previous.end, last.start + 1
+        ):  # "9 -4"
+            return UNCLEAR
+    if _OPERAND.search(before) or _UNSETTLED.search(before):
+        return UNCLEAR
+    return _leading_number(text[last.start :]) or UNCLEAR

@@ -3,9 +3,8 @@
 import re
 import unicodedata
 
-from icl_bench.grading.cleaning import CUT
-from icl_bench.grading.markup import fenced, folded
-from icl_bench.grading.statements import Cues
+from icl_bench.grading.cleaning import CUT, fenced, folded
+from icl_bench.grading.reading import Cues
 
 _WRAPPERS = ("**", "__", "``", '""', "''", "$$", "«»", "「」")
 _ARTICLES = re.compile(r"\A(?:(?:the|an?) (?=[^\W\d]{2}))+")

@@ -3,9 +3,8 @@
 import re
 
 from icl_bench.core import Prompt, answer_field
-from icl_bench.grading.cleaning import CUT, own_answer
+from icl_bench.grading.cleaning import CUT, own_answer, usual_width
 from icl_bench.grading.json_values import field_in
-from icl_bench.grading.markup import usual_width
 from icl_bench.grading.words import word_start
 
 _CUE = re.compile(

@@ -11,7 +11,8 @@ from icl_bench.core import Drawn
 from icl_bench.engine.roles import TaskSource
 from icl_bench.runner.options import Options
 from icl_bench.store.runs import RecordedCell, Run
-from icl_bench.tasks import FIRST_WORDING, WORDING, TaskFiles
+from icl_bench.tasks import WORDING, TaskFiles
+from icl_bench.tasks.own.rules import FIRST_WORDING
 
 
 def task_name(queries: Path, options: Options) -> str:

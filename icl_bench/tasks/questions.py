@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 
 from icl_bench.core import BenchError, Row, Task
-from icl_bench.tasks.own.cells import fold
+from icl_bench.tasks.own.cells import fold, input_text, joined, literal
 from icl_bench.tasks.own.choices import read_choices
-from icl_bench.tasks.own.json_file import literal
-from icl_bench.tasks.own.records import input_text, joined
 
 Question = str | Mapping[str, object]
 

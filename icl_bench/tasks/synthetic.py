@@ -1,19 +1,23 @@
 """Generated tasks that need no download. Recordings depend on every word and number here."""
 
+import csv
+import json
 import tomllib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.resources import files
-from itertools import count
+from io import StringIO
+from itertools import count, islice
+from random import Random
 from typing import TypeVar
 
 from icl_bench.core import Answers, Kind, Prompt, Row, Task, stable_hash
-from icl_bench.tasks.pools import BARE_ANSWERS, covering_demos, new_demo
+from icl_bench.tasks.datasets import BARE_ANSWERS, Dataset, covering_demos, new_demo
 
-DEMO_COUNT = 8
-QUERY_COUNT = 500
+_DEMO_COUNT = 8
+_QUERY_COUNT = 500
 
-TICKETS = "synthetic_tickets"
-TICKET_DEMO_COUNT = 24
+_TICKETS = "synthetic_tickets"
+_TICKET_DEMO_COUNT = 24
 _TICKET_POOL_SIZE = 300
 _TICKET_QUERY_COUNT = 1200
 
@@ -94,7 +98,7 @@ def _tickets() -> Task:
     asked: dict[str, Row] = {}  # by whole text
     attempts = count()
     while len(asked) < _TICKET_QUERY_COUNT:
-        dice = _Dice(TICKETS, next(attempts))
+        dice = _Dice(_TICKETS, next(attempts))
         label = labels[(len(pool) + len(asked)) % len(labels)]
         words = {slot: dice.pick(options) for slot, options in parts["words"].items()}
         request = dice.pick(parts["requests"][label]).format(**words)
@@ -103,28 +107,78 @@ def _tickets() -> Task:
             pool.setdefault(request, Row(f"pool-{len(pool) + 1}", text, label))
         elif request not in pool:
             asked.setdefault(text, Row(str(len(asked) + 1), text, label))
-    demos, rest = covering_demos(TICKETS, list(pool.values()), TICKET_DEMO_COUNT)
+    demos, rest = covering_demos(_TICKETS, list(pool.values()), _TICKET_DEMO_COUNT)
     prompt = Prompt(Answers("label", labels), system=parts["instruction"], template=BARE_ANSWERS)
-    return Task(TICKETS, prompt, tuple(asked.values()), demos, rest)
+    return Task(_TICKETS, prompt, tuple(asked.values()), demos, rest)
 
 
-_WORKED: dict[str, tuple[Kind, Callable[[_Dice, int], Row]]] = {
-    "synthetic_arithmetic": ("number", _arithmetic),
-    "synthetic_coin_flip": ("yesno", _coin_flip),
-}
-SYNTHETIC = (*_WORKED, TICKETS)
-
-
-def load_synthetic(name: str) -> Task:
-    if name == TICKETS:
-        return _tickets()
-    kind, generate = _WORKED[name]
+def _worked(name: str, kind: Kind, generate: Callable[[_Dice, int], Row]) -> Task:
     examples: dict[str, Row] = {}
     attempts = count()
-    while len(examples) < DEMO_COUNT + QUERY_COUNT:
+    while len(examples) < _DEMO_COUNT + _QUERY_COUNT:
         attempt = next(attempts)
         example = generate(_Dice(name, attempt), attempt)
         examples.setdefault(example.question, example)
     distinct = list(examples.values())
-    queries = (Row(str(n), one.question, one.answer) for n, one in enumerate(distinct[DEMO_COUNT:], 1))
-    return Task(name, Prompt(Answers(kind)), tuple(queries), tuple(distinct[:DEMO_COUNT]))
+    queries = (Row(str(n), one.question, one.answer) for n, one in enumerate(distinct[_DEMO_COUNT:], 1))
+    return Task(name, Prompt(Answers(kind)), tuple(queries), tuple(distinct[:_DEMO_COUNT]))
+
+
+SYNTHETIC = {
+    "synthetic_arithmetic": Dataset(lambda name, _: _worked(name, "number", _arithmetic), _DEMO_COUNT),
+    "synthetic_coin_flip": Dataset(lambda name, _: _worked(name, "yesno", _coin_flip), _DEMO_COUNT),
+    _TICKETS: Dataset(lambda *_: _tickets(), _TICKET_DEMO_COUNT, ("standard",)),
+}
+
+
+# The tutorial's files. They are made up: model-written sentences, filled in by a seeded generator.
+
+_EXAMPLE_TICKETS, _MAILS, _DEMO_MAILS = 400, 200, 6
+
+_INSTRUCTION = "Read the mail. Reply with JSON: its order, its item, and what it wants (refund, swap or repair)."
+_MAIL = "Subject: {subject}\nBody: {body}"
+_SUBJECTS = ("Order {order}", "Problem with {order}", "Re: your shipment {order}", "{order} arrived today")
+_ITEMS = ("laptop", "tablet", "phone", "speaker", "camera", "printer", "headset", "drone")
+_TROUBLES = (
+    "The {item} will not turn on.",
+    "My new {item} has a crack.",
+    "The {other} is fine, but the {item} is dead.",
+    "The {item} overheats, unlike my old {other}.",
+)
+_WISHES = {
+    "refund": ("I want my money back.", "Do not send another, just pay me back.", "Please credit my card."),
+    "swap": ("Please send a new one.", "I need no refund, only one that works.", "Can you exchange it?"),
+    "repair": ("Can you fix it?", "I would rather have it mended than replaced.", "Please send a technician."),
+}
+
+
+def example_files() -> dict[str, str]:
+    """Each file's text, by its name."""
+    tickets = [(query.question, query.answer) for query in _tickets().queries[:_EXAMPLE_TICKETS]]
+    mails = _mails()
+    messages = [{"role": "system", "content": _INSTRUCTION}]
+    for subject, body, answer in islice(mails, _DEMO_MAILS):
+        messages.append({"role": "user", "content": _MAIL.format(subject=subject, body=body)})
+        messages.append({"role": "assistant", "content": answer})
+    messages.append({"role": "user", "content": _MAIL})
+    return {
+        "tickets.csv": _csv_text([("question", "answer"), *tickets]),
+        "mails.csv": _csv_text([("subject", "body", "answer"), *islice(mails, _MAILS)]),
+        "mails-prompt.json": json.dumps(messages, indent=1) + "\n",
+    }
+
+
+def _mails() -> Iterator[tuple[str, str, str]]:
+    """A subject, a body, and the JSON that they should give."""
+    random = Random(0)
+    for number in random.sample(range(1000, 10_000), _DEMO_MAILS + _MAILS):
+        order, (item, other), wants = f"A{number}", random.sample(_ITEMS, 2), random.choice(list(_WISHES))
+        body = f"{random.choice(_TROUBLES).format(item=item, other=other)} {random.choice(_WISHES[wants])}"
+        answer = json.dumps({"order": order, "item": item, "wants": wants})
+        yield random.choice(_SUBJECTS).format(order=order), body, answer
+
+
+def _csv_text(rows: Iterable[Sequence[str]]) -> str:
+    with StringIO() as text:
+        csv.writer(text, lineterminator="\n").writerows(rows)
+        return text.getvalue()

@@ -17,8 +17,9 @@ import time
 from pathlib import Path
 
 from icl_bench.core import STRATEGIES
+from icl_bench.engine.roles import TaskSource
 from icl_bench.prompts import Prompter
-from icl_bench.tasks.published import PAPER_DATASETS, load_published
+from icl_bench.tasks import PAPER_DATASETS
 from tests.simulated.server import SimulatedServer
 from tests.simulated.study import MODEL, Study
 
@@ -35,7 +36,7 @@ class Grid:
 
     def __init__(self):
         self.queries = {}
-        for task in map(load_published, PAPER_DATASETS):
+        for task in (TaskSource(name).task for name in PAPER_DATASETS):
             prompter = Prompter(task, "cot", "completion")
             for query in task.queries:
                 self.queries[prompter.prompt(query, ()).rpartition("\n\nQ: ")[2]] = task.answers.kind, query.answer

@@ -8,7 +8,7 @@ import numpy as np
 from icl_bench.core import Row
 from icl_bench.experiments.search.retrieval import Retriever
 from icl_bench.experiments.similarity import most_similar
-from icl_bench.tasks.pools import new_demo
+from icl_bench.tasks.datasets import new_demo
 from tests.simulated.tasks import make_task
 
 

@@ -8,7 +8,7 @@ from icl_bench.experiments.sample import Sample
 from icl_bench.store.outcomes import columns_for, write_rows
 from icl_bench.store.results import CellInfo, CellResult
 from icl_bench.store.runs import Settings
-from icl_bench.tasks.pools import new_demo
+from icl_bench.tasks.datasets import new_demo
 from tests.simulated.tasks import make_task
 
 FOR_ADVICE = ("matrix", "all_demos", "random_k", "chosen_k")

@@ -1,9 +1,14 @@
 """Short ways to build a task."""
 
+import json
 from dataclasses import fields, replace
 
-from icl_bench.core import Answers, Prompt, Task
+from icl_bench.core import Answers, Drawn, Prompt, Task
 from icl_bench.engine.roles import SEARCH_SPLIT, STUDY_SPLIT, TaskSource
+from icl_bench.tasks import TaskFiles
+
+NOT_DRAWN = Drawn()
+FILE_OPTIONS = ("queries", "demos", "pool", "unlabelled", "prompt", "template")
 
 
 def with_fields(task, **changes):
@@ -23,3 +28,19 @@ def make_task(name, kind, queries, demos, labels=(), **changes):
 def own_task(files, seed=0, search=False, **options):
     """The task in a user's files, with its roles."""
     return TaskSource(files.name, files, seed, split=SEARCH_SPLIT if search else STUDY_SPLIT, **options).task
+
+
+def task_of_contents(folder, queries, seed=0, search=False, drawn=NOT_DRAWN, **options):
+    """Loads a task from contents. A text is CSV and a list is JSON, unless a pair also gives the file's suffix."""
+
+    def write(part, content):
+        suffix, content = content if isinstance(content, tuple) else (None, content)
+        if not isinstance(content, str):
+            suffix, content = suffix or "json", json.dumps(content)
+        path = folder / f"{part}.{suffix or ('toml' if part == 'template' else 'csv')}"
+        path.write_text(content, encoding="utf-8")
+        return path
+
+    options["queries"] = queries
+    paths = {part: write(part, options[part]) for part in FILE_OPTIONS if part in options}
+    return own_task(TaskFiles("task", **options | paths), seed, search, drawn=drawn)

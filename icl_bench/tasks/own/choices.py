@@ -1,4 +1,4 @@
-"""The options of a multiple-choice question, however they are written."""
+"""The options of a multiple-choice question, however they are written, and which one a gold means."""
 
 import re
 import unicodedata
@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
 
 from icl_bench.core import BenchError
-from icl_bench.tasks.own.cells import cell_text, quoted
-from icl_bench.tasks.own.json_file import literal
+from icl_bench.tasks.own.cells import cell_text, fold, literal, quoted
+from icl_bench.tasks.own.records import Record
 
 _FIRST_MARK = re.compile(r"([(\[]?)[Aa]([)\]]|[.:](?=\s))")
-MARKED_OPTION = re.compile(r"[(\[]?(?P<letter>[A-Za-z])(?:[)\]]|[.:]\s)\s*(?P<text>\S.*)", re.DOTALL)
+_MARKED_OPTION = re.compile(r"[(\[]?(?P<letter>[A-Za-z])(?:[)\]]|[.:]\s)\s*(?P<text>\S.*)", re.DOTALL)
 _SEPARATORS = ("\n", "|", ";", "\t", ", ", ",")  # the least likely inside an option comes first
 _WIDE_MARK = re.compile(r"（[A-ZＡ-Ｚa-z]）|(?<!\S)[A-ZＡ-Ｚa-z][）．：、]")
 _MARK_IN_QUESTION = re.compile(r"(?<!\S)(?:[(\[]?[Aa][)\]]|A[.:](?=\s))")
@@ -18,7 +18,7 @@ _MARK_IN_QUESTION = re.compile(r"(?<!\S)(?:[(\[]?[Aa][)\]]|A[.:](?=\s))")
 
 def choices_separator(cells: Mapping[str, object]) -> str | None:
     """The one separator of a column, by where each cell is. Any other is then part of an option."""
-    texts = {where: plain_marks(cell.strip()) for where, cell in cells.items() if isinstance(cell, str)}
+    texts = {where: _plain_marks(cell.strip()) for where, cell in cells.items() if isinstance(cell, str)}
     texts = {
         where: text
         for where, text in texts.items()
@@ -37,7 +37,7 @@ def choices_separator(cells: Mapping[str, object]) -> str | None:
     return shared[0]
 
 
-def plain_marks(text: str) -> str:
+def _plain_marks(text: str) -> str:
     """Full-width marks in the form that the rest of this file reads."""
 
     def plain(mark: re.Match[str]) -> str:
@@ -50,7 +50,7 @@ def plain_marks(text: str) -> str:
 def choices_in(question: str) -> dict[str, str]:
     """The options that a question lists in its own text; none if it has no such list."""
     if wide := _WIDE_MARK.search(question):
-        question = f"{question[: wide.start()]} {plain_marks(question[wide.start() :])}"
+        question = f"{question[: wide.start()]} {_plain_marks(question[wide.start() :])}"
     for mark in reversed(list(_MARK_IN_QUESTION.finditer(question))[-5:]):
         if options := [option.strip() for option in _split_at_marks(question[mark.start() :])]:
             options[-1] = options[-1].partition("\n")[0]
@@ -63,7 +63,7 @@ def read_choices(cells: Sequence[object], where: str, separator: str | None, wid
     if not cells:
         return {}
     if wide_marks and len(cells) == 1 and isinstance(cells[0], str):
-        cells = [plain_marks(cells[0].strip())]
+        cells = [_plain_marks(cells[0].strip())]
     items = _items(cells[0], where, separator) if len(cells) == 1 else cells
     options = [str(cell_text(item, where, "choice")) for item in items]
     while options and not options[-1]:
@@ -131,8 +131,76 @@ def _without_marks(choices: dict[str, str], wide_marks: bool) -> dict[str, str]:
     """Drops the letters from options that each start with their own, as in ["A) 5", "B) 7"]."""
     bare = {}
     for letter, option in choices.items():
-        marked = MARKED_OPTION.fullmatch(plain_marks(option) if wide_marks else option)
+        marked = _MARKED_OPTION.fullmatch(_plain_marks(option) if wide_marks else option)
         if not marked or marked["letter"].upper() != letter:
             return choices
         bare[letter] = marked["text"]
     return bare
+
+
+# A gold may give the letter, the text or the index
+
+_LETTER = re.compile(r"(?:option |choice )?[(\[]?([a-z])[)\].]?", re.IGNORECASE | re.ASCII)
+_INDEX = re.compile(r"([0-9]{1,2})(?:\.0)?")
+
+
+def have_choices_in_questions(records: Sequence[Record]) -> bool:
+    """Whether nearly all golds are letters of options that their questions list."""
+    most = 0.9 * len(records)  # a slip then gets a message, and does not turn the letters into labels
+    return (
+        sum(bool(_letter_of(record.answer)) for record in records) >= most
+        and sum(bool(choices_in(record.question)) for record in records) >= most
+    )
+
+
+def gold_letters(records: Sequence[Record]) -> list[str]:
+    """A reading that fits every row wins, so "B" stays a letter in a question about blood groups."""
+    for record in records:
+        if not record.choices:
+            raise BenchError(
+                f"{record.where}: it has no choices. Fill them in, name their column with "
+                "--icl-column choices=HEADER, or set another --icl-kind."
+            )
+    by_word = [list(map(_by_letter, records)), list(map(_by_text, records))]
+    by_index = [[_by_index(record, first) for record in records] for first in (0, 1)]
+    readings = list(filter(all, by_word)) or list(filter(all, by_index)) or by_word
+    return [_only_letter(record, set(letters) - {""}) for record, *letters in zip(records, *readings, strict=True)]
+
+
+def _only_letter(record: Record, letters: set[str]) -> str:
+    if len(letters) == 1:
+        return letters.pop()
+    cause = f"could mean choice {' or '.join(sorted(letters))}" if letters else "does not name exactly one choice"
+    raise BenchError(
+        f"{record.where}: the answer {quoted(record.answer)} {cause}. Give the letter, written as (A) or (B), "
+        "or set another --icl-kind if these are no choices."
+    )
+
+
+def _letter_of(answer: str) -> str:
+    found = _LETTER.fullmatch(unicodedata.normalize("NFKC", answer))
+    return found[1].upper() if found else ""
+
+
+def _by_letter(record: Record) -> str:
+    choices = record.choices or {}
+    if letter := _letter_of(record.answer):
+        return letter if letter in choices else ""
+    if found := _MARKED_OPTION.fullmatch(_plain_marks(record.answer)):
+        letter = found["letter"].upper()
+        return letter if fold(choices.get(letter, "")) == fold(found["text"]) else ""
+    return ""
+
+
+def _by_text(record: Record) -> str:
+    choices = record.choices or {}
+    letters = [letter for letter, option in choices.items() if option == record.answer] or [
+        letter for letter, option in choices.items() if fold(option) == fold(record.answer)
+    ]
+    return letters[0] if len(letters) == 1 else ""
+
+
+def _by_index(record: Record, first: int) -> str:
+    letters = dict(enumerate(record.choices or (), first))
+    index = _INDEX.fullmatch(record.answer)
+    return letters.get(int(index[1]), "") if index else ""

@@ -79,7 +79,7 @@ class Columns:
     def check_named(self, tables: Sequence[Table]) -> None:
         """One file is enough for a named header: queries need no rationale, and demos no id."""
         for role, header in self.named.items():
-            if header and role != "ignore" and not any(self._named(role, _keys(table.headers)) for table in tables):
+            if header and role != "ignore" and not any(self._named(role, table.keys) for table in tables):
                 raise BenchError(
                     f"{tables[0].where}: --icl-column {role}={header} names no column. "
                     f"The columns are: {names_of(tables[0].headers)}."
@@ -88,7 +88,7 @@ class Columns:
     def locate(self, table: Table) -> dict[str, list[int]]:
         """The columns of each role: several for a joined question, and for choices that have a column each."""
         located = {}
-        for role, parts in self._candidates(_keys(table.headers)).items():
+        for role, parts in self._candidates(table.keys).items():
             if not parts and role in self._required:
                 raise BenchError(
                     f"{table.where}: there is no {role} column among {names_of(table.headers)}. Add a header "

@@ -2,13 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from icl_bench.core import Kind, Task
-from icl_bench.tasks.own.cells import listed, one_line
-from icl_bench.tasks.own.golds import is_structured, unfenced
-from icl_bench.tasks.own.json_file import literal
-from icl_bench.tasks.own.records import TaskFile
+from icl_bench.tasks.own.cells import fold, is_structured, listed, literal, one_line, unfenced
+from icl_bench.tasks.own.task_file import TaskFile
 
 _LONG_TEXT_WORDS, _LONG_TEXT_BYTES = 8, 80
 _MOST_LABELS_SHOWN = 30
@@ -47,6 +45,19 @@ def describe_source(source: TaskFile) -> str:
     if unused := source.unused:
         uses.append(f"unused: {listed(names(unused))}")
     return f"{source.path.name} ({source.part}): {'; '.join(uses)}."
+
+
+def notes_on_files(sources: Collection[TaskFile]) -> list[str]:
+    notes = []
+    unused = {fold(source.table.headers[column]) for source in sources for column in source.unused} - {""}
+    if unused:
+        notes.append(f"These columns are ignored: {listed(sorted(unused))}.")
+    if joined := sum(source.table.joined_rows for source in sources):
+        notes.append(
+            f"Conversations that are not sent as they stand: {joined:,}. A system message or earlier turns that not "
+            "all rows share are joined with the question into one user message."
+        )
+    return notes
 
 
 def listed_labels(labels: Sequence[str]) -> str:

@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from statistics import median
 
 from icl_bench.core import BenchError
+from icl_bench.tasks.own.answers import readings
 from icl_bench.tasks.own.cells import Broken, quoted
 from icl_bench.tasks.own.columns import ALIASES
 from icl_bench.tasks.own.files import TaskFiles
-from icl_bench.tasks.own.numerals import readings
-from icl_bench.tasks.own.records import Record, TaskFile
+from icl_bench.tasks.own.records import Record
 from icl_bench.tasks.own.table import header_key
+from icl_bench.tasks.own.task_file import TaskFile
 
 # These match the end of a header, so that `passage_id` and `answer_type` are neither.
 _INPUT_NAME = re.compile(
@@ -38,7 +39,19 @@ _TOTAL = re.compile(r"(grand |sub)?total:?", re.IGNORECASE)
 _FEWEST_TO_DOUBT = 5
 
 
-def refuse_unused_columns(source: TaskFile, records: Sequence[Record], files: TaskFiles) -> None:
+def refuse_likely_mistakes(
+    source: TaskFile, records: Sequence[Record], others: Sequence[Record], files: TaskFiles
+) -> None:
+    """`others` are the rows that were given as demos and as the pool."""
+    for name, columns in source.inputs.items():
+        if source.part == "queries" and not any(column in row.cells for row in source.table.rows for column in columns):
+            raise BenchError(f"{source.table.where}: the column for {{{name}}} is empty in every row. Fill it in.")
+    _refuse_unused_columns(source, records, files)
+    if source.part != "unlabelled":
+        _refuse_odd_golds(source, records, others)
+
+
+def _refuse_unused_columns(source: TaskFile, records: Sequence[Record], files: TaskFiles) -> None:
     headers = source.table.headers
     turned_off = [name for role in ALIASES if files.columns.get(role) == "" for name in [role, *ALIASES[role].split()]]
     for column in source.unused:
@@ -68,12 +81,6 @@ def refuse_unused_columns(source: TaskFile, records: Sequence[Record], files: Ta
             )
 
 
-def refuse_empty_inputs(source: TaskFile) -> None:
-    for name, columns in source.inputs.items():
-        if not any(column in row.cells for row in source.table.rows for column in columns):
-            raise BenchError(f"{source.table.where}: the column for {{{name}}} is empty in every row. Fill it in.")
-
-
 def _texts(source: TaskFile, column: int) -> list[str]:
     cells = (row.cells.get(column, "") for row in source.table.rows)
     return ["" if isinstance(cell, Broken) else str(cell) for cell in cells]
@@ -101,8 +108,8 @@ def _settles_answers(cells: Sequence[str], records: Sequence[Record]) -> bool:
 
 def _how_to_show(source: TaskFile, column: int, files: TaskFiles) -> str:
     headers = source.table.headers
-    if files.prompt or files.template:
-        return f"Put {{{headers[column]}}} in {(files.prompt or files.template or source.path).name}."
+    if wording := files.prompt or files.template:
+        return f"Put {{{headers[column]}}} in {wording.name}."
     together = ",".join(headers[each] for each in sorted([column, *source.roles["question"]]))
     return f"Join it to the question with {_flag('question', together)}."
 
@@ -111,8 +118,7 @@ def _flag(role: str, header: str) -> str:
     return f"--icl-column {shlex.quote(f'{role}={header}')}"
 
 
-def refuse_odd_golds(source: TaskFile, records: Sequence[Record], others: Sequence[Record]) -> None:
-    """`others` are the rows of the task's other files."""
+def _refuse_odd_golds(source: TaskFile, records: Sequence[Record], others: Sequence[Record]) -> None:
     is_test_file = source.table.headers[source.roles["answer"][0]].startswith("__expected")
     checks = [r for r in records if _ASSERTION.match(r.answer) or (is_test_file and _ANY_ASSERTION.match(r.answer))]
     if checks and (is_test_file or len(checks) > len(records) / 2):

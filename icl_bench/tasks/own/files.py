@@ -5,13 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from icl_bench.core import BenchError
+from icl_bench.tasks.own.rules import WORDING, Rules, rules_of
 
 MIN_DEMOS, MAX_DEMOS = 2, 256
 MAX_ROWS = 100_000
 MAX_BYTES = 200 * 2**20
-
-# How files are read and worded. A recording stores the version, and keeps it for as long as it is replayed.
-FIRST_WORDING, WORDING = 1, 2
 
 
 @dataclass(frozen=True)
@@ -34,9 +32,8 @@ class TaskFiles:
     wording: int = WORDING
 
     @property
-    def first_wording(self) -> bool:
-        """Whether to read the files as the first release did, so that its recordings still fit."""
-        return self.wording == FIRST_WORDING
+    def rules(self) -> Rules:
+        return rules_of(self.wording)
 
 
 def check_size(path: Path, size: int) -> None:

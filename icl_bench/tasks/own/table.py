@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple, Protocol, TypeVar
 
 from icl_bench.core import BenchError
-from icl_bench.tasks.own.cells import cell_text, fold, is_blank, listed, quoted
+from icl_bench.tasks.own.cells import cell_text, fold, is_blank, listed, literal, quoted
 from icl_bench.tasks.own.files import MAX_DEMOS, MAX_ROWS
 
 HEADER_SEARCH_ROWS = 50
@@ -36,6 +37,11 @@ class Table:
     has_header: bool = True
     typed: bool = False  # it is JSON, where a list need not be written as a text
     joined_rows: int = 0  # conversations in which several messages became one question
+    separator: str = ""  # if it is CSV
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [header_key(header) for header in self.headers]
 
 
 def make_line(where: str, cells: Iterable[object]) -> Line:
@@ -105,3 +111,42 @@ def pick_part(parts: Mapping[str, T], preferred: Sequence[str]) -> T | None:
 
 def names_of(parts: Iterable[str]) -> str:
     return listed([quoted(name) for name in parts if name]) or "none"
+
+
+def with_nested_columns(table: Table, names: Iterable[str]) -> Table:
+    """Opens each cell that a dotted path leads into. All fields of an object become columns, so none goes unseen."""
+    for name in names:
+        steps = name.split(".")
+        for depth in range(1, len(steps)):
+            keys = table.keys
+            parent, child = (header_key(".".join(steps[:end])) for end in (depth, depth + 1))
+            if parent in keys and child not in keys and header_key(name) not in keys:
+                table = _opened(table, keys.index(parent), steps[depth])
+    return table
+
+
+def _opened(table: Table, parent: int, step: str) -> Table:
+    headers, rows = list(table.headers), []
+    columns = {header: column for column, header in enumerate(headers)}
+    for row in table.rows:
+        cells = dict(row.cells)
+        for name, cell in _fields(cells.get(parent), step).items():
+            column = columns.setdefault(header := f"{headers[parent]}.{name}", len(headers))
+            if column == len(headers):
+                headers.append(header)
+            if not is_blank(cell):
+                cells[column] = cell
+        rows.append(Line(row.where, cells))
+    return replace(table, headers=headers, rows=rows)
+
+
+def _fields(cell: object, step: str) -> dict[str, object]:
+    match literal(cell.strip()) if isinstance(cell, str) else cell:
+        case dict(fields):
+            return fields
+        case list(items) if step.isdecimal():
+            return {step: items[int(step)]} if int(step) < len(items) else {}
+        case list(items):  # the field of each item, as in a list of accepted answers
+            values = [item[step] for item in items if isinstance(item, dict) and step in item]
+            return {step: values} if values else {}
+    return {}

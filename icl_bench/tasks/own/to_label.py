@@ -7,11 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from icl_bench.core import Answers, BenchError, Row, Task, content_id
-from icl_bench.tasks.own.cells import cell_text, fold, listed, quoted
-from icl_bench.tasks.own.csv_file import csv_table, separator_of
+from icl_bench.tasks.own.answers import canonical_answers, class_of
+from icl_bench.tasks.own.cells import LABEL_JOIN, cell_text, fold, labels_of, listed, quoted, read_golds
 from icl_bench.tasks.own.files import read_bytes, unix_lines
-from icl_bench.tasks.own.golds import LABEL_JOIN, read_golds
-from icl_bench.tasks.own.kinds import canonical_answers, class_of, labels_of
+from icl_bench.tasks.own.formats import csv_table
 from icl_bench.tasks.own.records import Record
 from icl_bench.tasks.own.table import Line, Table, header_key
 
@@ -34,9 +33,8 @@ def unlabelled_queries(name: str, form: Answers, records: Sequence[Record], unla
     # The letter keeps a spreadsheet from taking an id for a number.
     by_id = {f"u-{content_id(*record.identity)}": record for record in records}
     answers: dict[str, list[str]] = {}
-    if found := _read(to_label_path(unlabelled)):
-        table = found[0]
-        id_column, answer_column = map(_keys(table).index, ("id", "answer"))
+    if table := _read(to_label_path(unlabelled)):
+        id_column, answer_column = map(table.keys.index, ("id", "answer"))
         for row in _rows_of(name, table):
             row_id = cell_text(row.cells.get(id_column), row.where, "id").lower()
             golds = read_golds(row.cells.get(answer_column), row.where, form.scorer, lists_as_text=True)
@@ -73,9 +71,8 @@ def ask_for_labels(task: Task, unlabelled: Path, ids: Iterable[str]) -> int:
     wanted = set(ids)
     rows = [_cells(task, query) for query in task.unlabelled if query.id in wanted]
     text = io.StringIO()
-    if found := _read(path):
-        table, separator = found
-        keys = _keys(table)
+    if table := _read(path):
+        keys, separator = table.keys, table.separator
         present = {str(row.cells.get(keys.index("id"), "")).strip().lower() for row in _rows_of(task.name, table)}
         rows = [row for row in rows if row["id"] not in present]
         lines = [[{header_key(name): cell for name, cell in row.items()}.get(key, "") for key in keys] for row in rows]
@@ -107,14 +104,14 @@ def _cells(task: Task, query: Row) -> dict[str, str]:
 
 def _rows_of(name: str, table: Table) -> list[Line]:
     """Several tasks can share one log of inputs, and each has its own labels. A row that names none is for any."""
-    if "task" not in _keys(table):
+    if "task" not in table.keys:
         return list(table.rows)
-    column, own = _keys(table).index("task"), {"", fold(name), fold(f"'{name}")}
+    column, own = table.keys.index("task"), {"", fold(name), fold(f"'{name}")}
     return [row for row in table.rows if fold(cell_text(row.cells.get(column), row.where, "task")) in own]
 
 
-def _read(path: Path) -> tuple[Table, str] | None:
-    """The file's table and its separator; None if there is no such file yet."""
+def _read(path: Path) -> Table | None:
+    """None if there is no such file yet."""
     if not path.exists() or not (data := read_bytes(path)):
         return None
     try:
@@ -124,8 +121,4 @@ def _read(path: Path) -> tuple[Table, str] | None:
     table = csv_table(path, text, _LabelHeader())
     if not _LabelHeader().is_header(table.headers):
         raise BenchError(f"{path}: it needs the columns id and answer. Restore its header.")
-    return table, separator_of(path, text, _LabelHeader())
-
-
-def _keys(table: Table) -> list[str]:
-    return [header_key(header) for header in table.headers]
+    return table

@@ -21,11 +21,11 @@ from openai import OpenAI
 from tabulate import tabulate
 
 import icl_bench
+from icl_bench.engine.roles import TaskSource
 from icl_bench.experiments.search.problem import row_ids
 from icl_bench.experiments.search.retrieval import Retriever
 from icl_bench.reporting.formats import with_interval
 from icl_bench.stats.intervals import change, share
-from icl_bench.tasks.published import load_published
 from tests.measure.against_dspy.meter import TIMEOUT, Meter
 
 OPTIMIZERS = ("LabeledFewShot", "KNNFewShot", "BootstrapFewShotWithRandomSearch")
@@ -47,7 +47,7 @@ def rows_of(items):
 
 class Contest:
     def __init__(self, settings, meter):
-        self.settings, self.meter, self.task = settings, meter, load_published("trec")
+        self.settings, self.meter, self.task = settings, meter, TaskSource("trec").task
         queries = random.Random(0).sample(self.task.queries, len(self.task.queries))
         self.held_out = queries[: settings.held_out]
         self.labelled = queries[settings.held_out :][: settings.labelled]

@@ -6,7 +6,8 @@ import pytest
 
 from icl_bench.core import BenchError
 from icl_bench.prompts import Prompter
-from icl_bench.tasks import FIRST_WORDING, reading_lines
+from icl_bench.tasks import reading_lines
+from icl_bench.tasks.own.rules import FIRST_WORDING
 
 TREES = ["oak", "elm", "ash", "yew", "fir", "box"]
 STORIES = [

@@ -7,12 +7,11 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from icl_bench.core import BenchError, Reply, Row, Template
+from icl_bench.engine.roles import TaskSource
 from icl_bench.grading.grader import Grader
 from icl_bench.prompts import Prompter
-from icl_bench.tasks import sources
-from icl_bench.tasks.published import PUBLISHED, load_published
+from icl_bench.tasks import PUBLISHED, sources
 from icl_bench.tasks.sources import Source, UnavailableError
-from icl_bench.tasks.synthetic import load_synthetic
 from tests.simulated.tasks import make_task, with_fields
 
 COUNTS = {
@@ -35,7 +34,7 @@ def verdict(task, query, text, finish="stop", strategy="standard"):
 @pytest.fixture(params=COUNTS)
 def published(request):
     try:
-        return load_published(request.param)
+        return TaskSource(request.param).task
     except UnavailableError:
         pytest.skip("set ICL_BENCH_MIRROR to a folder that holds the published datasets")
 
@@ -67,7 +66,7 @@ def test_a_demo_ends_with_one_answer_sentence_and_standard_shows_no_more(publish
 
 
 def test_synthetic_sums_are_right():
-    task = load_synthetic("synthetic_arithmetic")
+    task = TaskSource("synthetic_arithmetic").task
     for example in (*task.demos, *task.queries):
         stock = 0
         for sentence in example.question.split(". ")[:-1]:
@@ -79,7 +78,7 @@ def test_synthetic_sums_are_right():
 
 
 def test_synthetic_coin_flips_are_right():
-    task = load_synthetic("synthetic_coin_flip")
+    task = TaskSource("synthetic_coin_flip").task
     for example in (*task.demos, *task.queries):
         first, asked = re.findall("heads|tails", example.question)
         assert (example.answer == "yes") == ((first == asked) == (example.question.count("turns it") % 2 == 0))
@@ -119,7 +118,7 @@ def host(tmp_path, monkeypatch):
     server.server_close()
 
 
-SOURCE = Source("owner/repo", "commit", "data.json", hashlib.sha256(b"[]").hexdigest())
+SOURCE = Source("owner/repo/commit/data.json", hashlib.sha256(b"[]").hexdigest())
 
 
 def test_a_file_is_downloaded_once_and_only_on_request(host):

@@ -1,11 +1,26 @@
-"""What the built-in tasks with a pool share. Recordings depend on the draws here."""
+"""What the built-in tasks share. Recordings depend on the draws here."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import cycle, islice
 
-from icl_bench.core import Row, Template, content_id, stable_hash
+from icl_bench.core import STRATEGIES, Row, Task, Template, content_id, stable_hash
+from icl_bench.tasks.sources import pinned
 
 BARE_ANSWERS = Template("{question}", "{answer}", "{rationale} {answer}")
+
+Read = Callable[[str], str]  # the text of a published file, by its name in sources.toml
+
+
+@dataclass(frozen=True)
+class Dataset:
+    build: Callable[[str, Read], Task]  # takes the dataset's name
+    # These two are known without the files, so that tests can be collected without them.
+    demo_count: int
+    strategies: tuple[str, ...] = STRATEGIES
+
+    def load(self, name: str, *, download: bool = False) -> Task:
+        return self.build(name, lambda file: pinned(file).read(name, download=download))
 
 
 def shuffled(rows: Iterable[Row], *key: object) -> list[Row]:
