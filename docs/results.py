@@ -2,29 +2,23 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from statistics import fmean
 
 import pandas as pd
 from tabulate import tabulate
 
-from icl_bench.analysis.paper import PAPER
-from icl_bench.analysis.search.summary import SearchSummary
-from icl_bench.experiments.search import Decision
+from icl_bench.llm.prices import mean_tokens
 from icl_bench.reporting.formats import percent, with_interval
-from icl_bench.reporting.search.decision import headline
-from icl_bench.reporting.search.names import demo_count, prompt_name
-from icl_bench.stats.intervals import Estimate
-from icl_bench.store.searches import read_search, stored_search_paths
+from icl_bench.search.decision import Decision
+from icl_bench.search.report.names import demo_count, prompt_name
+from icl_bench.search.report.words import headline
+from icl_bench.search.result import SearchResult
+from icl_bench.stats import Estimate
+from icl_bench.study.analysis.claims import PAPER
 
 REPORTS = Path(__file__).parents[1] / "reports"
 MODEL = "SmolLM2-1.7B-Instruct-Q4_0"
 STRATEGIES = ("cot", "standard")
 
-HEADLINES = {
-    "one_demo_suffices": "All demos are less than 7 points above one random demo",
-    "one_positive_beats_all": "One demo picked with the gold answer beats all demos",
-    "easy_dominates": "Over half of the queries are easy",
-}
 IN_THE_PAPER = {
     "one_demo_suffices": "0 to 7 points apart",
     "easy_dominates": f"on {sum(figures.easy_share > 0.5 for figures in PAPER.values())} of {len(PAPER)} datasets",
@@ -34,8 +28,7 @@ IN_THE_PAPER = {
 }
 
 _claims = pd.read_csv(REPORTS / MODEL / "claims.csv").rename(columns={"estimate": "value"})
-_summary = pd.concat(map(pd.read_csv, sorted(REPORTS.glob("*/summary.csv"))))
-_searches = [SearchSummary(read_search(path)) for path in stored_search_paths(REPORTS)]
+_searches = [SearchResult.read(path) for path in SearchResult.stored_in(REPORTS)]
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
@@ -61,7 +54,7 @@ def _tally(claim: str) -> str:
     return " / ".join(str(verdicts.count(verdict)) for verdict in ("holds", "fails", "undecided"))
 
 
-def _search_name(search: SearchSummary) -> str:
+def _search_name(search: SearchResult) -> str:
     run, dataset, strategy = search.info.key
     remarks = [run.split("-")[1]] if run != MODEL else []
     remarks += [strategy] if strategy != "standard" else []
@@ -69,21 +62,21 @@ def _search_name(search: SearchSummary) -> str:
 
 
 def decisions() -> str:
-    def shown(search: SearchSummary) -> Decision:
+    def shown(search: SearchResult) -> Decision:
         return search.recommended or search.shortest
 
-    def figures(search: SearchSummary) -> list[str]:
+    def figures(search: SearchResult) -> list[str]:
         pick = shown(search)
-        yours = fmean(tokens for pair in pick.pairs if (tokens := pair.today.reply.prompt_tokens))
-        nearest = search.nearest_label(pick)
+        own, yours = (mean_tokens(outcome.reply for outcome in side).prompt for side in zip(*pick.pairs, strict=True))
+        nearest = pick is search.best and search.without_a_model
         return [
             f"{percent(pick.today_accuracy)}% → {percent(pick.accuracy)}%",
             with_interval(pick.change, signed=True),
-            f"{yours:,.0f} → {pick.prompt_tokens:,.0f}",
+            f"{yours:,.0f} → {own:,.0f}",
             f"{percent(nearest.value)}%" if nearest else "",
         ]
 
-    def decision(search: SearchSummary) -> str:
+    def decision(search: SearchResult) -> str:
         if search.recommended or not (shortest := search.shortest.candidate):
             return headline(search)
         return f"{search.shortest.verdict.capitalize()}: {prompt_name(shortest)} against your {search.today.k}."
@@ -112,41 +105,9 @@ def picks() -> str:
     return _table(("Search", "Pick", "Demos", "Verdict", "Accuracy", "Against today's", "Queries", "Calls"), rows)
 
 
-def headlines() -> str:
-    rows = [(words, *(_pooled(claim, strategy) for strategy in STRATEGIES)) for claim, words in HEADLINES.items()]
-    datasets = _claims["dataset"].nunique() - 1
-    return _table((f"The paper's claim, pooled over {datasets} datasets", "Chain of thought", "Answer only"), rows)
-
-
-def cells() -> str:
-    accuracies = _summary.query("metric == 'all_demos'")
-    retested = set(_summary.query("metric == 'pass_at'")[["model", "dataset", "strategy"]].itertuples(index=False))
-    groups: dict[tuple[str, str, str], list[str]] = {}
-    for cell in accuracies.itertuples():
-        size = f"{cell.n}, with controls" if (cell.model, cell.dataset, cell.strategy) in retested else str(cell.n)
-        groups.setdefault((str(cell.model), f"`{cell.strategy}`", size), []).append(str(cell.dataset))
-    rows = [(*key, ", ".join(datasets)) for key, datasets in groups.items()]
-    return _table(("Model", "Strategy", "Queries", "Datasets"), rows)
-
-
 def claims() -> str:
     rows = [
         (f"`{claim}`", IN_THE_PAPER.get(claim, "not tested"), *(_pooled(claim, s) for s in STRATEGIES), _tally(claim))
         for claim in _claims["claim"].unique()
     ]
     return _table(("Claim", "The paper", "`cot`", "`standard`", "Cells that hold / fail / are undecided"), rows)
-
-
-def shares() -> str:
-    ours = _summary.query("model == @MODEL and strategy == 'cot'")
-    rows = [
-        [dataset]
-        + [
-            text
-            for metric in ("easy_share", "hard_share")
-            for text in (with_interval(_only(ours, dataset=dataset, metric=metric)), percent(getattr(paper, metric)))
-        ]
-        for dataset, paper in PAPER.items()
-        if dataset in ours["dataset"].values
-    ]
-    return _table(("Dataset", "Easy", "Easy in the paper", "Hard", "Hard in the paper"), rows)

@@ -4,19 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from icl_bench.core import BenchError, Trial
-from icl_bench.experiments.experiment import Experiment
-from icl_bench.experiments.matrix import single_demos
 
 if TYPE_CHECKING:
-    from icl_bench.tuning.functions import load, tune
-    from icl_bench.tuning.result import Result
+    from icl_bench.api.result import Result, load
+    from icl_bench.api.tuning import tune
+    from icl_bench.study.experiment import Experiment, single_demos
 else:
+    _HOMES = {"Result": "api.result", "load": "api.result", "tune": "api.tuning"}
+    _HOMES |= dict.fromkeys(("Experiment", "single_demos"), "study.experiment")
 
     def __getattr__(name: str) -> object:
-        """These need pandas, which every pytest worker and command would otherwise wait for."""
-        if name not in ("Result", "load", "tune"):
+        """Some of these need pandas, which every pytest worker and command would otherwise wait for."""
+        if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module("icl_bench.tuning.functions"), name)
+        return getattr(import_module(f"icl_bench.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -110,7 +110,8 @@ class Prompt:
     retest: bool = False  # the study's second wording, which changes only the labels before question and answer
 
 
-class Drawn(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Drawn:
     """The rows that were drawn as demos and as the pool. A recording remembers them, so new rows change neither."""
 
     demos: tuple[str, ...] = ()
@@ -138,11 +139,58 @@ class Task:
         explained = all(row.rationale for row in self.demos) and all(row.rationale for row in self.pool)
         return STRATEGIES if explained and not self.prompt.chat else ("standard",)
 
+    def shuffled(self, rows: Iterable[Row], seed: int) -> list[Row]:
+        """In a seeded order, so that a larger sample contains a smaller one."""
+        return sorted(rows, key=lambda row: stable_hash(seed, self.name, row.id))
+
+
+# How it is asked
+
+
+@dataclass(frozen=True, slots=True)
+class Prices:
+    """Dollars per million tokens. llm/prices.py does the sums."""
+
+    prompt: float
+    cached: float
+    completion: float
+    cache_write: float | None = None  # None where it is not known
+    cache_minimum: int = 1024  # a prefix of fewer tokens is never cached
+    source: str = ""  # where they came from, unless the user gave them all
+
+
+@dataclass(frozen=True, slots=True)
+class Model:
+    name: str
+    fields: Mapping[str, Any] = field(default_factory=dict)  # of each request, beside the prompt
+    url: str | None = None  # None for the environment's
+    prices: Prices | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Demos:
+    """Fixed rows, then the k rows of a pool that are nearest to the question. Either part may be empty."""
+
+    fixed: tuple[Row, ...] = ()
+    k: int = 0
+    pool: tuple[Row, ...] = ()
+    selector: Selector = "fixed"
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """All that it takes to build a request. Today's prompt is one too."""
+
+    model: Model
+    prompt: Prompt
+    demos: Demos
+
 
 class Request(NamedTuple):
     body: dict[str, Any]
     draw: int = 0  # tells apart sampled replies to one body
-    role: Role = "model"  # decides where it is sent and what it costs; no part of the digest
+    role: Role = "model"  # decides where it is sent
+    prices: Prices | None = None  # like the role, no part of the digest
 
     @property
     def path(self) -> str:
@@ -171,6 +219,9 @@ class Request(NamedTuple):
         return int(self.body.get("max_tokens") or self.body["max_completion_tokens"])
 
 
+# What comes back
+
+
 class Reply(NamedTuple):
     """What a model sent. A token count is None where the server gave none."""
 
@@ -184,12 +235,13 @@ class Reply(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """One query, asked after some demos."""
+    """A recipe and a row, by name: one query, asked after some demos."""
 
     query: str  # its id
     demos: tuple[int, ...]  # numbered from 1, in the order in which the prompt shows them
     retest: bool = False  # under the second wording
     draw: int = 0  # 0 is the greedy reply; 1, 2, ... are sampled replies
+    variant: str = ""  # names another model or prompt than the cell's own
 
 
 class Score(NamedTuple):
@@ -212,75 +264,3 @@ class Outcome(NamedTuple):
     @property
     def answer(self) -> str | None:
         return self.score.answer
-
-
-def need_one(what: str, how: str, names: Iterable[str]) -> None:
-    if len(distinct := sorted(set(names))) > 1:
-        raise BenchError(f"Choose one {what} with {how}: {', '.join(distinct)}.")
-
-
-PRICE_LIST = "genai-prices"
-USUAL_CACHE_MINIMUM = 1024
-_USUAL_CACHE_WRITE_FACTOR = 1.25
-
-
-class Prices(NamedTuple):
-    """Dollars per million tokens."""
-
-    prompt: float
-    cached: float
-    completion: float
-    cache_write: float | None = None  # None where it is not known
-    cache_minimum: int = USUAL_CACHE_MINIMUM  # a prefix of fewer tokens is never cached
-    source: str = ""  # where they came from, unless the user gave them all
-
-    @property
-    def is_listed(self) -> bool:
-        """Whether they are the price list's own, with no change by the user."""
-        return self.source.startswith(PRICE_LIST)
-
-    def to_json(self) -> list[float] | dict[str, Any]:
-        """A list of three, as in format 1, where that says it all."""
-        three = [self.prompt, self.cached, self.completion]
-        return three if self == Prices.from_json(three) else self._asdict()
-
-    @classmethod
-    def from_json(cls, stored: list[Any] | dict[str, Any]) -> "Prices":
-        return cls(**stored) if isinstance(stored, dict) else cls(*stored)
-
-    @property
-    def _write_price(self) -> float:
-        """A server that counts its cache writes bills them, so an unknown price is taken to be the usual one."""
-        return self.prompt * _USUAL_CACHE_WRITE_FACTOR if self.cache_write is None else self.cache_write
-
-    def cost(self, prompt: float, cached: float, completion: float, written: float = 0) -> float:
-        """The dollars for one call. The cached and the written tokens are parts of the prompt."""
-        plain = prompt - cached - written
-        if plain < 0:  # the counts contradict each other, so take the dearer reading: they are not parts of it
-            plain = prompt
-        dollars = plain * self.prompt + cached * self.cached + written * self._write_price
-        return (dollars + completion * self.completion) / 1e6
-
-    def cost_of(self, reply: Reply) -> float | None:
-        """What a reply was billed, or None where the server reported no usage."""
-        if not reply.prompt_tokens or reply.completion_tokens is None:
-            return None
-        cached, written = reply.cached_tokens or 0, reply.cache_write_tokens or 0
-        return self.cost(reply.prompt_tokens, cached, reply.completion_tokens, written)
-
-    def highest_cost(self, prompt: float, completion: float) -> float:
-        """The dollars for one call, if the cache does the worst that it can."""
-        return (prompt * max(self.prompt, self.cached, self._write_price) + completion * self.completion) / 1e6
-
-    def cost_with_cache(self, prompt: float, prefix: float, completion: float) -> float:
-        """The dollars for one of many calls whose prompts all start with the same `prefix` tokens."""
-        cached = max(0, min(prefix, prompt)) if prefix >= self.cache_minimum else 0
-        # Where writes have a price, the server also writes the rest of each prompt that is long enough.
-        written = prompt - cached if self.cache_write is not None and prompt >= self.cache_minimum else 0
-        return self.cost(prompt, cached, completion, written)
-
-    def describe(self) -> str:
-        """Such as "$2 prompt, $0.2 cached and $8 reply per million tokens, from the options"."""
-        written = f", ${self.cache_write:g} cache write" if self.cache_write not in (None, self.prompt) else ""
-        figures = f"${self.prompt:g} prompt, ${self.cached:g} cached{written} and ${self.completion:g} reply"
-        return f"{figures} per million tokens, from {self.source or 'the options'}"

@@ -5,8 +5,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.simulated.fixtures import clean, clock, guarded_key, make_read_only, planted  # noqa: F401
 from tests.simulated.server import SimulatedServer
-from tests.simulated.shortcuts import without_http
+from tests.simulated.shortcuts import undrawn_figures, without_http
 from tests.simulated.study import Study
 
 
@@ -43,9 +44,10 @@ def study(tmp_path):
 
 
 @pytest.fixture
-def no_drawing(monkeypatch):
-    """Reports that are written in this process get no figures, which take most of their time."""
-    monkeypatch.setattr("icl_bench.reporting.build.Reports._stale_figures", lambda _: {})
+def no_drawing():
+    """Reports that are written in this process get undrawn figures, since drawing takes most of their time."""
+    with undrawn_figures():
+        yield
 
 
 @pytest.fixture

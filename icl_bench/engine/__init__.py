@@ -1,1 +1,1 @@
-"""The one loop that plans, records and replays trials."""
+"""What the study and the search share: options -> cells, and the one loop that plans, records and replays trials."""

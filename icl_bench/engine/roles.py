@@ -26,8 +26,7 @@ class Split:
     has_pool: bool  # whether there are a pool and unlabelled rows at all
 
 
-STUDY_SPLIT = Split(most_demos=8, share=1 / 2, fewest_demos=2, has_pool=False)
-SEARCH_SPLIT = Split(most_demos=32, share=1 / 4, fewest_demos=1, has_pool=True)
+STUDY_SPLIT = Split(most_demos=8, share=1 / 2, fewest_demos=2, has_pool=False)  # also where no job is named
 
 
 @dataclass

@@ -2,15 +2,15 @@
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import httpx2
 
 from icl_bench.core import BenchError, Role
-from icl_bench.llm.roles import OPENAI_URL, SETTINGS
+from icl_bench.llm import OPENAI_URL, SETTINGS, SHORTEST_SECRET, RoleSettings
 
-_SHORTEST_SECRET = 8  # shorter keys are placeholders such as "EMPTY", and ordinary words in a reply
 _SECRET_NAME = re.compile("key|token|secret|sig|code|auth", re.IGNORECASE)
 
 
@@ -18,8 +18,7 @@ _SECRET_NAME = re.compile("key|token|secret|sig|code|auth", re.IGNORECASE)
 class Address:
     url: httpx2.URL = field(repr=False)
     key: str = field(repr=False)
-    url_flag: str  # the flag that sets the URL
-    key_variable: str  # the environment variable that sets the key
+    names: RoleSettings  # those that set this URL and this key
 
     def __str__(self) -> str:
         return str(self.url.copy_with(username=None, password=None, query=None))
@@ -31,7 +30,7 @@ class Address:
     def secrets(self) -> list[str]:
         named = [*self.url.params.items(), *custom_headers().items()]
         secrets = [self.key, self.url.password, *(value for name, value in named if _SECRET_NAME.search(name))]
-        return [secret.removeprefix("Bearer ") for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+        return [secret.removeprefix("Bearer ") for secret in secrets if len(secret) >= SHORTEST_SECRET]
 
 
 def custom_headers() -> dict[str, str]:
@@ -40,35 +39,25 @@ def custom_headers() -> dict[str, str]:
     return {name.strip(): value.strip() for name, colon, value in lines if colon}
 
 
-def _address(role: Role, url: str) -> Address:
-    flag, variable = SETTINGS[role].url_flag, SETTINGS[role].key_variable
-    key = os.environ.get(variable, "").strip()
-    if not re.fullmatch(r"[ -~]*", key):
-        raise BenchError(f"{variable} holds characters that no key has. Copy it again.")
+def _address(names: RoleSettings, url: str) -> Address:
+    if not re.fullmatch(r"[ -~]*", names.key):
+        raise BenchError(f"{names.key_variable} holds characters that no key has. Copy it again.")
     with suppress(httpx2.InvalidURL):
         parsed = httpx2.URL(url)
         if parsed.scheme in ("http", "https") and parsed.host and (parsed.port or 0) < 2**16:
-            return Address(parsed, key, flag, variable)
-    raise BenchError(f"{flag} must be a URL such as http://127.0.0.1:8000/v1.")
+            return Address(parsed, names.key, names)
+    raise BenchError(f"{names.url_flag} must be a URL such as http://127.0.0.1:8000/v1.")
 
 
-def find_addresses(base_url: str | None, judge_url: str | None, embedding_url: str | None) -> dict[Role, Address]:
+def find_addresses(urls: Mapping[Role, str | None]) -> dict[Role, Address]:
     """A role's own key goes only to its own URL, and the model's key only to the model's origin."""
-    base_url = base_url or os.environ.get("OPENAI_BASE_URL")
-    model = _address("model", base_url or OPENAI_URL)
+    base_url = urls.get("model") or os.environ.get("OPENAI_BASE_URL")
+    model = _address(SETTINGS["model"], base_url or OPENAI_URL)
     if not base_url and not model.key:
         raise BenchError("Recording needs an endpoint: give --icl-base-url URL, or set OPENAI_API_KEY for OpenAI.")
-
-    def beside_the_model(role: Role, url: str | None) -> Address:
-        if not url:
-            return model
-        own = _address(role, url)
-        if own.origin == model.origin and not own.key:
-            return Address(own.url, model.key, own.url_flag, own.key_variable)
-        return own
-
-    return {
-        "model": model,
-        "judge": beside_the_model("judge", judge_url),
-        "embedding": beside_the_model("embedding", embedding_url),
-    }
+    addresses = dict.fromkeys(SETTINGS, model)  # a role with no URL of its own uses the model's
+    for role, url in urls.items():
+        if url:
+            own = _address(SETTINGS[role], url)
+            addresses[role] = replace(own, key=model.key) if own.origin == model.origin and not own.key else own
+    return addresses

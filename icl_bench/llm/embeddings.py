@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from icl_bench.core import BenchError, Reply, Request
-from icl_bench.llm.journal import Record, append_records, read_records
-from icl_bench.llm.responses import MALFORMED, load_body
-from icl_bench.llm.usage import with_usage
+from icl_bench.llm.cassette import Record, append_records, read_records
+from icl_bench.llm.responses import MALFORMED, load_body, with_usage
 
 # No token is shorter than a byte, so these stay within OpenAI's 8,192 tokens a text and 300,000 a request.
 # The first is part of the file's format, because a digest is taken of the text as it is sent.
@@ -109,7 +108,7 @@ class Embeddings:
     def _store(self, vectors: dict[str, bytes]) -> None:
         if new := {digest: vector for digest, vector in vectors.items() if digest not in self._vectors}:
             lines = ({"digest": digest, "vector": b64encode(vector).decode()} for digest, vector in new.items())
-            append_records(self.path, lines)
+            append_records(self.path, *lines)
             self._vectors |= new
 
     def vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:

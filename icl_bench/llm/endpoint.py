@@ -10,21 +10,13 @@ import httpx2
 import openai
 
 from icl_bench.core import BenchError, Reply, Request, Role
-from icl_bench.llm.addresses import Address, custom_headers, find_addresses
+from icl_bench.llm.addresses import Address, custom_headers
 from icl_bench.llm.embeddings import parse_embedded
-from icl_bench.llm.faults import StopError, TransientError, fault_for, quoted
+from icl_bench.llm.faults import NoReplyError, StopError, TransientError, UnreachableError, fault_for, quoted
 from icl_bench.llm.interception import DRAW_HEADER
 from icl_bench.llm.responses import error_in, parse_reply, reply_in_refusal
 
 _WAIT_IN_BODY = re.compile(r"(?:retry_?delay\W+|(?:retry|try again) in )(?:(\d+)m)?(\d+(?:\.\d+)?)s", re.IGNORECASE)
-
-
-class UnreachableError(TransientError):
-    """No connection was made, so nothing was billed."""
-
-
-class NoReplyError(TransientError):
-    """The request went out, and may be billed, but no valid reply came back."""
 
 
 def _retry_after(response: httpx2.Response) -> float:
@@ -42,18 +34,10 @@ def _retry_after(response: httpx2.Response) -> float:
 
 
 class Endpoint:
-    """Sends each request to the server of its role. The judge and the embeddings default to the model's."""
+    """Sends each request to the server of its role."""
 
-    def __init__(
-        self,
-        base_url: str | None,
-        timeout: float,
-        concurrency: int,
-        *,
-        judge_url: str | None = None,
-        embedding_url: str | None = None,
-    ) -> None:
-        self.addresses = find_addresses(base_url, judge_url, embedding_url)
+    def __init__(self, addresses: dict[Role, Address], timeout: float, concurrency: int) -> None:
+        self.addresses = addresses
         secrets = {secret for address in self.addresses.values() for secret in address.secrets()}
         self._secrets = sorted(secrets, key=len, reverse=True)  # one may be the start of another
         self._timeout = httpx2.Timeout(timeout, connect=min(timeout, 10))
@@ -78,8 +62,8 @@ class Endpoint:
         address = self.addresses[request.role]
         if address.origin != self.addresses["model"].origin:
             # What the SDK takes from the environment is meant for the model's server.
-            headers = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *custom_headers()], openai.Omit())
-            headers = {name: value for name, value in headers.items() if name.lower() != "authorization"}
+            from_environment = ["OpenAI-Organization", "OpenAI-Project", *custom_headers()]
+            headers = {name: openai.Omit() for name in from_environment if name.lower() != "authorization"}
             headers["Authorization"] = f"Bearer {address.key or 'unused'}"
         return {**headers, DRAW_HEADER: str(request.draw), "Accept-Encoding": "gzip"}
 

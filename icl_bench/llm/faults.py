@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 from icl_bench.core import BenchError, Request
-from icl_bench.llm.roles import SETTINGS
+from icl_bench.llm import SETTINGS
 
 if TYPE_CHECKING:  # it imports the HTTP library, which replay does without
     from icl_bench.llm.addresses import Address
@@ -16,6 +16,14 @@ class TransientError(BenchError):
     def __init__(self, message: str, *, retry_after: float = 0, rate_limit: bool = False) -> None:
         super().__init__(message)
         self.retry_after, self.rate_limit = retry_after, rate_limit
+
+
+class UnreachableError(TransientError):
+    """No connection was made, so nothing was billed."""
+
+
+class NoReplyError(TransientError):
+    """The request went out, and may be billed, but no valid reply came back."""
 
 
 class PromptError(BenchError):
@@ -62,10 +70,10 @@ _FIELD_FIXES = {
 
 def _fix_for_unknown_model(request: Request, address: "Address") -> str:
     names = SETTINGS[request.role]
-    fix = f"Check {names.model_flag}, and that {address.url_flag} is the API's root (it usually ends in /v1)."
+    fix = f"Check {names.model_flag}, and that {address.names.url_flag} is the API's root (it usually ends in /v1)."
     if request.role == "embedding":
         fix += " llama.cpp needs a server of its own, started with --embeddings."
-    if address.url_flag != names.url_flag:
+    if address.names.url_flag != names.url_flag:
         fix += f" If another server has this model, give {names.url_flag}."
     if request.path == "/completions":
         fix += " --icl-layout completion needs a server that has /v1/completions."
@@ -127,9 +135,8 @@ def fault_for(status: int, said: str, request: Request, address: "Address", retr
     if status in (400, 403) and _FILTERED.search(said):
         return FilteredPromptError(f"the content filter refused the prompt {quote}; relax the deployment's filter")
     if status in (401, 403) or _BAD_KEY.search(said):
-        return StopError(
-            f"The endpoint refused the key {quote}. Set {address.key_variable} to a key that is valid for {address}."
-        )
+        fix = f"Set {address.names.key_variable} to a key that is valid for {address}."
+        return StopError(f"The endpoint refused the key {quote}. {fix}")
     if status in (404, 405, 501) or 300 <= status < 400 or "model_not_found" in said:
         fix = _fix_for_unknown_model(request, address)
         return StopError(f"The endpoint does not know this model or path {quote}. {fix}")

@@ -1,21 +1,23 @@
 """vcrpy, with our indexed files in place of its own list of interactions."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
 import httpx2
+import openai
 import vcr.cassette
 from vcr.patch import PATCHER_NAMES
 from vcr.record_mode import RecordMode
 
-from icl_bench.core import Request
+from icl_bench.core import Reply, Request
 from icl_bench.llm.cassette import Cassette
 from icl_bench.llm.embeddings import Embeddings, parse_embedded
 from icl_bench.llm.responses import parse_reply, reply_in_refusal, response_for
 
 DRAW_HEADER = "X-ICL-Draw"
+_NOWHERE = "http://127.0.0.1:9/v1"  # in replay vcrpy answers each request, so no connection is opened
 
 
 def _ours(request: Any) -> Request:
@@ -30,6 +32,10 @@ def _decoded(response: dict[str, Any]) -> httpx2.Response:
 
 
 class _StoredAsItArrives(vcr.cassette.Cassette):  # type: ignore[misc]
+    def __init__(self, store: Cassette | Embeddings, mask: Callable[[str], str], **options: Any) -> None:
+        super().__init__(**options)
+        self._store, self._mask = store, mask
+
     def _load(self) -> None:
         """The file is already indexed."""
 
@@ -38,19 +44,17 @@ class _StoredAsItArrives(vcr.cassette.Cassette):  # type: ignore[misc]
 
 
 class _ReplyCassette(_StoredAsItArrives):
-    def __init__(self, cassette: Cassette, mask: Callable[[str], str], **options: Any) -> None:
-        super().__init__(**options)
-        self._cassette, self._mask = cassette, mask
+    _store: Cassette
 
     def can_play_response_for(self, request: Any) -> bool:
-        return _ours(request).digest() in self._cassette.replies
+        return _ours(request).digest() in self._store.replies
 
     def play_response(self, request: Any) -> dict[str, Any]:
         asked = _ours(request)
         return {
             "status": {"code": 200, "message": "OK"},
             "headers": {"content-type": ["application/json"]},
-            "body": {"string": response_for(self._cassette.replies[asked.digest()], asked)},
+            "body": {"string": response_for(self._store.replies[asked.digest()], asked)},
         }
 
     def append(self, request: Any, response: dict[str, Any]) -> None:
@@ -61,13 +65,11 @@ class _ReplyCassette(_StoredAsItArrives):
             reply = reply_in_refusal(received.status_code, received.content)
         if reply:
             masked = reply._replace(text=self._mask(reply.text), finish=self._mask(reply.finish))
-            self._cassette.add(asked.digest(), masked)
+            self._store.add(asked.digest(), masked)
 
 
 class _EmbeddingCassette(_StoredAsItArrives):
-    def __init__(self, embeddings: Embeddings, **options: Any) -> None:
-        super().__init__(**options)
-        self._embeddings = embeddings
+    _store: Embeddings
 
     def can_play_response_for(self, request: Any) -> bool:
         """A batch is made of texts that lack a vector, so there is never one to play."""
@@ -76,20 +78,34 @@ class _EmbeddingCassette(_StoredAsItArrives):
     def append(self, request: Any, response: dict[str, Any]) -> None:
         asked, received = _ours(request), _decoded(response)
         if received.is_success and (embedded := parse_embedded(received.content, asked)):
-            self._embeddings.add(asked.body["input"], embedded.vectors)
+            self._store.add(asked.body["input"], embedded.vectors)
 
 
 def intercept(cassette: Cassette | Embeddings, mask: Callable[[str], str]) -> AbstractContextManager[Any]:
     """Within this context the SDK's calls are played from the cassette, or sent and added to it."""
-    options = {
-        "path": str(cassette.path),
-        "record_mode": RecordMode.NEW_EPISODES,
-        # The other libraries' stubs lift every patch for a moment, which would lose replies.
-        "skip_patchers": [name for name in PATCHER_NAMES if name != "httpx2"],
-    }
-    context: AbstractContextManager[Any] = (
-        _EmbeddingCassette.use(embeddings=cassette, **options)
-        if isinstance(cassette, Embeddings)
-        else _ReplyCassette.use(cassette=cassette, mask=mask, **options)
+    kind = _EmbeddingCassette if isinstance(cassette, Embeddings) else _ReplyCassette
+    # The other libraries' stubs lift every patch for a moment, which would lose replies.
+    skipped = [name for name in PATCHER_NAMES if name != "httpx2"]
+    context: AbstractContextManager[Any] = kind.use(
+        store=cassette, mask=mask, path=str(cassette.path), record_mode=RecordMode.NEW_EPISODES, skip_patchers=skipped
     )
     return context
+
+
+class Playback:
+    """Replay through the openai client and vcrpy, as a recording's calls go."""
+
+    def __init__(self) -> None:
+        self._client = openai.OpenAI(api_key="unused", base_url=_NOWHERE, max_retries=0)
+
+    def replies(self, cassette: Cassette, requests: Sequence[Request]) -> list[Reply | None]:
+        """None for a request that is not recorded."""
+        with intercept(cassette, mask=str):
+            return [self._ask(request) if request.digest() in cassette.replies else None for request in requests]
+
+    def _ask(self, request: Request) -> Reply | None:
+        headers = {DRAW_HEADER: str(request.draw)}
+        response = self._client.post(
+            request.path, cast_to=httpx2.Response, body=request.body, options={"headers": headers}
+        )
+        return parse_reply(response.content, request)

@@ -2,26 +2,60 @@
 
 import asyncio
 import random
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from itertools import chain
+from typing import Never
+
+from tqdm import tqdm
 
 from icl_bench.core import BenchError, Reply, Request, Role
 from icl_bench.llm.budget import Budget
-from icl_bench.llm.cassette import Cassette
+from icl_bench.llm.cassette import Cassette, check_writable
 from icl_bench.llm.embeddings import Embeddings
-from icl_bench.llm.endpoint import Endpoint, NoReplyError, UnreachableError
-from icl_bench.llm.faults import CapReachedError, PromptError, StopError, TransientError
+from icl_bench.llm.endpoint import Endpoint
+from icl_bench.llm.faults import CapReachedError, NoReplyError, PromptError, StopError, TransientError, UnreachableError
 from icl_bench.llm.interception import intercept
-from icl_bench.llm.journal import check_writable
-from icl_bench.llm.progress import Progress
 
-FIRST_BACKOFF, LONGEST_BACKOFF = 0.5, 30.0
+_SECONDS_BETWEEN_LINES = 15
+_FIGURES = "{n_fmt}/{total_fmt} calls, {rate_noinv_fmt}, {remaining} left{postfix}"
+_FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 30.0
 _LONGEST_BACKOFF_AT_RATE_LIMIT = 90.0  # quotas are counted by the minute, so the waits must outlast one
 _RETRIES_ON_FIRST_CONTACT = 2  # a server that was never reached is more likely mistyped than busy
+
+
+class Progress:
+    """How a recording is going: a live bar on a terminal, a plain line now and then elsewhere."""
+
+    def __init__(self, budget: Budget) -> None:
+        self.done = self.total = self.retries = 0
+        self._budget, self._started = budget, time.monotonic()
+        self._next_line = self._started
+        self._bar: tqdm[Never] | None = None
+
+    def show(self, *, last: bool = False) -> None:
+        now = time.monotonic()
+        cost = f", ${self._budget.dollars:.4f}" if self._budget.dollars else ""
+        spent = f"{self._budget.tokens:,} tokens{cost}, {self.retries} retries"
+        total = max(self.total, self.done)
+        if sys.stderr.isatty():
+            if self._bar is None:
+                self._bar = tqdm(unit="", bar_format="{bar} " + _FIGURES, dynamic_ncols=True, smoothing=0)
+            self._bar.n, self._bar.total = self.done, total
+            self._bar.set_postfix_str(spent)
+            if last:
+                self._bar.close()
+        elif last or now >= self._next_line:
+            self._next_line = now + _SECONDS_BETWEEN_LINES
+            elapsed = now - self._started
+            self.say(tqdm.format_meter(self.done, total, elapsed, unit="", bar_format=_FIGURES, postfix=spent))
+
+    def say(self, line: str) -> None:
+        tqdm.write(f"recording: {line}", file=sys.stderr)
 
 
 class Recorder:
@@ -131,9 +165,9 @@ class Recorder:
         try:
             reply = await self._endpoint.ask(request)
         except BenchError as error:
-            self._budget.settle(request, None, billed=isinstance(error, NoReplyError))
+            self._budget.settle(request, None, is_billed=isinstance(error, NoReplyError))
             raise
-        self._budget.settle(request, reply, billed=True)
+        self._budget.settle(request, reply, is_billed=True)
         self.progress.done += 1
         self._answered.add(request.role)
         self._failures_in_a_row = 0
@@ -149,7 +183,7 @@ class Recorder:
         if unreachable or self._failures_in_a_row > self._concurrency + 1:
             raise StopError(
                 f"Gave up after {failed + 1} tries: {error}. "
-                f"Check the server and {self._endpoint.addresses[role].url_flag}; the same command then resumes."
+                f"Check the server and {self._endpoint.addresses[role].names.url_flag}; the same command then resumes."
             )
         raise PromptError(f"after {failed + 1} tries, {error}")
 
@@ -175,9 +209,9 @@ def _is_in_a_loop() -> bool:
 def _backoff(error: TransientError, failed: int) -> float:
     """The seconds to wait before the next try."""
     if error.rate_limit and error.retry_after <= 0:
-        seconds = min(FIRST_BACKOFF * 3.0**failed, _LONGEST_BACKOFF_AT_RATE_LIMIT)
+        seconds = min(_FIRST_BACKOFF * 3.0**failed, _LONGEST_BACKOFF_AT_RATE_LIMIT)
     else:
-        seconds = min(FIRST_BACKOFF * 2.0**failed, LONGEST_BACKOFF)
+        seconds = min(_FIRST_BACKOFF * 2.0**failed, _LONGEST_BACKOFF)
     return seconds * random.uniform(0.75, 1)
 
 

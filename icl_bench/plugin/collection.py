@@ -1,13 +1,20 @@
-"""Each benchmark becomes one test per cell and demo count."""
+"""Each benchmark becomes one test per cell and demo count, and a cell's tests share an xdist worker."""
 
+import re
 from collections.abc import Iterable
+from functools import cached_property
+from os.path import exists
+from typing import Any
 
 import pytest
+from xdist.scheduler import LoadScopeScheduling
 
-from icl_bench.api import StudyFolder, Wanted
-from icl_bench.core import unknown_name
-from icl_bench.experiments.experiment import SEARCH, Arm
-from icl_bench.runner.selection import CellSpec
+from icl_bench.api.folder import StudyFolder, Wanted
+from icl_bench.core import BenchError, unknown_name
+from icl_bench.engine.selection import CellSpec
+from icl_bench.store.outcomes import SEARCH, Arm
+
+_CELL_IN_TEST_ID = re.compile(r"\[(.+-(?:standard|cot))(?:-k\d+)?\]$")
 
 
 def _experiments_of(node: pytest.Item) -> tuple[str, ...]:
@@ -41,13 +48,14 @@ def arms_wanted(items: Iterable[pytest.Item]) -> Wanted:
 
 
 class Collection:
-    def __init__(self, study: StudyFolder) -> None:
-        self._study, self._searches, self._known = study, study.selection.searches, study.experiments
+    def __init__(self, folder: StudyFolder) -> None:
+        self._folder, self._known = folder, [*folder.catalog, SEARCH.experiment]
+        _ = folder.selected  # so that bad options are a usage error, and not one of collection
 
-    @property
+    @cached_property
     def _cells(self) -> list[CellSpec]:
         """Not known before every conftest.py is loaded, since a grader decides which replies a query needs."""
-        return [*self._study.cells, *self._searches]
+        return [spec for spec in self._folder.specs if spec.entry.dataset not in self._folder.not_downloaded]
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if not metafunc.definition.get_closest_marker("experiment"):
@@ -75,3 +83,26 @@ class Collection:
             items[:] = [item for item in items if cell_of(item) or not _experiments_of(item)]
         places: dict[CellSpec | None, int] = {spec: place for place, spec in enumerate(self._cells)}
         items.sort(key=lambda item: places.get(cell_of(item), -1))
+
+
+class _ByCell(LoadScopeScheduling):  # type: ignore[misc]
+    """With its tests on one worker, a cell has one matrix and one cassette in memory."""
+
+    def _split_scope(self, nodeid: str) -> str:
+        cell = _CELL_IN_TEST_ID.search(nodeid)
+        return cell[1] if cell else nodeid
+
+
+class Scheduling:
+    def __init__(self, config: pytest.Config) -> None:
+        elsewhere = any("chdir=" in spec or "popen" not in spec for spec in config.getoption("tx", None) or ())
+        paths = [argument for argument in config.invocation_params.args if argument and exists(argument)]  # noqa: PTH110
+        if elsewhere and paths and not (config.getoption("rsyncdir") or config.getini("rsyncdirs")):
+            raise BenchError(
+                f"xdist cannot hand the path {paths[0]} to a remote worker. Leave out `benchmarks`, "
+                "and write other paths as --flag=value."
+            )
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> _ByCell | None:
+        return _ByCell(config, log) if config.getoption("dist") == "load" else None

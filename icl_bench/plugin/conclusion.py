@@ -3,18 +3,23 @@
 import json
 from importlib import import_module
 from threading import Thread
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from icl_bench.api import Conclusion, StudyFolder
-from icl_bench.experiments.experiment import Arm
-from icl_bench.store.results import CellInfo, CellResult
+from icl_bench.api.folder import StudyFolder
+from icl_bench.study.result import StudyResult
+from icl_bench.tasks.sources import how_to_fetch
+
+if TYPE_CHECKING:
+    from icl_bench.api.conclusion import Conclusion
 
 _NOTHING_RECORDED = (
     "Nothing is recorded yet. See what a recording would cost, then make it:\n"
     "  pytest benchmarks --icl-model NAME --icl-plan\n"
     "  pytest benchmarks --icl-model NAME --icl-record --icl-base-url URL"
 )
+_INTERRUPTED = "Interrupted before the reports were finished. No reply is lost: run the same command again."
 _GATE_PASSED = {
     "baseline": "Accuracy is not significantly below the baseline.",
     "check": "The reports on disk are what replay gives.",
@@ -23,10 +28,10 @@ _SELECTING_OPTIONS = ("keyword", "markexpr", "deselect", "ignore", "ignore_glob"
 
 
 class SessionEnd:
-    def __init__(self, study: StudyFolder) -> None:
-        self._study = study
-        self._results: dict[str, CellResult] = {}
-        self._searches: dict[str, tuple[str, str]] = {}  # each one's description and rows
+    def __init__(self, folder: StudyFolder) -> None:
+        self._folder = folder
+        self._studies: dict[str, StudyResult] = {}  # by cell
+        self._searches: dict[str, tuple[Any, list[str]]] = {}  # each one's description and rows
         self._asserted: set[str] = set()
         self._failed: set[str] = set()
         self._skips: set[str] = set()
@@ -48,14 +53,13 @@ class SessionEnd:
             self._failed.add(cell)
         elif report.skipped and isinstance(report.longrepr, tuple) and cell not in self._failed:
             self._skips.add(report.longrepr[2])
-        if info := carried.pop("icl_info", None):
-            self._results.setdefault(cell, CellResult(CellInfo.from_json(json.loads(info)), {}))
-        for arm, rows in carried.pop("icl_rows", {}).items():
-            self._results[cell].rows[Arm.parse(arm)] = rows
-        for arm, counted in carried.pop("icl_tallies", {}).items():
-            self._results[cell].tallies[Arm.parse(arm)] = counted
-        if search := carried.pop("icl_search", None):
-            self._searches[cell] = search
+        if sent := carried.pop("icl_result", None):
+            kind, description, rows = sent
+            if kind == StudyResult.FOLDER:
+                part = StudyResult.described_by(json.loads(description), rows)
+                self._studies[cell] = self._studies.get(cell, part).joined(part)
+            else:
+                self._searches[cell] = json.loads(description), rows
         self._asserted.update(carried.pop("icl_asserted", ()))
 
     @pytest.hookimpl(tryfirst=True)  # before the JUnit file is written
@@ -65,14 +69,14 @@ class SessionEnd:
         try:
             conclusion = self._conclude(session)
         except KeyboardInterrupt:
-            self._faults = [
-                "Interrupted before the reports were finished. No reply is lost: run the same command again."
-            ]
+            self._faults = [_INTERRUPTED]
             session.exitstatus = pytest.ExitCode.INTERRUPTED
             return
         self._lines = [*sorted(self._skips), *conclusion.lines]
-        if not (self._study.cells or self._study.selection.searches or self._study.notes):
+        if not (self._folder.specs or self._folder.notes):
             self._lines.append(_NOTHING_RECORDED)
+        if lacking := self._folder.not_downloaded:
+            self._lines.append(f"Not downloaded, so left out: {', '.join(lacking)}. To get them, {how_to_fetch()}.")
         self._faults = [f"{cell} is incomplete: see its failures above." for cell in sorted(self._failed)]
         if conclusion.fault:
             _report_as_test(session, "reports", [conclusion.fault])
@@ -81,17 +85,15 @@ class SessionEnd:
             if not faults:
                 self._lines.append(_GATE_PASSED[gate])
 
-    def _conclude(self, session: pytest.Session) -> Conclusion:
-        from icl_bench.gates.check import coverage_faults
-        from icl_bench.store.searches import SearchResult
+    def _conclude(self, session: pytest.Session) -> "Conclusion":
+        from icl_bench.api.conclusion import conclude, coverage_faults
+        from icl_bench.search.result import SearchResult
 
-        results = list(self._results.values())
-        searches = [SearchResult.described_by(json.loads(text), rows) for text, rows in self._searches.values()]
-        conclusion = self._study.conclude(results, searches)
+        results = [*self._studies.values(), *(SearchResult.described_by(*sent) for sent in self._searches.values())]
+        conclusion = conclude(self._folder, results)
         if "check" in conclusion.gates and session.exitstatus == pytest.ExitCode.OK and _ran_everything(session.config):
-            conclusion.gates["check"] += coverage_faults(
-                results, self._asserted, len(self._study.selection.searches) - len(searches)
-            )
+            searches_not_run = len(self._folder.searches) - len(self._searches)
+            conclusion.gates["check"] += coverage_faults(results, self._asserted, searches_not_run)
         return conclusion
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
@@ -104,7 +106,7 @@ class SessionEnd:
 
 
 def _load_report_modules() -> None:
-    for module in ("icl_bench.reporting.terminal", "scipy.optimize"):
+    for module in ("icl_bench.api.conclusion", "scipy.optimize"):
         import_module(module)
 
 

@@ -2,25 +2,22 @@
 
 import gc
 import json
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator
 from typing import TYPE_CHECKING
 
 import pytest
 
-from icl_bench.api import StudyFolder
-from icl_bench.core import BenchError, Outcome
-from icl_bench.experiments.experiment import Arm
-from icl_bench.experiments.matrix import Matrix
+from icl_bench.api.folder import StudyFolder
+from icl_bench.core import BenchError, Outcome, Task
 from icl_bench.plugin.collection import arms_of, cell_of
-from icl_bench.runner.replay import RegradedError, Replay
-from icl_bench.runner.selection import CellSpec
-from icl_bench.tasks import UnavailableError
+from icl_bench.store.outcomes import Arm
+from icl_bench.study.cell import RegradedError, StudyCell
+from icl_bench.study.experiment import Matrix
 
 if TYPE_CHECKING:
-    from icl_bench.analysis.metrics import Metrics
-    from icl_bench.stats.intervals import Estimate
-    from icl_bench.store.searches import SearchResult
+    from icl_bench.search.result import SearchResult
+    from icl_bench.stats import Estimate
+    from icl_bench.study.analysis.metrics import Metrics
 
 
 class Figures:
@@ -39,57 +36,52 @@ class Figures:
 class Fixtures:
     """Holds the cell whose tests are running."""
 
-    def __init__(self, study: StudyFolder) -> None:
-        self._study = study
-        self._open: Replay | None = None
+    def __init__(self, folder: StudyFolder) -> None:
+        self._folder = folder
+        self._open: StudyCell | None = None
         self._sent: set[Arm] = set()
         self._reported_faults: set[str] = set()
 
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        if cell_of(item):  # many small objects that all live on, which the collector would scan again and again
+            gc.set_threshold(100_000, 2, 2)
+
     @pytest.fixture
-    def cell(self, request: pytest.FixtureRequest) -> Replay:
+    def cell(self, request: pytest.FixtureRequest) -> StudyCell:
         """One model on one dataset under one strategy."""
         if self._open is None or self._open.spec is not request.param:
             self._open, self._sent = None, set()
-            with self._opening(request.param):
-                self._open = self._study.replay(request.param)
+            self._open = self._folder.study(request.param)
         return self._open
 
     @pytest.fixture
     def search(self, request: pytest.FixtureRequest) -> "SearchResult":
         """One search, with its path and its decisions as the report will show them."""
         self._open = None
-        with self._opening(request.param):
-            return self._study.replay_search(request.param).result
-
-    @contextmanager
-    def _opening(self, spec: CellSpec) -> Iterator[None]:
-        """A dataset that is not on this machine is skipped, unless it must run."""
-        # A cell is many small objects that all live on, and the collector would scan them again and again.
-        gc.set_threshold(100_000, 2, 2)
-        try:
-            yield
-        except UnavailableError as error:
-            options = self._study.options
-            if options.check or options.record or spec.entry.dataset in self._study.selection.named:
-                raise
-            pytest.skip(str(error))
+        return self._folder.search(request.param)
 
     @pytest.fixture
-    def matrix(self, cell: Replay) -> Matrix:
+    def search_task(self, search: "SearchResult", request: pytest.FixtureRequest) -> Task:
+        """The rows of that search, whose result holds only their ids."""
+        task: Task = request.node.callspec.params["search"].source.task
+        return task
+
+    @pytest.fixture
+    def matrix(self, cell: StudyCell) -> Matrix:
         """The cell's queries, each asked with each single demo."""
         return cell.matrix
 
     @pytest.fixture
-    def outcomes(self, cell: Replay, request: pytest.FixtureRequest) -> list[Outcome]:
+    def outcomes(self, cell: StudyCell, request: pytest.FixtureRequest) -> list[Outcome]:
         """What the first experiment that the benchmark names has returned."""
         arms = arms_of(request.node)
         return [outcome for arm in arms if arm.experiment == arms[0].experiment for outcome in cell.run(*arm)]
 
     @pytest.fixture
-    def figures(self, cell: Replay, request: pytest.FixtureRequest) -> Figures:
+    def figures(self, cell: StudyCell, request: pytest.FixtureRequest) -> Figures:
         """What the report will show for the experiments that the benchmark names, by the report's own code."""
-        from icl_bench.analysis.metrics import metrics_of
-        from icl_bench.analysis.table import OutcomeTable
+        from icl_bench.study.analysis.metrics import metrics_of
+        from icl_bench.study.analysis.table import OutcomeTable
 
         return Figures(metrics_of(OutcomeTable(cell.result(arms_of(request.node)))))
 
@@ -112,11 +104,8 @@ class Fixtures:
             report.outcome, report.longrepr = "skipped", (str(item.path), 0, str(call.excinfo.value))
         elif call.excinfo and isinstance(call.excinfo.value, BenchError):
             self._tell_once(item, report, str(call.excinfo.value))
-        elif call.when == "call" and report.passed and self._open:
-            self._attach_outcomes(self._open, item, report)
         elif call.when == "call" and report.passed:
-            search = getattr(item, "funcargs", {})["search"]
-            vars(report)["icl_search"] = json.dumps(search.description()), search.rows
+            self._attach_outcomes(item, report)
         return report
 
     def _tell_once(self, item: pytest.Item, report: pytest.TestReport, fault: str) -> None:
@@ -127,13 +116,13 @@ class Fixtures:
             report.longrepr = fault
             self._reported_faults.add(fault)
 
-    def _attach_outcomes(self, cell: Replay, item: pytest.Item, report: pytest.TestReport) -> None:
-        result = cell.result(arm for arm in arms_of(item) if arm not in self._sent)
-        figures = getattr(item, "funcargs", {}).get("figures")
-        vars(report).update(
-            icl_info=None if self._sent else json.dumps(result.info.to_json()),
-            icl_rows={str(arm): rows for arm, rows in result.rows.items()},
-            icl_tallies={str(arm): counted for arm, counted in result.tallies.items()},
-            icl_asserted=sorted(figures.looked_at) if isinstance(figures, Figures) else [],
-        )
-        self._sent.update(result.rows)
+    def _attach_outcomes(self, item: pytest.Item, report: pytest.TestReport) -> None:
+        fixtures = getattr(item, "funcargs", {})
+        if self._open:
+            result = self._open.result(arm for arm in arms_of(item) if arm not in self._sent)
+            self._sent.update(result.rows)
+        else:
+            result = fixtures["search"]
+        vars(report)["icl_result"] = result.FOLDER, json.dumps(result.description()), list(result.rows.values())
+        if isinstance(figures := fixtures.get("figures"), Figures):
+            vars(report)["icl_asserted"] = sorted(figures.looked_at)

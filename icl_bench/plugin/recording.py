@@ -2,7 +2,7 @@
 
 import pytest
 
-from icl_bench.api import StudyFolder, Wanted
+from icl_bench.api.folder import StudyFolder, Wanted, reading_of
 from icl_bench.core import BenchError
 from icl_bench.llm.faults import CapReachedError
 from icl_bench.plugin.collection import arms_wanted
@@ -16,21 +16,20 @@ def run_in_one_process(config: pytest.Config) -> None:
 
 
 class PlanInsteadOfTests:
-    def __init__(self, study: StudyFolder) -> None:
-        self._study = study
+    def __init__(self, folder: StudyFolder) -> None:
+        self._folder = folder
         self._text = "Nothing to plan: no benchmark is selected. Give --icl-model NAME, or widen -k."
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        from icl_bench.reporting.planning import plan_text
+        from icl_bench.reporting.plans import plan_text
 
         try:
-            plans = self._study.plan(arms_wanted(session.items))
+            plans = self._folder.plan(arms_wanted(session.items))
         except BenchError as error:
             pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
         if plans:
-            reading = self._study.reading_lines(plans)
-            self._text = "\n\n".join(filter(None, ["\n".join(reading), plan_text(plans)]))
+            self._text = "\n\n".join(filter(None, ["\n".join(reading_of(plans)), plan_text(plans)]))
         return True
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
@@ -39,10 +38,11 @@ class PlanInsteadOfTests:
 
 
 class RecordBeforeTests:
-    """Records all that the selected tests will ask in one go, which keeps the endpoint busy. They then replay it."""
+    """Records all that the selected tests will ask. They then replay it."""
 
-    def __init__(self, study: StudyFolder) -> None:
-        self._study, self._recording = study, study.recording
+    def __init__(self, folder: StudyFolder) -> None:
+        self._folder = folder
+        _ = folder.recording  # so that a bad endpoint is a usage error
         self._lines: list[str] = []
 
     @pytest.hookimpl(tryfirst=True)
@@ -52,7 +52,7 @@ class RecordBeforeTests:
         if not wanted or is_dry_run or session.testsfailed:
             return
         if terminal := session.config.pluginmanager.get_plugin("terminalreporter"):
-            for line in self._study.reading_lines(wanted):
+            for line in reading_of(wanted):
                 terminal.write_line(line)
             terminal.flush()
         try:
@@ -65,9 +65,11 @@ class RecordBeforeTests:
 
     def _record(self, wanted: Wanted) -> None:
         try:
-            self._recording.record(wanted)
+            self._folder.record(wanted)
         except CapReachedError:
-            self._lines = self._study.conclude_at_cap()
+            from icl_bench.api.conclusion import conclude_at_cap
+
+            self._lines = conclude_at_cap(self._folder)
             raise
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:

@@ -1,1 +1,1 @@
-"""Metrics -> Markdown, CSV, figures and HTML, and the stored outcomes that they are made from."""
+"""What both jobs draw with: tables, figures, pages, the explorer and the files that hold them."""

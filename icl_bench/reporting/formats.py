@@ -1,13 +1,15 @@
-"""Numbers and foreign text, as the reports print them."""
+"""Numbers, tables and foreign text, as the reports print them."""
 
 import re
 from collections.abc import Iterable, Sequence
 
 import tabulate
 
-from icl_bench.stats.intervals import Estimate
+from icl_bench.stats import Estimate
 
 tabulate.WIDE_CHARS_MODE = False  # or padding would depend on whether wcwidth is installed
+
+Table = tuple[Sequence[str], Sequence[Sequence[object]]]  # headers and rows, as plain text
 
 _MARKUP = re.compile(r"[\\`*\[\]|#~$!]|(?<![^\W_])_|_(?![^\W_])")
 
@@ -54,12 +56,19 @@ def counted(count: int, singular: str, plural: str = "") -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
-def markdown_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    cells = [[markdown_text(cell) for cell in row] for row in rows]
+def listed(items: Sequence[object]) -> str:
+    *most, last = map(str, items)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def markdown_table(table: Table, links: Sequence[str] = ()) -> str:
+    """With `links`, each row ends in one to its detail."""
+    headers, cells = table[0], [[markdown_text(cell) for cell in row] for row in table[1]]
+    if links:
+        headers, cells = [*headers, ""], [[*row, f"[detail]({link})"] for row, link in zip(cells, links, strict=True)]
     return tabulate.tabulate(cells, headers, "github", disable_numparse=True)
 
 
 def terminal_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    return tabulate.tabulate(
-        [[terminal_text(str(cell)) for cell in row] for row in rows], headers, disable_numparse=True
-    )
+    cells = [[terminal_text(str(cell)) for cell in row] for row in rows]
+    return tabulate.tabulate(cells, headers, disable_numparse=True)

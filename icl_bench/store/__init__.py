@@ -1,1 +1,3 @@
-"""Every stored format but the cassette's lines: runs, their settings and their outcomes."""
+"""Runs, their settings and their outcomes, in the one format that is written. upgrade.py alone knows older ones."""
+
+FORMAT = 3

@@ -1,63 +1,62 @@
 """Outcomes as rows of CSV. They travel between processes in this form too, which is compact and quick to read."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator
+from io import StringIO
 from typing import NamedTuple, cast
 
 from icl_bench.core import Outcome, Reply, Score, Status, Trial
-from icl_bench.experiments.experiment import SEARCH, Arm
-from icl_bench.store import format_1
-from icl_bench.store.csv_files import csv_lines, plain_text, safe_field
 
-_COLUMNS = (
+COLUMNS = (
     *("experiment", "k", "query", "demos", "retest", "draw", "outcome", "answer", "finish"),
-    *("prompt_tokens", "cached_tokens", "completion_tokens"),
+    *("prompt_tokens", "cached_tokens", "completion_tokens", "score", "reasoning_tokens", "cache_write_tokens"),
+    "variant",
 )
-# These come last, and a file has them only if a reply had such tokens.
-_RARE_COLUMNS = ("reasoning_tokens", "cache_write_tokens")
-_NO_RARE_COUNTS = "," * len(_RARE_COLUMNS) + "\n"
+HEADER = ",".join(COLUMNS) + "\n"
 LONGEST_ANSWER = 200  # the cassette has the rest
 
 
-class StoredOutcome(NamedTuple):
-    arm: Arm
-    trial: Trial
-    status: Status
-    answer: str
-    score: float
+class Arm(NamedTuple):
+    """An experiment at one demo count: what one test asks, and what a partial run replaces."""
+
+    experiment: str
+    k: int | None = None
+
+    def __str__(self) -> str:
+        return self.experiment if self.k is None else f"{self.experiment} at {self.k}"
 
 
-def columns_for(grading: str) -> tuple[str, ...]:
-    """Where a reply is either right or not, its outcome says what it scored."""
-    return (*_COLUMNS, *_RARE_COLUMNS) if grading == format_1.GRADING else (*_COLUMNS, "score", *_RARE_COLUMNS)
+SEARCH = Arm("search")  # the one arm of a search
 
 
-def _listed(demos: Sequence[int]) -> str:
-    return " ".join(map(str, demos))
+def safe_field(text: str) -> str:
+    """Text on one line, which no spreadsheet runs as a formula."""
+    if text.isalnum():
+        return text
+    if not text.isprintable():
+        text = "".join(char if char.isprintable() else " " for char in text)
+    is_number = text.removeprefix("-").replace(".", "").isdigit()
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@", "'")) and not is_number else text
 
 
-def _with_ranges(demos: Sequence[int]) -> str:
-    """Consecutive numbers become 1..24, which unlike 1-24 no spreadsheet takes for a date."""
-    groups = groupby(enumerate(demos), key=lambda placed: placed[1] - placed[0])
-    runs = ([demo for _, demo in group] for _, group in groups)
-    return " ".join(f"{run[0]}..{run[-1]}" if len(run) > 2 else _listed(run) for run in runs)
+def plain_text(field: str) -> str:
+    """The text that `safe_field` was given."""
+    return field.removeprefix("'")
 
 
-def _read_demos(field: str) -> tuple[int, ...]:
-    runs = (part.split("..") for part in field.split())
-    return tuple(demo for ends in runs for demo in range(int(ends[0]), int(ends[-1]) + 1))
+def csv_lines(rows: Iterable[Iterable[object]]) -> str:
+    """None becomes an empty field."""
+    with StringIO() as text:
+        csv.writer(text, lineterminator="\n").writerows(rows)
+        return text.getvalue()
 
 
-def write_rows(arm: Arm, outcomes: Iterable[Outcome], columns: Sequence[str]) -> str:
-    has_score = "score" in columns
-    write_demos = _with_ranges if arm == SEARCH else _listed  # a study's rows keep their released form
+def write_rows(arm: Arm, outcomes: Iterable[Outcome]) -> str:
     return csv_lines(
         (
-            arm.experiment,
-            arm.k,
+            *arm,
             safe_field(trial.query),
-            write_demos(trial.demos),
+            " ".join(map(str, trial.demos)),
             int(trial.retest),
             trial.draw,
             score.status,
@@ -66,44 +65,29 @@ def write_rows(arm: Arm, outcomes: Iterable[Outcome], columns: Sequence[str]) ->
             reply.prompt_tokens or None,
             reply.cached_tokens,
             reply.completion_tokens,
-            *([round(score.value, 6)] if has_score else []),
+            round(score.value, 6),
             reply.reasoning_tokens or None,
             reply.cache_write_tokens or None,
+            trial.variant and safe_field(trial.variant),
         )
         for trial, reply, score in outcomes
     )
 
 
-def read_rows(arm: Arm, rows: str, columns: Sequence[str]) -> Iterator[StoredOutcome]:
-    for trial, _, score in read_outcomes(rows, columns):
-        yield StoredOutcome(arm, trial, score.status, score.answer or "", score.value)
-
-
-def read_outcomes(rows: str, columns: Sequence[str]) -> Iterator[Outcome]:
+def read_rows(rows: str) -> Iterator[Outcome]:
     """Each reply has its counts and no text, and an answer may be shortened."""
-    for row in csv.DictReader(rows.splitlines(), columns):
-        demos = _read_demos(row["demos"])
-        trial = Trial(plain_text(row["query"]), demos, retest=row["retest"] == "1", draw=int(row["draw"]))
-        counts = {name: int(row[name]) if row[name] else None for name in columns if name.endswith("_tokens")}
-        value = float(row.get("score", row["outcome"] == "right"))
-        score = Score(value, plain_text(row["answer"]) or None, cast(Status, row["outcome"]))
+    for row in csv.DictReader(rows.splitlines(), COLUMNS):
+        query, demos = plain_text(row["query"]), tuple(map(int, row["demos"].split()))
+        trial = Trial(query, demos, row["retest"] == "1", int(row["draw"]), plain_text(row["variant"]))
+        counts = {name: int(row[name]) if row[name] else None for name in COLUMNS if name.endswith("_tokens")}
+        score = Score(float(row["score"]), plain_text(row["answer"]) or None, cast(Status, row["outcome"]))
         yield Outcome(trial, Reply("", plain_text(row["finish"]), **counts), score)
-
-
-def table_of(columns: Sequence[str], rows: str) -> str:
-    """The text of a file."""
-    if rows.count(_NO_RARE_COUNTS) == rows.count("\n"):
-        columns, rows = columns[: -len(_RARE_COLUMNS)], rows.replace(_NO_RARE_COUNTS, "\n")
-    return ",".join(columns) + "\n" + rows
 
 
 def rows_by_arm(table: str) -> dict[Arm, str]:
     """The rows in the text of a file."""
-    header, _, body = table.partition("\n")
-    if not header.endswith(_RARE_COLUMNS[-1]):
-        body = body.replace("\n", _NO_RARE_COUNTS)
     grouped: dict[tuple[str, str], list[str]] = {}
-    for line in body.splitlines(keepends=True):
+    for line in table.splitlines(keepends=True)[1:]:
         experiment, k, _ = line.split(",", 2)  # neither is ever quoted
         grouped.setdefault((experiment, k), []).append(line)
     return {Arm(experiment, int(k) if k else None): "".join(rows) for (experiment, k), rows in grouped.items()}

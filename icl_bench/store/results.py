@@ -1,19 +1,21 @@
-"""A cell's result: a description of what was run, and the outcomes of each arm."""
+"""A cell's result on disk: its outcomes in reports/<run>/<kind>/<dataset>/<strategy>.csv, and a .json beside them."""
 
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import asdict, astuple, dataclass, replace
 from hashlib import sha256
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
 
-from icl_bench.core import Prices, Task
-from icl_bench.experiments.catalog import built_in_arms
-from icl_bench.experiments.experiment import Arm
-from icl_bench.store import format_1
-from icl_bench.store.outcomes import StoredOutcome, columns_for, read_rows, table_of
-from icl_bench.store.runs import Settings
+import msgspec
 
-Tallies = dict[str, Any]  # in the form of runner/tallies.py
+from icl_bench.core import BenchError, Outcome, Prices, Task
+from icl_bench.llm.prices import Tokens
+from icl_bench.llm.responses import MALFORMED
+from icl_bench.store import FORMAT, upgrade
+from icl_bench.store.outcomes import HEADER, Arm, read_rows, rows_by_arm
+from icl_bench.store.runs import Settings, folder_name, folder_names
 
 
 class CellKey(NamedTuple):
@@ -34,97 +36,118 @@ class CellInfo:
     queries: int
     all_queries: int
     task_digest: str
-    groups: tuple[str, ...]
     arms: tuple[Arm, ...]  # all that the cell is meant to hold
     notes: tuple[str, ...]
     margin: float
     prices: Prices | None
-    grading: str = format_1.GRADING
-    pass_score: float = format_1.PASS_SCORE
+    grading: str
+    pass_score: float
     outdated: bool = False  # outcomes were taken out, because the task or the grading had changed
 
     @property
     def key(self) -> CellKey:
         return CellKey(self.settings.name, self.dataset, self.strategy)
 
-    @property
-    def scorer(self) -> str:
-        """The grading without the user's hook."""
-        return self.grading.removesuffix(", pytest_icl_grade")
 
-    def to_json(self) -> dict[str, Any]:
-        """Without the fields that format 1 implies, so that its files stay as they are."""
-        stored = asdict(self) | {"arms": list(map(str, self.arms)), "prices": self.prices and self.prices.to_json()}
-        implied = _implied_by_format_1(stored)
-        return {name: value for name, value in stored.items() if name not in implied or value != implied[name]}
+class Measured(NamedTuple):
+    """One prompt, as two runs are compared on it."""
 
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "CellInfo":
-        fields = _implied_by_format_1(stored) | stored
-        fields.update({name: tuple(fields[name]) for name in ("groups", "notes")})
-        fields["settings"] = Settings(**fields["settings"])
-        fields["arms"] = tuple(map(Arm.parse, fields["arms"]))
-        fields["prices"] = Prices.from_json(fields["prices"]) if fields["prices"] else None
-        return cls(**fields)
-
-
-def _implied_by_format_1(stored: dict[str, Any]) -> dict[str, Any]:
-    arms = built_in_arms(format_1.experiments_of(stored["groups"]), stored["demos"])
-    return {
-        "arms": list(map(str, arms)),
-        "grading": format_1.GRADING,
-        "pass_score": format_1.PASS_SCORE,
-        "outdated": False,
-    }
-
-
-def task_digest(task: Task) -> str:
-    """Changes when the task's content does."""
-    wording = task.prompt.template and (
-        task.prompt.template.query,
-        task.prompt.template.answer,
-        task.prompt.template.cot_answer,
-    )
-    queries = [(query.id, query.question, query.answer, query.choices) for query in task.queries]
-    demos = [(demo.question, demo.answer, demo.rationale, demo.choices) for demo in task.demos]
-    content: list[object] = [task.answers.kind, task.prompt.instruction, wording, queries, demos]
-    # What the first release lacked counts only where a task has it, so that its stored digests stay right.
-    later = {
-        "prompt": task.prompt.chat and asdict(task.prompt.chat),
-        "turns": [demo.turns for demo in task.demos if demo.turns],
-        "accepted": {query.id: query.accepted for query in task.queries if query.accepted},
-        "yes_no": task.answers.yes_no if task.answers.yes_no != ("yes", "no") else None,
-        "decimal": task.answers.decimal,
-        "system": task.prompt.system,
-    }
-    content += [[name, value] for name, value in later.items() if value]
-    return sha256(json.dumps(content).encode()).hexdigest()[:16]
+    scores: dict[str, float]  # by query
+    tokens: Tokens | None = None
 
 
 @dataclass(frozen=True)
-class CellResult:
+class CellResult(ABC):
+    """What a study and a search both store. Each adds fields of its own."""
+
+    FOLDER: ClassVar[str]
+
     info: CellInfo
     rows: dict[Arm, str]  # in the form of store/outcomes.py
-    tallies: dict[Arm, Tallies] = field(default_factory=dict)  # of the arms that have any
 
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return columns_for(self.info.grading)
+    @abstractmethod
+    def measured(self) -> dict[str, Measured]:
+        """By the name of the metric or the pick."""
 
     @property
     def missing_arms(self) -> list[Arm]:
         return [arm for arm in self.info.arms if arm not in self.rows]
 
+    def outcomes_of(self, *arms: Arm) -> list[Outcome]:
+        return [outcome for arm in arms for outcome in read_rows(self.rows.get(arm, ""))]
+
     def csv(self) -> str:
-        return table_of(self.columns, "".join(self.rows.get(arm, "") for arm in self.info.arms))
+        return HEADER + "".join(self.rows.get(arm, "") for arm in self.info.arms)
 
-    def outcomes(self, arms: Iterable[Arm] | None = None) -> Iterator[StoredOutcome]:
-        for arm in self.info.arms if arms is None else arms:
-            yield from read_rows(arm, self.rows.get(arm, ""), self.columns)
+    def description(self) -> dict[str, Any]:
+        """All but the text of the rows. An arm can be complete with none, as a curve is when no query is easy."""
+        return {**msgspec.to_builtins(replace(self, rows={})), "rows": list(self.rows)}
+
+    @classmethod
+    def described_by(cls, description: dict[str, Any], texts: Iterable[str]) -> Self:
+        rows = {Arm(*arm): text for arm, text in zip(description["rows"], texts, strict=True)}
+        return replace(msgspec.convert(description | {"rows": {}}, cls), rows=rows)
+
+    @classmethod
+    def path_of(cls, reports: Path, key: CellKey) -> Path:
+        """That of the description, from the reports folder."""
+        return Path(report_folder_name(reports, key.run), cls.FOLDER, key.dataset, f"{key.strategy}.json")
+
+    @classmethod
+    def stored_in(cls, folder: Path, run: str = "*") -> list[Path]:
+        return sorted(folder.glob(f"{run}/{cls.FOLDER}/*/*.json"))
+
+    def files(self, reports: Path) -> dict[Path, str]:
+        table, path = self.csv(), self.path_of(reports, self.info.key)
+        in_order = replace(self, rows={arm: self.rows[arm] for arm in self.info.arms if arm in self.rows})
+        stored = {"format": FORMAT, **in_order.description(), "digest": _digest(table)}
+        return {path.with_suffix(".csv"): table, path: json.dumps(stored, separators=(",", ":")) + "\n"}
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            description = _description(path)
+            table = path.with_suffix(".csv").read_text("utf-8")
+            if _digest(table) != description["digest"]:
+                raise ValueError
+            rows = rows_by_arm(upgrade.table(table))
+            return cls.described_by(description, (rows.get(Arm(*arm), "") for arm in description["rows"]))
+        except (OSError, *MALFORMED):
+            raise BenchError(
+                f"{path} or the .csv beside it is damaged. Delete both, and replay with `pytest benchmarks`."
+            ) from None
 
 
-def by_run(results: Iterable[CellResult]) -> dict[str, list[CellResult]]:
-    runs: dict[str, list[CellResult]] = {}
-    for result in sorted(results, key=lambda result: result.info.key):
-        runs.setdefault(result.info.key.run, []).append(result)
-    return runs
+def _description(path: Path) -> dict[str, Any]:
+    return upgrade.description(json.loads(path.read_bytes()), path)
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:16]
+
+
+def report_folder_name(reports: Path, run: str) -> str:
+    """The folder of a run's reports, on whichever system they were first written."""
+    here, other = folder_name(run), folder_names(run)[1]
+    if other != here and not (reports / here).exists():
+        stored = min((reports / other).glob("*/*/*.json"), default=None)
+        if stored and _description(stored)["info"]["settings"]["name"] == run:
+            return other
+    return here
+
+
+def task_digest(task: Task) -> str:
+    """Changes when the task's content does. It is stored, so a part that is added counts only where a task has it."""
+    prompt, answers = task.prompt, task.answers
+    queries = [(query.id, query.question, query.answer, query.choices) for query in task.queries]
+    demos = [(demo.question, demo.answer, demo.rationale, demo.choices) for demo in task.demos]
+    content = [answers.kind, prompt.instruction, prompt.template and astuple(prompt.template), queries, demos]
+    optional = {
+        "prompt": prompt.chat and asdict(prompt.chat),
+        "turns": [demo.turns for demo in task.demos if demo.turns],
+        "accepted": {query.id: query.accepted for query in task.queries if query.accepted},
+        "yes_no": answers.yes_no if answers.yes_no != ("yes", "no") else None,
+        "decimal": answers.decimal,
+        "system": prompt.system,
+    }
+    return _digest(json.dumps([*content, *([name, value] for name, value in optional.items() if value)]))

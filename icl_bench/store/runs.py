@@ -2,21 +2,21 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from math import inf
 from pathlib import Path
 from typing import Any
 
-from icl_bench.core import BenchError, Prices, Request
-from icl_bench.llm.journal import Record, append_record, read_records
-from icl_bench.prompts import Prompt
+import msgspec
 
-FORMAT = 1
+from icl_bench.core import STRATEGIES, BenchError, Drawn, Prices
+from icl_bench.llm.cassette import Record, append_records, read_records
+from icl_bench.store import FORMAT, upgrade
+
 SETTINGS_FILE = "settings.jsonl"
-SAMPLING_TEMPERATURE = 0.7
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Settings:
     seed: int = 0
     max_tokens: int = 512
     token_field: str = "max_tokens"
-    temperature: float | str = 0.0  # "none" leaves it to the server
+    temperature: int | float | str = 0.0  # "none" leaves it to the server
     system: str = ""
     extra: dict[str, Any] = field(default_factory=dict)
 
@@ -48,38 +48,27 @@ class Settings:
     def greedy(self) -> bool:
         return self.parameters.get("temperature") == 0
 
-    def request(self, prompt: Prompt, draw: int = 0) -> Request:
-        body = {
-            "model": self.model,
-            "prompt" if isinstance(prompt, str) else "messages": prompt,
-            **self.parameters,
-        }
-        if draw and self.greedy:
-            body["temperature"] = SAMPLING_TEMPERATURE
-        if draw and isinstance(body.get("seed"), int):
-            body["seed"] += draw  # or every sample would be the same
-        return Request(body, draw)
-
 
 @dataclass(frozen=True)
-class RecordedCell:
-    """A recording of one dataset and strategy, and what its replay needs to know."""
+class Entry:
+    """A line of the settings file: a recording of one dataset and strategy, and what its replay needs to know."""
 
     dataset: str
     strategy: str
     limit: int | None = None
     controls: bool = False
     task: dict[str, Any] | None = None  # the options of a user's task, with paths from the study folder
-    margin: float | None = None
-    prices: list[float] | dict[str, Any] | None = None  # as Prices.to_json gives them
-    experiments: list[str] | None = None  # None stands for those of format 1
+    wording: int | None = None  # the version of how its files are read and worded
+    drawn: Drawn | None = None
     grading: dict[str, Any] | None = None  # the grading options that were given, with the rubric as its text
-    unfinished: bool | None = None  # true on the line that is written with the first reply
-    wording: int | None = None  # how a user's task was read and worded; None stands for the first release's way
-    drawn: dict[str, list[str]] | None = None  # hashes of the rows that were drawn as its "demos" and its "pool"
-    search: bool | None = None  # true for a search, which shares the cassette of the study
+    margin: float | None = None
+    prices: Prices | None = None
+    experiments: tuple[str, ...] = ()  # those that a study is meant to hold
+    unfinished: bool = False  # true on the line that is written with a study's first reply
+    search: bool = False  # a search shares the cassette of the study
     embedding_model: str | None = None
-    inherits: bool | None = None  # true for a search that began on a cassette which no line accounted for
+    inherits: bool = False  # the search began on a cassette which no line accounted for
+    old_grades: bool = False  # upgrade.py sets it, and says what follows
 
     @property
     def key(self) -> tuple[str, str]:
@@ -108,52 +97,43 @@ def run_folder(cassettes: Path, name: str) -> Path:
     return here
 
 
-def _parse_line(record: Record) -> Settings | RecordedCell:
-    if "dataset" in record:
-        cell = RecordedCell(**record)
-        if not isinstance(cell.limit, int | None) or cell.strategy not in ("standard", "cot"):
-            raise ValueError
-        if cell.prices:
-            Prices.from_json(cell.prices).highest_cost(1, 1)  # fails unless they are numbers
-        return cell
-    if record.pop("format") > FORMAT:
-        raise BenchError(f"The run {record.get('name')!r} was recorded by a later icl-bench. Upgrade to read it.")
-    return Settings(**record)
+def _parse_line(file: Path, line: Record) -> Settings | Entry:
+    line = upgrade.settings_line(line, file)
+    if "dataset" in line and line["strategy"] not in STRATEGIES:
+        raise ValueError
+    return msgspec.convert(line, Entry) if "dataset" in line else msgspec.convert(line, Settings)
 
 
-def _largest(cells: list[RecordedCell]) -> dict[tuple[str, str], RecordedCell]:
+def _largest(cells: list[Entry]) -> dict[tuple[str, str], Entry]:
     by_size = sorted(cells, key=lambda cell: (cell.limit or inf, cell.controls))
     return dict(sorted({cell.key: cell for cell in by_size}.items()))
 
 
 class Run:
-    def __init__(self, folder: Path, settings: Settings, cells: list[RecordedCell], *, stored: bool) -> None:
-        self.folder, self.settings, self._stored = folder, settings, stored
-        self.lines = cells  # of the settings file: every study and search, whether or not it was finished
+    def __init__(self, folder: Path, settings: Settings, lines: Iterable[Entry] = ()) -> None:
+        self.folder, self.settings = folder, settings
+        self.embeddings_path = folder / "embeddings.jsonl"
+        self.lines = list(lines)  # of the settings file: every study and search, whether or not it was finished
 
     @property
-    def begun(self) -> list[RecordedCell]:
+    def begun(self) -> list[Entry]:
         """Every recording of the study."""
         return [cell for cell in self.lines if not cell.search]
 
     @property
-    def searches(self) -> dict[tuple[str, str], RecordedCell]:
+    def searches(self) -> dict[tuple[str, str], Entry]:
         """The latest line of each search."""
         return dict(sorted({cell.key: cell for cell in self.lines if cell.search}.items()))
 
     @property
-    def embeddings_path(self) -> Path:
-        return self.folder / "embeddings.jsonl"
-
-    @property
-    def cells(self) -> list[RecordedCell]:
+    def cells(self) -> list[Entry]:
         """The recordings that were finished."""
         return [cell for cell in self.begun if not cell.unfinished]
 
     @classmethod
     def read(cls, folder: Path) -> "Run | None":
         path = folder / SETTINGS_FILE
-        lines = list(read_records(path, _parse_line))
+        lines = list(read_records(path, partial(_parse_line, path)))
         settings = [line for line in lines if isinstance(line, Settings)]
         if not lines:
             return None
@@ -162,7 +142,7 @@ class Run:
                 f"{path} must hold one line of settings, but holds {'several that differ' if settings else 'none'}. "
                 "Restore it, and keep runs with other settings apart with --icl-run."
             )
-        return cls(folder, settings[0], [line for line in lines if isinstance(line, RecordedCell)], stored=True)
+        return cls(folder, settings[0], [line for line in lines if isinstance(line, Entry)])
 
     @classmethod
     def read_all(cls, cassettes: Path) -> list["Run"]:
@@ -175,41 +155,38 @@ class Run:
         """Each dataset and strategy that has replies, whether or not it is complete."""
         return sorted((path.parent.name, path.stem) for path in self.folder.glob("*/*.jsonl"))
 
-    def unlisted_cassettes(self) -> list[tuple[str, str]]:
-        """Those of recordings that stopped under format 1, which wrote a line only for a finished one."""
-        return [key for key in self.cassettes() if all(line.key != key for line in self.lines)]
-
-    def largest_cells(self) -> dict[tuple[str, str], RecordedCell]:
+    def largest_cells(self) -> dict[tuple[str, str], Entry]:
         """What a plain replay runs: the largest recording of each cell, and of equals the latest."""
         return _largest(self.cells)
 
-    def stopped_cells(self) -> list[RecordedCell]:
+    def stopped_cells(self) -> list[Entry]:
         """The largest recording of each cell, where that was begun and never finished."""
         finished_last = sorted(self.begun, key=lambda cell: not cell.unfinished)
         return [cell for cell in _largest(finished_last).values() if cell.unfinished]
 
     def store_settings(self) -> None:
-        if not self._stored:
-            append_record(self.folder / SETTINGS_FILE, {"format": FORMAT, **asdict(self.settings)})
-            self._stored = True
+        """In today's format, which tells an older icl-bench that the lines after it are not damaged but newer."""
+        if FORMAT not in read_records(self.folder / SETTINGS_FILE, lambda line: line.get("format")):
+            append_records(self.folder / SETTINGS_FILE, {"format": FORMAT, **msgspec.to_builtins(self.settings)})
 
-    def remember(self, cell: RecordedCell) -> None:
+    def remember(self, entry: Entry) -> None:
         """Add a line to the settings file, unless it would say nothing new."""
-        self.store_settings()
         same_size = [
-            old for old in self.begun if (old.key, old.limit, old.controls) == (cell.key, cell.limit, cell.controls)
+            old for old in self.begun if (old.key, old.limit, old.controls) == (entry.key, entry.limit, entry.controls)
         ]
-        if cell.search:  # its path says whether it is finished
-            cell = replace(cell, unfinished=None)
-            is_known = self.searches.get(cell.key) == cell
-        elif cell.unfinished:
-            is_known = any(replace(old, unfinished=True) == cell for old in same_size[-1:])
+        if entry.search:  # its path says whether it is finished
+            entry = replace(entry, unfinished=False)
+            is_known = self.searches.get(entry.key) == entry
+        elif entry.unfinished:
+            is_known = any(replace(old, unfinished=True) == entry for old in same_size[-1:])
         else:
-            is_known = [old for old in same_size if not old.unfinished][-1:] == [cell]
+            is_known = [old for old in same_size if not old.unfinished][-1:] == [entry]
         if not is_known:
-            line = {name: value for name, value in asdict(cell).items() if value is not None}
-            append_record(self.folder / SETTINGS_FILE, line)
-            self.lines.append(cell)
+            self.store_settings()
+            values = msgspec.to_builtins(entry).items()
+            not_default = {name: value for name, value in values if value != getattr(Entry, name, None)}
+            append_records(self.folder / SETTINGS_FILE, {"format": FORMAT, **not_default})
+            self.lines.append(entry)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 
 from icl_bench.core import STRATEGIES, Row, Task, Template, content_id, stable_hash
-from icl_bench.tasks.sources import pinned
+from icl_bench.tasks.sources import pins
 
 BARE_ANSWERS = Template("{question}", "{answer}", "{rationale} {answer}")
 
@@ -20,7 +20,7 @@ class Dataset:
     strategies: tuple[str, ...] = STRATEGIES
 
     def load(self, name: str, *, download: bool = False) -> Task:
-        return self.build(name, lambda file: pinned(file).read(name, download=download))
+        return self.build(name, lambda file: pins()[file].read(name, download=download))
 
 
 def shuffled(rows: Iterable[Row], *key: object) -> list[Row]:

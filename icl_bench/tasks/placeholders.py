@@ -7,19 +7,14 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from icl_bench.core import BenchError
+from icl_bench.runtime import PLACEHOLDER, fill
 
 if TYPE_CHECKING:
     from jinja2 import Environment, Template
 
-PLACEHOLDER = re.compile(r'\{([^{}"%\n]{1,80})\}')
 _JINJA_TAG_OR_PLACEHOLDER = re.compile(rf"\{{\{{.*?\}}\}}|\{{%.*?%\}}|{PLACEHOLDER.pattern}", re.DOTALL)
 
 Values = Mapping[str, str]
-
-
-def fill(text: str, values: Values) -> str:
-    # One pass, so that braces in a question or in JSON wording stay text.
-    return PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), text)
 
 
 def is_jinja(text: str) -> bool:

@@ -4,6 +4,7 @@ import hashlib
 import os
 import tomllib
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -25,9 +26,12 @@ class Source:
     path: str
     sha256: str
 
+    @property
+    def local(self) -> Path:
+        return Path(_mirror() or user_cache_path("icl-bench")).expanduser() / self.path
+
     def read(self, dataset: str, *, download: bool) -> str:
-        mirror = os.environ.get("ICL_BENCH_MIRROR")
-        local = Path(mirror or user_cache_path("icl-bench")).expanduser() / self.path
+        mirror, local = _mirror(), self.local
         if not local.is_file():
             if mirror:
                 raise UnavailableError(
@@ -59,5 +63,20 @@ class Source:
             raise BenchError(f"{url} has the wrong checksum, so it was not kept. Try again.") from error
 
 
-def pinned(name: str) -> Source:
-    return Source(**tomllib.loads((files("icl_bench.tasks") / "sources.toml").read_text(encoding="utf-8"))[name])
+def _mirror() -> str | None:
+    return os.environ.get("ICL_BENCH_MIRROR")
+
+
+@cache
+def pins() -> dict[str, Source]:
+    stored = tomllib.loads((files("icl_bench.tasks") / "sources.toml").read_text(encoding="utf-8"))
+    return {name: Source(**pin) for name, pin in stored.items()}
+
+
+def is_lacking(dataset: str) -> bool:
+    """Whether a built-in dataset has yet to be downloaded. Its files' names start with its own."""
+    return not all(source.local.is_file() for name, source in pins().items() if name.startswith(dataset))
+
+
+def how_to_fetch() -> str:
+    return f"{'unset ICL_BENCH_MIRROR and ' if _mirror() else ''}run `icl-bench fetch`"

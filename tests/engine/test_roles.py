@@ -6,9 +6,8 @@ from functools import partial
 import pytest
 
 from icl_bench.core import BenchError
-from icl_bench.prompts import Prompter
 from icl_bench.tasks import TaskFiles, load_own_task
-from tests.simulated.tasks import task_of_contents
+from tests.simulated.tasks import prompt_of, task_of_contents
 
 THREE_DEMOS = "question,answer\nOne?,1\nTwo?,2\nThree?,3\n"
 DEMOS = "text,label\nFirst,red\nSecond,green\n"
@@ -123,7 +122,7 @@ def test_no_pool_row_is_a_query_or_stands_twice(read):
 
 def test_trials_number_the_pool_after_the_demos(read):
     task = read(notes(range(8)), demos=DEMOS, pool=notes([9]), search=True)
-    prompt = Prompter(task, "standard", "chat").prompt(task.queries[0], [3, 1])
+    prompt = prompt_of(task, task.queries[0], [3, 1])
     assert [message["content"] for message in prompt[:4:2]] == ["Q: Note 9", "Q: First"]
 
 

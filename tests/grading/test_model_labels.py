@@ -3,7 +3,7 @@
 import pytest
 
 from icl_bench.tasks import UnavailableError
-from tests.measure.grading_agreement import LABELS, recorded_replies
+from measurements.grading_agreement import LABELS, recorded_replies
 
 # Cut-off replies that the rules read otherwise than they were labelled. docs/grading.md counts them.
 KNOWN_DIFFERENCES = {"014644e5ec", "6cae7c4602", "b6bf021f4e"}

@@ -11,7 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from icl_bench.api import StudyFolder
+from icl_bench.api.folder import StudyFolder
+from icl_bench.store.runs import Run
+from tests.simulated.planted import summary_of
 from tests.simulated.study import Study
 
 RELEASED = Path(__file__).with_name("format_1")
@@ -64,15 +66,16 @@ def test_a_recording_that_stopped_halfway_keeps_its_wording_and_then_its_demos(s
     study.record_here(server, "--icl-controls", model=MODEL)
 
     assert not server.calls
-    assert "recorded with the first release" in study.report("recommendation.md", MODEL)
+    assert {line.wording for line in Run.read(settings.parent).lines} == {1}
+    assert "recorded with the first release" in study.report("accuracy.md", MODEL)
     stored = f"reports/{MODEL}/outcomes/parity/standard.json"
     released = json.loads((RELEASED / stored.replace(MODEL, "RUN")).read_text())
     assert released["cell"]["task_digest"] in (study.folder / stored).read_text()
 
-    demos = StudyFolder.open(study.folder).selection.cells[0].source.task.demos
+    demos = StudyFolder.open(study.folder).studies[0].source.task.demos
     with (study.folder / "data/parity.csv").open("a") as file:
         file.writelines(f"Is {n} an odd number?,{n % 2 == 1},\n" for n in range(1000, 1200))
-    assert StudyFolder.open(study.folder).selection.cells[0].source.task.demos == demos
+    assert StudyFolder.open(study.folder).studies[0].source.task.demos == demos
 
 
 def test_its_outcomes_open_whole(study):
@@ -82,7 +85,7 @@ def test_its_outcomes_open_whole(study):
     study.cli("report")
 
     assert_released_figures(study)
-    assert "incomplete" not in study.report("accuracy.md", MODEL)
+    assert not summary_of(study, MODEL).result.missing_arms
 
 
 def test_where_verdicts_change_the_arms_that_would_need_new_prompts_are_left_out(study):
@@ -94,4 +97,4 @@ def test_where_verdicts_change_the_arms_that_would_need_new_prompts_are_left_out
     figures = {row["metric"]: row["value"] for row in study.rows("summary.csv", MODEL)}
     assert float(figures["all_demos"]) == float(figures["one_expected"]) == 1
     assert "add_positive is left out" in output
-    assert "is incomplete" in study.report("accuracy.md", MODEL)
+    assert "add_positive" in {arm.experiment for arm in summary_of(study, MODEL).result.missing_arms}

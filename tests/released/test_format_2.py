@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 
 import icl_bench
+from icl_bench.core import Prices
+from icl_bench.search.result import SearchResult
 from tests.simulated.study import Study
 
 RELEASED = Path(__file__).with_name("format_2")
@@ -88,7 +90,13 @@ def test_recording_it_again_asks_nothing_and_stores_nothing(study, serve):
 
 def test_its_prices_hold(study):
     (fixed,) = [line for line in repr(icl_bench.load(study.folder, "fixed")).splitlines() if line.startswith("best")]
+    stored = {path.parent.name: SearchResult.read(path) for path in SearchResult.stored_in(study.folder / "reports")}
 
+    assert {dataset: search.info.prices for dataset, search in stored.items()} == {
+        "fixed": Prices(2, 2, 8),
+        "lexical": Prices(2, 2, 8, cache_write=2.5),
+        "embedded": None,
+    }
     assert " 0.11 " in fixed  # 1,000 calls of 39 prompt tokens at $2 a million and 4 reply tokens at $8
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from icl_bench.api import StudyFolder
-from icl_bench.store.outcomes import columns_for, read_outcomes
+from icl_bench.api.folder import StudyFolder
+from icl_bench.store.results import CellKey
 from icl_bench.tasks import UnavailableError
 from tests.simulated.study import PROJECT
 
@@ -32,17 +32,11 @@ def digest(values):
 def replayed(kind, run, dataset, strategy):
     """The digests of all that one study or search asks, and of what each reply scores."""
     folder = StudyFolder.open(PROJECT)
-    if kind == "searches":
-        (spec,) = folder.searches_named(run, dataset, strategy)
-        replay = folder.replay_search(spec)
-        outcomes = replay.result.outcomes
-    else:
-        (spec,) = folder.cells_named(run, dataset, strategy)
-        replay = folder.replay(spec)
-        result = replay.result(spec.arms)
-        outcomes = list(read_outcomes("".join(result.rows.values()), columns_for(result.info.grading)))
+    spec = folder.spec_of(CellKey(run, dataset, strategy), search=kind == "searches")
+    result = folder.search(spec) if spec.entry.search else folder.study(spec).result(spec.arms)
+    cell, outcomes = folder.cell(spec), result.outcomes_of(*spec.arms)
     return {
-        "requests": digest([(*one.trial[:4], replay.cell.request(one.trial).digest()) for one in outcomes]),
+        "requests": digest([(*one.trial[:4], cell.request(one.trial).digest()) for one in outcomes]),
         "scores": digest([one.score for one in outcomes]),
     }
 

@@ -3,12 +3,12 @@
 import csv
 import json
 
-import pandas as pd
 import pytest
 
 import icl_bench
-from icl_bench.api import StudyFolder
-from icl_bench.experiments.search import Candidate
+from icl_bench.api.folder import StudyFolder
+from icl_bench.search.export import Served, recipe_of
+from icl_bench.search.path import Candidate
 from tests.simulated.routing import (
     NEEDS_EACH_TEAM,
     NEEDS_ITS_TOPIC,
@@ -23,7 +23,7 @@ from tests.simulated.study import MODEL, parse_flags
 
 def plan_of(study, *flags):
     folder = StudyFolder.open(study.folder, **parse_flags(["--icl-plan", "--icl-model", MODEL, *flags]))
-    (plan,) = folder.plan({spec: spec.arms for spec in folder.selection.searches}).values()
+    (plan,) = folder.plan({spec: spec.arms for spec in folder.searches}).values()
     return plan
 
 
@@ -52,7 +52,9 @@ def test_another_instruction_starts_a_new_search_that_fits_its_cap(study, serve_
     server.model, before = answering(lambda demos, query: query % 10 != 9), len(server.calls)
     flags += ["--icl-instruction", "Route it.", "--icl-max-calls", 400]
 
-    assert "will start anew, since the wording" in plan_of(study, *flags).notes[0]
+    plan = plan_of(study, *flags)
+    assert plan.recorded == 0
+    assert "the wording" in plan.notes[0]
     study.record_here(server, *flags)
 
     assert len(server.calls) - before <= 400
@@ -67,9 +69,14 @@ def test_a_deleted_query_takes_the_decision_away_aloud(study, serve_directly):
     result = icl_bench.load(study.folder)
     with pytest.warns(UserWarning, match="a query that it used is gone"):
         assert len(result.messages("New")) == 2 * 6 + 1
-    assert "its decision was taken out" in repr(result)
-    assert "its decision was taken out" in study.cli("report")
-    assert "its decision was taken out" in (study.folder / "reports/README.md").read_text()
+    assert result.decisions.empty
+    warning = (
+        "simulated, tickets, standard: the task has changed since the search was recorded, so its decision was taken "
+        "out of the reports. Record the search again, which uses every reply that still fits."
+    )
+    assert repr(result) == warning
+    assert warning in study.cli("report")
+    assert warning in (study.folder / "reports/README.md").read_text()
 
 
 def test_pruning_keeps_a_search_under_earlier_flags_while_its_files_exist(study, serve_directly):
@@ -97,27 +104,6 @@ def test_a_study_that_stopped_under_format_1_is_named_and_outlives_a_search(stud
     assert "left whole" in study.cli("cassettes", "--prune")
 
 
-def test_a_dataframe_that_is_refused_leaves_the_recorded_rows(tmp_path, serve_directly):
-    server = serve_directly(NEEDS_EACH_TEAM)
-    rows = pd.DataFrame({"question": map(ticket, range(40)), "answer": map(team, range(40))})
-    settings = {"model": MODEL, "base_url": server.url, "study": tmp_path / "tuned", "demo_count": 3}
-    icl_bench.tune(rows, **settings)
-    before = (tmp_path / "tuned/data/queries.jsonl").read_text()
-
-    with pytest.raises(icl_bench.BenchError):
-        icl_bench.tune(rows[["question"]], **settings)
-
-    assert (tmp_path / "tuned/data/queries.jsonl").read_text() == before
-    assert [path.read_text() for path in (tmp_path / "tuned/data/earlier").iterdir()] == [before]
-    result = icl_bench.load(tmp_path / "tuned")
-    assert "yours stands for 3 that were drawn" in repr(result)
-    assert result.messages(rows.iloc[0]) == result.messages(ticket(0))
-    assert result.messages({"question": pd.Series([7]).iloc[0]}) == result.messages("7")
-    assert result.messages({"question": float("nan")}) == result.messages("")
-    with pytest.raises(icl_bench.BenchError, match="not None"):
-        result.messages(None)
-
-
 def test_serving_a_pick_keeps_the_models_key_from_the_embedding_server(study, serve, monkeypatch):
     model, embedder = serve(NEEDS_ITS_TOPIC), serve(NEEDS_ITS_TOPIC)
     monkeypatch.setenv("OPENAI_API_KEY", "key-of-the-model")
@@ -125,8 +111,9 @@ def test_serving_a_pick_keeps_the_models_key_from_the_embedding_server(study, se
     flags = write_routing_task(study.folder, queries=24, pool=10)
     study.record_here(model, *flags, "--icl-embedding-model", "words", "--icl-embedding-url", embedder.url)
     folder = StudyFolder.open(study.folder, embedding_url=embedder.url)
+    cell = folder.cell(folder.searches[0])
 
-    folder.picked_prompt(folder.selection.searches[0], Candidate("embedding", 1)).prompt("A new one")
+    Served(cell, recipe_of(cell, Candidate("embedding", 1)), folder.options).prompt("A new one")
 
     assert embedder.calls[-1].texts == ["A new one"]
     assert "key-of-the-model" not in json.dumps([call.headers for call in embedder.calls])

@@ -46,7 +46,7 @@ def test_made_up_labels_among_many_are_wrong_answers_that_retrieval_mends(study,
 def test_other_unreadable_replies_stop_it_after_eight_calls(study, serve_directly, write_task, reply):
     server = serve_directly(lambda call: reply.format(tickets_in(call.text)[1]))
 
-    with pytest.raises(BenchError, match="with today's prompt, 8 of 8 replies hold no answer"):
+    with pytest.raises(BenchError, match="with all 6 demos, 8 of 8 replies hold no answer"):
         study.record_here(server, *write_task(study.folder))
 
     assert len(server.calls) == 8

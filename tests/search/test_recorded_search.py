@@ -9,6 +9,8 @@ from io import StringIO
 import pytest
 
 from icl_bench.core import BenchError
+from icl_bench.search.report.table import decision_table
+from icl_bench.search.report.words import decision_text, headline
 from tests.simulated.routing import (
     NEEDS_EACH_TEAM,
     NEEDS_ITS_TOPIC,
@@ -19,7 +21,8 @@ from tests.simulated.routing import (
     write_routing_task,
     write_rows,
 )
-from tests.simulated.server import Raw, SimulatedServer
+from tests.simulated.searches import recorded_search
+from tests.simulated.server import Raw, SimulatedServer, completion
 from tests.simulated.shortcuts import without_http
 from tests.simulated.study import Study
 
@@ -55,8 +58,10 @@ def test_it_confirms_one_demo_for_each_team(recording, searched):
     assert (shortest["selector"], shortest["k"], shortest["verdict"]) == ("fixed", "3", "enough")
     assert float(shortest["estimate"]) == 0
     assert int(shortest["calls"]) == len(calls) == len(set(bodies(calls)))
-    assert "tickets: 3 demos do as well as your 6, to within 15 points." in said
-    assert "3 demos do as well as your 6" in searched.report("recommendation.md").split("\n\n")[1]
+    search = recorded_search(searched.folder)
+    assert search.recommended is search.shortest
+    assert decision_text(search) in said
+    assert headline(search) in searched.report("recommendation.md").split("\n\n")[1]
 
 
 def test_pytest_replays_it_to_the_same_bytes_in_both_ways(searched):
@@ -81,7 +86,8 @@ def test_a_killed_search_resumes_and_ends_as_an_unbroken_one(recording, study, s
         time.sleep(0.02)
     process.kill()
     process.communicate()
-    assert "no decision yet" in study.replay_here()
+    study.replay_here()
+    assert [(row["k"], row["verdict"]) for row in study.rows("decisions.csv")] == [("", "undecided")] * 2
 
     with without_http(server):
         study.record_here(server, *flags, *PRICES)
@@ -94,7 +100,8 @@ def test_a_cap_holds_and_a_larger_one_confirms_the_same_picks(study, serve_direc
         serve_directly(NEEDS_EACH_TEAM),
         [*write_routing_task(study.folder, queries=400), "--icl-margin", "5"],
     )
-    assert "cut short" in study.record_here(server, *flags, "--icl-max-calls", 320)
+    study.record_here(server, *flags, "--icl-max-calls", 320)
+    assert recorded_search(study.folder).shortest.cut_short
     capped, prompt = picks(study), study.cli("prompt", "--pick", "shortest", "--unconfirmed", with_stderr=False)
     assert 200 < len(server.calls) <= 320
     assert capped["shortest"]["verdict"] == "undecided"
@@ -103,6 +110,22 @@ def test_a_cap_holds_and_a_larger_one_confirms_the_same_picks(study, serve_direc
     assert len(server.calls) == len(set(bodies(server.calls))) <= 800
     assert int(picks(study)["shortest"]["n"]) > int(capped["shortest"]["n"])
     assert study.cli("prompt", "--pick", "shortest", "--unconfirmed", with_stderr=False) == prompt
+
+
+@pytest.mark.parametrize(("flag", "cap"), [("--icl-max-calls", 320), ("--icl-budget", 28)])
+def test_the_cap_that_stopped_a_search_is_named_until_the_search_is_finished(study, serve_directly, flag, cap):
+    server = serve_directly(NEEDS_EACH_TEAM)
+    flags = [*write_routing_task(study.folder, queries=400), *PRICES, "--icl-margin", "5"]
+    sentence = f"Stopped at {flag} {cap}. Raise it and run again to go on."
+
+    assert sentence in study.record_here(server, *flags, flag, cap)
+    assert sentence in study.replay_here()
+    assert sentence in study.report("recommendation.md")
+
+    said = study.record_here(server, *flags, flag, 10 * cap)
+    path = recorded_search(study.folder).path
+    assert (path.finished, path.stopped_at) == (True, "")
+    assert "Stopped" not in said + study.replay_here() + study.report("recommendation.md")
 
 
 def test_a_budget_holds_and_still_ends_with_decisions(study, serve_directly):
@@ -170,6 +193,39 @@ def test_the_baseline_and_compare_cover_the_pick_with_its_cost(recording, search
     assert f"{tokens:.0f}" in row.split()
 
 
+def test_a_pick_costs_the_same_in_the_decision_and_in_compare_where_tokens_are_cached(study, serve_directly):
+    def caching(call):
+        body = completion(call, NEEDS_EACH_TEAM(call))
+        body["usage"]["prompt_tokens_details"] = {"cached_tokens": 20 * (len(call.texts) > 5)}
+        return body
+
+    server, flags = serve_directly(caching), [*write_routing_task(study.folder), *PRICES, "--icl-price-cached", 100]
+    study.record_here(server, *flags)
+
+    headers, rows = decision_table(recorded_search(study.folder))
+    shortest = dict(zip(headers[1:], rows[1][1:], strict=True))
+    (tokens,) = {len(call.text.split()) for call in server.calls if len(tickets_in(call.text)[0]) == 3}
+    price = f"{((tokens - 20) * 1000 + 20 * 100) / 1000:.2f}"
+    assert (shortest["demos"], shortest["$ per 1,000"]) == ("3", price)
+    row = next(line for line in study.cli("compare", "simulated", "simulated").splitlines() if "shortest" in line)
+    assert row.count(f"${price} per 1,000") == 2
+
+
+def test_what_overflowed_is_not_asked_again_after_another_call_has_failed(study, serve_directly):
+    def failing(call):
+        demos = tickets_in(call.text)[0]
+        if len(demos) == 4:
+            return Raw(400, {"error": {"code": "context_length_exceeded", "message": "maximum context length"}})
+        return NEEDS_EACH_TEAM(call) if demos else Raw(500)
+
+    server, flags = serve_directly(failing), write_routing_task(study.folder, queries=40)
+    with pytest.raises(BenchError, match="got no reply"):
+        study.record_here(server, *flags, "--icl-retries", 0)
+
+    overflowed = [call for call in server.calls if len(tickets_in(call.text)[0]) == 4]
+    assert len(recorded_search(study.folder).path.unanswerable) == len(overflowed) > 0
+
+
 def test_a_candidate_that_overflows_is_dropped_and_not_asked_again(study, serve_directly):
     def small_context(call):
         if any(demo >= 6000 for demo in tickets_in(call.text)[0]) and len(tickets_in(call.text)[0]) > 3:
@@ -177,7 +233,8 @@ def test_a_candidate_that_overflows_is_dropped_and_not_asked_again(study, serve_
         return NEEDS_EACH_TEAM(call)
 
     server, flags = serve_directly(small_context), write_routing_task(study.folder, queries=60, pool=30)
-    assert "overflowed the model's context" in study.record_here(server, *flags)
+    study.record_here(server, *flags)
+    assert recorded_search(study.folder).evidence.overflowing
     asked = len(server.calls)
     study.record_here(server, *flags)
     assert len(server.calls) == asked
@@ -185,10 +242,10 @@ def test_a_candidate_that_overflows_is_dropped_and_not_asked_again(study, serve_
 
 def test_retrieval_wins_where_only_a_similar_demo_helps_and_replays_without_the_vectors(study, serve_directly):
     server, flags = serve_directly(NEEDS_ITS_TOPIC), write_routing_task(study.folder, pool=60)
-    said = study.record_here(server, *flags, "--icl-embedding-model", "words")
+    study.record_here(server, *flags, "--icl-embedding-model", "words")
     best = picks(study)["best"]
     assert (best["k"], best["verdict"], float(best["accuracy"])) == ("1", "better", 1)
-    assert "nearest row's label" in said
+    assert recorded_search(study.folder).without_a_model.n == int(best["n"])
     assert any("/embeddings" in call.path for call in server.calls)
 
     (study.folder / "cassettes/simulated/embeddings.jsonl").unlink()

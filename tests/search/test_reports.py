@@ -6,55 +6,34 @@ from collections import Counter
 from dataclasses import replace
 from io import StringIO
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import pytest
 
-from icl_bench.analysis.search.summary import SearchSummary
-from icl_bench.core import Prices, Score
-from icl_bench.experiments.experiment import SEARCH
-from icl_bench.experiments.search import Problem, facts_of
+from icl_bench.api.folder import StudyFolder
+from icl_bench.api.reports import Reports
+from icl_bench.core import Drawn, Reply, Score
 from icl_bench.grading.json_values import FieldResult
-from icl_bench.reporting.build import Reports
-from icl_bench.reporting.search.decision import decision_text, on_several
-from icl_bench.reporting.search.tables import by_field
-from icl_bench.store.outcomes import columns_for, write_rows
-from icl_bench.store.results import CellInfo
-from icl_bench.store.runs import Settings
-from icl_bench.store.searches import SearchResult
-from tests.measure.search_looks import tango_z
+from icl_bench.search.audit import reorderings
+from icl_bench.search.decision import rows_to_label
+from icl_bench.search.problem import Problem
+from icl_bench.search.report.details import by_field, sections
+from icl_bench.search.report.table import decision_table
+from icl_bench.search.report.words import decision_text, headline, on_several
+from measurements.search_looks import tango_z
 from tests.simulated import search_worlds as worlds
-from tests.simulated.search_worlds import Run, changed, overflowing, with_task
+from tests.simulated.search_worlds import Run, changed, overflowing, result_of, with_task
+from tests.simulated.shortcuts import undrawn_figures
+from tests.simulated.snapshots import assert_is_snapshot
+
+SNAPSHOTS = Path(__file__).with_name("snapshots")
 
 
-def result_of(run, dataset="tickets", with_text=True, **cell):
-    task = run.problem.task
-    info = CellInfo(
-        settings=Settings(name="simulated", model="simulated"),
-        dataset=dataset,
-        strategy="standard",
-        kind=task.answers.kind,
-        demos=len(task.demos),
-        queries=len(task.queries),
-        all_queries=len(task.queries),
-        task_digest="",
-        groups=(),
-        arms=(SEARCH,),
-        notes=(),
-        margin=5,
-        prices=Prices(2, 2, 10),
-        **cell,
-    )
-    rows = write_rows(SEARCH, run.outcomes, columns_for(info.grading))
-    return SearchResult(info, run.path, facts_of(run.problem, run.path, with_text=with_text), rows)
-
-
-def pages_of(result):
-    return {path.name: text for path, text in Reports(Path("nowhere"), [], [result]).texts.items()}
-
-
-def said(run):
-    return decision_text(SearchSummary(result_of(run)))
+def pages_of(*results):
+    with TemporaryDirectory() as root, undrawn_figures():
+        reports = Reports.write(StudyFolder.open(Path(root)), results).folder
+        return {path.name: path.read_text("utf-8") for path in reports.rglob("*.*")}
 
 
 def decisions_of(result):
@@ -80,20 +59,23 @@ def test_the_decision_gives_what_the_confirming_calls_gave(mislabelled):
     accuracy, tokens = sum(outcome.right for outcome in calls) / len(queries), calls[0].reply.prompt_tokens
     assert (float(best["accuracy"]), float(best["prompt_tokens"])) == pytest.approx((accuracy, tokens), abs=1e-6)
     assert 0 < float(best["low"]) < float(best["estimate"]) < float(best["high"])
-    text = said(run)
-    assert text.startswith(f"tickets: {len(demos)} demos do better than your 24.")
-    assert re.search(
-        rf"best +{len(demos)} +{accuracy:.1%} .* {tokens} +{(2 * tokens + 10 * 2) / 1000:.2f} +better", text
-    )
+    search = result_of(run)
+    assert search.recommended is search.best
+    name, k, shown, _, length, price, verdict = decision_table(search)[1][2]
+    assert (name, k, shown, verdict) == ("best", str(len(demos)), f"{accuracy:.1%}", "better")
+    assert (length, price) == (str(tokens), f"{(2 * tokens + 10 * 2) / 1000:.2f}")
     spent = sum(2 * outcome.reply.prompt_tokens + 10 * 2 for outcome in world.recorded.values()) / 1e6
-    assert f"{len(world.recorded):,} calls, ${spent:.2f}" in text
-    assert f"Demo {world.culprit} may be mislabelled" in text
-    assert text.endswith("Next: icl-bench prompt tickets --pick best")
+    assert f"{len(world.recorded):,} calls, ${spent:.2f}" in decision_text(search)
+    assert [(suspect.row, suspect.mislabelled) for suspect in search.suspects] == [(f"d{world.culprit}", True)]
+
+
+def test_the_whole_page(mislabelled):
+    assert_is_snapshot(pages_of(result_of(mislabelled[1]))["standard.md"], SNAPSHOTS / "page.md")
 
 
 def test_the_page_has_the_demos_the_labels_and_the_confusions(mislabelled):
     world, run = mislabelled
-    page = pages_of(result_of(run))["recommendation.md"]
+    page = pages_of(result_of(run))["standard.md"]
     assert all(run.problem.rows[row].question in page for row in run.best.candidate.rows)
     harmed, queries = worlds.LABELS[world.culprit % 6], run.path.confirming[: max(d.change.n for d in run.decisions)]
     answers = Counter(
@@ -104,29 +86,29 @@ def test_the_page_has_the_demos_the_labels_and_the_confusions(mislabelled):
     assert re.search(rf"\| {harmed} +\| 3 +\| {answers[harmed] / answers.total():.0%} of {answers.total()} ", page)
     wrong = world.label_shown(world.culprit)
     assert re.search(rf"\| yours +\| {harmed} +\| {wrong} +\| {answers[wrong]} of {answers.total()} ", page)
-    assert "Order alone: your 24 demos in another order" in page.partition("### Exploratory")[2]
+    assert (24, True) in [(each.k, each.of_today) for each in reorderings(run.evidence)]
 
 
 def test_a_published_dataset_leaves_no_text(mislabelled):
     _, run = mislabelled
     pages = pages_of(result_of(run, with_text=False))
     assert not re.search(r"word\d", "".join(pages.values()))
-    assert all(f"| {row} " in pages["recommendation.md"] for row in run.best.candidate.rows)
+    assert all(f"| {row} " in pages["standard.md"] for row in run.best.candidate.rows)
 
 
 def test_the_files_are_written_checked_and_removed(mislabelled, tmp_path):
-    reports = Reports(tmp_path, [], [result_of(mislabelled[1])])
-    assert len(list(reports.differences())) > 3
-    reports.write()
-    assert not list(reports.differences())
-    figure = (tmp_path / "simulated/figures/search.svg").read_text()
+    folder, results = StudyFolder.open(tmp_path), [result_of(mislabelled[1])]
+    assert len(list(Reports(folder, results).differences())) > 3
+    Reports.write(folder, results)
+    assert not list(Reports(folder, results).differences())
+    figure = (tmp_path / "reports/simulated/figures/search.svg").read_text()
     assert all(f'id="panel-1-{series}"' in figure for series in ("tried", "today", "shortest", "best"))
-    assert "simulated/recommendation.md" in (tmp_path / "README.md").read_text()
+    assert "simulated/recommendation.md" in (tmp_path / "reports/README.md").read_text()
 
 
 def test_the_index_opens_with_a_row_for_each_search(mislabelled):
     results = [result_of(mislabelled[1], dataset) for dataset in ("mail", "tickets")]
-    _, answer, table, *_ = Reports(Path("nowhere"), [], results).texts[Path("README.md")].split("\n\n")
+    _, answer, table, *_ = pages_of(*results)["README.md"].split("\n\n")
     best = decisions_of(results[0])[1]
     accuracy, gain = float(best["accuracy"]), float(best["estimate"])
     assert answer == "Of 2 searches, 2 found a better prompt."
@@ -138,29 +120,29 @@ def test_beside_retrieval_stands_the_nearest_rows_label():
     run = Run(world, max_calls=900)
     calls = [pair.pick.trial for pair in run.best.pairs]
     copied = sum(world.demo_topic[trial.demos[-1]] % 6 == world.topic[trial.query] % 6 for trial in calls) / len(calls)
-    assert re.search(rf"no model +nearest row's label +{copied:.1%}", said(run))
-    assert "needs no model" in said(run)
+    assert result_of(run).without_a_model.value == pytest.approx(copied)
+    assert copied >= run.best.accuracy
+    assert decision_table(result_of(run))[1][3][:3] == ["no model", "nearest row's label", f"{copied:.1%}"]
 
 
-def test_where_nothing_works_fewer_demos_are_not_advised():
+def one_answer_to_all():
     def constant(outcome):
         right = world.topic[outcome.trial.query] == 0
         return outcome._replace(score=Score(float(right), "billing", "right" if right else "wrong"))
 
     world = worlds.World(0, queries=400)
-    run = Run(changed(world, constant))
-    assert run.shortest.verdict == "enough"
-    assert SearchSummary(result_of(run)).recommended is None
-    assert said(run).startswith("tickets: Nothing works")
-    assert "--pick" not in said(run)
+    return Run(changed(world, constant))
 
 
-def test_undecided_says_what_is_ruled_out_and_how_to_go_on():
-    run = Run(worlds.AnyTwo(0), max_calls=500)
-    loss = float(re.search(r"a loss of more than ([\d.]+) points is ruled out", said(run))[1])
-    assert 0 <= loss + 100 * run.shortest.change.low < 0.1
-    assert "confirming queries would decide" in said(run)
-    assert "larger cap" in said(run)
+def test_where_nothing_works_fewer_demos_are_not_advised():
+    search = result_of(one_answer_to_all())
+    assert (search.shortest.verdict, search.nothing_works, search.recommended) == ("enough", True, None)
+
+
+def test_a_capped_search_is_undecided_and_knows_how_to_go_on():
+    shortest = Run(worlds.AnyTwo(0), max_calls=500).shortest
+    assert (shortest.verdict, shortest.cut_short) == ("undecided", True)
+    assert shortest.queries_to_decide > shortest.change.n
 
 
 def test_a_longer_set_that_was_tested_is_reported_though_it_is_no_pick():
@@ -172,8 +154,9 @@ def test_a_longer_set_that_was_tested_is_reported_though_it_is_no_pick():
     gains = [scores[query, k] - scores[query, today] for query in confirming if (query, k) in scores]
 
     assert k not in (run.shortest.candidate.k, run.best.candidate.k)
-    assert f"with {k} demos was tested on {len(gains)} queries: {100 * sum(gains) / len(gains):+.1f} (" in said(run)
-    assert "After shortest" not in said(Run(worlds.AnyTwo(3), max_calls=500))
+    assert run.shortest.fallback.candidate.k == k
+    assert run.shortest.fallback.change.is_mean_of(gains)
+    assert not Run(worlds.AnyTwo(3), max_calls=500).shortest.fallback
 
 
 def on_half_of_the_queries(world, **settings):
@@ -181,12 +164,17 @@ def on_half_of_the_queries(world, **settings):
     return Run(world, Problem(world.task, queries[: len(queries) // 2], seed=world.seed, **settings))
 
 
-def test_a_longer_set_that_overflows_is_reported():
+def longer_set_overflows():
     world = worlds.AnyTwo(3)
     path = Run(world, max_calls=1500).path
     k = path.candidates[path.contenders[2].candidate].k
     changed(world, overflowing(lambda trial: len(trial.demos) == k and trial.query == path.confirming[100]))
-    assert f"with {k} demos was tested.\nFor that prompt, there is no verdict" in said(Run(world, max_calls=1500))
+    return Run(world, max_calls=1500)
+
+
+def test_a_longer_set_that_overflows_is_reported():
+    fallback = longer_set_overflows().shortest.fallback
+    assert (fallback.overflowed, fallback.verdict, fallback.change.n) == (True, "undecided", 0)
 
 
 def test_a_confirmed_longer_set_stays_recommended_while_added_queries_wait():
@@ -200,15 +188,15 @@ def test_a_confirmed_longer_set_stays_recommended_while_added_queries_wait():
 def test_a_longer_set_is_left_out_once_added_queries_confirm_the_shortest():
     world = worlds.Fickle(10073, 0, 400, 24)
     before = on_half_of_the_queries(world)
-    assert "After shortest" in said(before)
-    assert "After shortest" not in said(Run(world, stored=before.path))
+    assert before.shortest.fallback
+    assert not Run(world, stored=before.path).shortest.fallback
 
 
-def test_a_test_that_gave_up_says_so_and_promises_no_look():
+def test_a_test_that_gave_up_promises_no_look():
     run = Run(worlds.MoreIsBetter(3))
     assert run.path.finished
     assert run.best.change.n < len(run.path.confirming)
-    assert re.search("For best, .* stopped, since the other queries were unlikely to show that it is better", said(run))
+    assert (run.best.gave_up, run.best.queries_to_decide) == (True, None)
 
 
 def test_the_forecast_allows_for_queries_that_overflow_todays_prompt():
@@ -238,23 +226,27 @@ def test_the_forecast_is_the_first_look_that_the_same_rates_would_pass(seed):
         assert not passes(0.9 * forecast, 3.09)
 
 
-@pytest.mark.parametrize(("high", "is_shown"), [(-0.01, True), (0.01, False)])
-def test_an_undecided_pick_that_surely_loses_says_so(high, is_shown):
-    search = SearchSummary(result_of(Run(worlds.AnyTwo(0), max_calls=500)))
-    change = search.shortest.change._replace(value=-0.08, low=-0.15, high=high)
-    search.decisions = [replace(decision, change=change) for decision in search.decisions]
-    assert ("some loss is shown, but a loss of more than 15.0 points" in decision_text(search)) == is_shown
+@pytest.mark.parametrize(
+    ("low", "high", "said"),
+    [
+        (-0.15, -0.01, "1 to 15 points worse"),
+        (-0.151, -0.019, "1 to 16 points worse"),
+        (-0.15, -0.004, "up to 15 points worse"),
+        (-0.15, 0.001, "between 15 points worse and 1 point better"),
+    ],
+)
+def test_the_range_of_an_undecided_pick_is_rounded_outwards(low, high, said):
+    search = result_of(Run(worlds.AnyTwo(0), max_calls=500))
+    change = search.shortest.change._replace(value=-0.08, low=low, high=high)
+    vars(search)["decisions"] = [replace(decision, change=change) for decision in search.decisions]
+    assert f" is {said} than yours." in decision_text(search)
 
 
-def test_partial_credit_is_named_only_where_it_is_given():
+def partial_credit():
     def halved(outcome):
         return outcome._replace(score=outcome.score._replace(value=max(outcome.score.value, 0.5)))
 
-    def text(world):
-        return decision_text(SearchSummary(result_of(Run(world, max_calls=500), grading="json")))
-
-    assert "partial credit" in text(changed(worlds.AnyTwo(0), halved))
-    assert "partial credit" not in text(worlds.AnyTwo(0))
+    return Run(changed(worlds.AnyTwo(0), halved), max_calls=500)
 
 
 def test_fields_that_no_gold_has_share_the_last_row():
@@ -279,42 +271,82 @@ def test_a_long_table_of_fields_keeps_the_worst_and_counts_the_rest():
 def test_a_search_that_was_stopped_early_has_both_rows_and_no_figures(calls):
     result = result_of(Run(worlds.AnyTwo(0), most_calls=calls))
     assert [(row["verdict"], row["n"], row["estimate"]) for row in decisions_of(result)] == [("undecided", "0", "")] * 2
-    assert "no decision yet" in pages_of(result)["recommendation.md"]
+    assert (result.recommended, decision_table(result)) == (None, ([], []))
+    assert headline(result) in pages_of(result)["recommendation.md"]
 
 
 def test_a_search_that_was_stopped_early_is_not_counted_as_finding_nothing(mislabelled):
     runs = [mislabelled[1], Run(worlds.AnyTwo(0), most_calls=100)]
-    tally = on_several([SearchSummary(result_of(run)) for run in runs])
+    tally = on_several([result_of(run) for run in runs])
     assert tally == "Of 2 searches, 1 found a better prompt and 1 stopped before choosing."
 
 
-def test_labels_that_no_demo_covers_and_candidates_that_overflow_are_named():
-    run = Run(changed(worlds.VariedPool(0, queries=100, demos=4), overflowing(lambda trial: len(trial.demos) > 6)))
-    assert re.search("None of your demos shows (billing, upgrade|upgrade, billing):", said(run))
-    assert "overflowed the model's context and took no further part; the smallest had 8" in said(run)
+def few_demos_in_a_small_context():
+    return Run(changed(worlds.VariedPool(0, queries=100, demos=4), overflowing(lambda trial: len(trial.demos) > 6)))
+
+
+def test_labels_that_no_demo_covers_and_candidates_that_overflow_are_known():
+    search = result_of(few_demos_in_a_small_context())
+    assert search.uncovered(search.today).keys() == {"billing", "upgrade"}
+    assert min(search.path.candidates[index].k for index in search.evidence.overflowing) == 8
+
+
+def mostly_unlabelled():
+    world = worlds.AnyTwo(0, queries=400)
+    unlabelled = tuple(replace(row, answer="") for row in world.task.queries[60:])
+    return Run(with_task(world, queries=world.task.queries[:60], unlabelled=unlabelled))
 
 
 def test_unlabelled_rows_give_no_accuracy_and_ask_for_labels():
-    world = worlds.AnyTwo(0, queries=400)
-    unlabelled = tuple(replace(row, answer="") for row in world.task.queries[60:])
-    run = Run(with_task(world, queries=world.task.queries[:60], unlabelled=unlabelled))
-    assert [(row["n"], row["accuracy"]) for row in decisions_of(result_of(run))] == [("340", "")] * 2
-    assert "waits for the labels" in said(run)
+    search = result_of(mostly_unlabelled())
+    assert [(row["n"], row["accuracy"]) for row in decisions_of(search)] == [("340", "")] * 2
+    assert rows_to_label(search.decisions)
+    assert search.recommended is None
 
 
 @pytest.mark.parametrize("demos", [0, 1, 3])
-def test_few_demos_free_text_and_no_token_counts(demos, tmp_path):
+def test_few_demos_free_text_and_no_token_counts(demos):
     world = with_task(worlds.AnyTwo(0, queries=60, demos=demos), kind="text", labels=())
     run = Run(changed(world, lambda outcome: outcome._replace(reply=outcome.reply._replace(prompt_tokens=None))))
     pages = pages_of(result_of(run))
-    assert "By label" not in pages["recommendation.md"]
-    assert not re.search(r"\bnan\b|\$", said(run) + pages["recommendation.md"] + pages["decisions.csv"])
+    assert [section.title for section in sections(result_of(run))] in ([], ["Exploratory"])
+    texts = [decision_text(result_of(run)), pages["recommendation.md"], pages["standard.md"], pages["decisions.csv"]]
+    assert not re.search(r"\bnan\b|\$", "".join(texts))
 
 
 def test_text_stays_text():
     world = worlds.AnyTwo(0, queries=300)
     demos = tuple(replace(demo, question=f"<b>|\x1b[2J\n# {demo.question}") for demo in world.task.demos)
     pages = pages_of(result_of(Run(with_task(world, demos=demos), max_calls=400), dataset="=a`<i>"))
-    assert "&lt;b&gt;\\|" in pages["recommendation.md"]
-    assert not re.search("<b>|<i>|\x1b", pages["recommendation.md"] + pages["README.md"])
+    assert "&lt;b&gt;\\|" in pages["standard.md"]
+    assert not re.search("<b>|<i>|\x1b", pages["standard.md"] + pages["recommendation.md"] + pages["README.md"])
     assert "simulated,'=a" in pages["decisions.csv"]
+
+
+def drawn_demos_and_a_content_filter():
+    def filtered(outcome):
+        refused = outcome._replace(reply=Reply("", "content_filter"), score=Score(0.0, None, "overflow"))
+        return refused if outcome.trial.query in ("q7", "q8", "q9") else outcome
+
+    world = with_task(worlds.World(0, disagreement=0, queries=300, demos=6), drawn=Drawn(demos=("some",)))
+    return Run(changed(world, filtered))
+
+
+SITUATIONS = {
+    "stopped while choosing": lambda: Run(worlds.AnyTwo(0), most_calls=50),
+    "capped": lambda: Run(worlds.AnyTwo(0), max_calls=500),
+    "partial credit": partial_credit,
+    "retrieval wins": lambda: Run(worlds.SimilarHelps(0, queries=300), max_calls=900),
+    "a longer set is tested": lambda: Run(worlds.AnyTwo(3), max_calls=1500),
+    "a longer set overflows": longer_set_overflows,
+    "a test gives up": lambda: Run(worlds.MoreIsBetter(3)),
+    "one answer to all": one_answer_to_all,
+    "few demos in a small context": few_demos_in_a_small_context,
+    "mostly unlabelled": mostly_unlabelled,
+    "drawn demos and a content filter": drawn_demos_and_a_content_filter,
+}
+
+
+def test_the_whole_decision_in_each_situation():
+    texts = (f"=== {name}\n{decision_text(result_of(run()))}\n" for name, run in SITUATIONS.items())
+    assert_is_snapshot("\n".join(texts), SNAPSHOTS / "decisions.txt")

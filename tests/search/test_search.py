@@ -1,30 +1,27 @@
 """The search, driven in-process against simulated models."""
 
-import json
 from dataclasses import replace
 from math import isnan
 
+import msgspec
 import pytest
 
 from icl_bench.core import BenchError, Score
-from icl_bench.experiments.search import (
-    Facts,
-    SearchPath,
-    decide,
-    departure,
-    forecast,
-    misfit,
-    replay,
-    rows_to_label,
-)
-from icl_bench.experiments.search.audit import suspects
-from icl_bench.experiments.search.evidence import Evidence
+from icl_bench.search.audit import suspects
+from icl_bench.search.decision import decide, rows_to_label
+from icl_bench.search.evidence import Evidence
+from icl_bench.search.rounds import departure, misfit, missing_rows, trials_in
+from icl_bench.search.schedule import forecast
 from tests.simulated import search_worlds as worlds
-from tests.simulated.search_worlds import Run, changed, drive, overflowing, with_task
+from tests.simulated.search_worlds import Run, changed, overflowing, result_of, with_task
 
 
-def stored(path):
-    return SearchPath.from_json(json.loads(json.dumps(path.to_json())))
+def stored(record):
+    return msgspec.json.decode(msgspec.json.encode(record), type=type(record))
+
+
+def replayed(problem, path, answer):
+    return list(map(answer, trials_in(problem, path)))
 
 
 def picks(run):
@@ -46,16 +43,16 @@ def test_two_demos_are_confirmed_on_queries_that_had_no_part_in_the_choice(any_t
     right = {(trial.query, trial.demos): outcome.right for trial, outcome in world.recorded.items()}
     picked, today = (sum(right[query, prompt] for query in queries) / len(queries) for prompt in (demos, world.today))
     assert (decision.accuracy, decision.change.value) == pytest.approx((picked, picked - today))
-    assert decision.calls == len(world.recorded) == len(run.outcomes) == run.path.calls
+    assert len(world.recorded) == len(run.outcomes) == run.path.calls
 
 
 def test_a_stored_path_replays_to_the_same_outcomes_and_decisions(any_two):
     world, run = any_two
-    path, facts = stored(run.path), Facts.from_json(json.loads(json.dumps(run.facts.to_json())))
+    path, facts = stored(run.path), stored(run.facts)
     assert (path, facts) == (run.path, run.facts)
-    outcomes = drive(replay(run.problem, path), world.recorded.__getitem__)
+    outcomes = replayed(run.problem, path, world.recorded.__getitem__)
     assert outcomes == run.outcomes
-    assert decide(path, facts, outcomes) == run.decisions
+    assert decide(Evidence(path, facts, outcomes)) == run.decisions
     assert departure(run.problem, path, outcomes) is None
 
 
@@ -66,19 +63,18 @@ def test_replay_follows_the_path_under_another_grading_and_says_so(any_two):
         outcome = world.recorded[trial]
         return outcome._replace(score=Score(0.0, None, "unreadable")) if len(trial.demos) < 6 else outcome
 
-    outcomes = drive(replay(run.problem, run.path), regraded)
+    outcomes = replayed(run.problem, run.path, regraded)
     assert [outcome.trial for outcome in outcomes] == [outcome.trial for outcome in run.outcomes]
-    assert "a new search would" in departure(run.problem, run.path, outcomes)
-    assert not decide(run.path, run.facts, outcomes)[0].confirmed
+    assert departure(run.problem, run.path, outcomes)
+    assert not decide(Evidence(run.path, run.facts, outcomes))[0].confirmed
 
 
 @pytest.mark.parametrize("calls", [0, 900, 2100])
 def test_a_search_that_is_stopped_ends_cleanly_and_resumes_to_the_same_end(any_two, calls):
     world, whole = any_two
     stopped = Run(world, most_calls=calls)
-    assert [(each.verdict, each.cut_short, each.calls) for each in stopped.decisions] == [
-        ("undecided", True, calls)
-    ] * 2
+    assert [(each.verdict, each.cut_short) for each in stopped.decisions] == [("undecided", True)] * 2
+    assert len(stopped.outcomes) == calls
     resumed = Run(world, stored=stored(stopped.path))
     assert (resumed.path, resumed.outcomes) == (whole.path, whole.outcomes)
 
@@ -99,11 +95,14 @@ def test_more_queries_go_on_confirming_the_same_picks_more_strictly():
     world = worlds.AnyTwo(3)
     few = Run(world, replace(world.problem(), queries=world.task.queries[:120]))
     assert few.shortest.verdict == "undecided"
-    assert "too few to show" in few.path.notes[0]
+    assert few.path.notes == (
+        f"Only {120 - 36} queries are left to confirm on. That can show a large gain or loss, but it is too few to "
+        "show that an equally good prompt is within 5 points.",
+    )
     more = Run(world, stored=few.path)
     assert picks(more) == picks(few)
-    *planned, added = more.path.contender("shortest").looks
-    assert tuple(planned) == few.path.contender("shortest").looks
+    *planned, added = more.path.contenders[0].looks
+    assert tuple(planned) == few.path.contenders[0].looks
     assert added.n == 1200 - len(few.path.choosing)
     assert added.z > 3
     assert not more.path.notes
@@ -113,25 +112,25 @@ def test_a_path_for_other_demos_is_not_followed(any_two):
     world, run = any_two
     problem = replace(run.problem, task=replace(world.task, demos=world.task.demos[1:]))
     assert misfit(problem, run.path) == "today's demos have changed"
-    with pytest.raises(BenchError, match="Record it again"):
-        drive(replay(problem, run.path), world.answer)
+    assert missing_rows(problem, run.path)
+    assert Run(world, problem, stored=run.path, most_calls=0).path.candidates[0] == problem.today
 
 
 def test_a_mislabelled_demo_is_left_out_and_named():
     world = worlds.Mislabelled(0)
     run = Run(world)
     assert run.best.verdict == "better"
-    (suspect,) = suspects(Evidence(run.path, run.facts, world.recorded))
+    (suspect,) = suspects(run.evidence)
     assert (suspect.row, suspect.label) == (f"d{world.culprit}", worlds.LABELS[world.culprit % 6])
     assert suspect.mislabelled
 
 
-def test_retrieval_wins_where_only_a_similar_demo_helps_and_replays_without_the_library(monkeypatch):
+def test_retrieval_wins_where_only_a_similar_demo_helps_and_replays_without_an_index(monkeypatch):
     world = worlds.SimilarHelps(0, queries=300)
     run = Run(world, max_calls=900)
     assert (run.best.verdict, run.best.candidate.selector) == ("better", "bm25")
-    monkeypatch.delattr("bm25s.BM25")
-    assert drive(replay(run.problem, stored(run.path)), world.recorded.__getitem__) == run.outcomes
+    monkeypatch.delattr("icl_bench.search.retrieval.Bm25")
+    assert replayed(run.problem, stored(run.path), world.recorded.__getitem__) == run.outcomes
     assert departure(run.problem, run.path, run.outcomes) is None
 
 
@@ -154,17 +153,18 @@ def test_scores_between_0_and_1_and_a_server_that_counts_no_tokens():
         score = outcome.score._replace(value=0.3 + 0.5 * outcome.score.value)
         return outcome._replace(score=score, reply=outcome.reply._replace(prompt_tokens=None))
 
-    decision = Run(changed(worlds.OneForEachLabel(0), graded), margin=0.025).shortest
+    run = Run(changed(worlds.OneForEachLabel(0), graded), margin=0.025)
+    decision = run.shortest
     assert (decision.verdict, decision.candidate.k) == ("enough", 6)
     assert decision.accuracy == pytest.approx(0.7, abs=0.03)
-    assert isnan(decision.prompt_tokens)
+    assert result_of(run).measured()["shortest"].tokens is None
 
 
 def test_a_candidate_that_overflows_is_dropped():
     run = Run(changed(worlds.VariedPool(0, queries=300, demos=4), overflowing(lambda trial: len(trial.demos) > 6)))
     too_long = {index for index, candidate in enumerate(run.path.candidates) if candidate.k > 6}
     assert too_long
-    assert set(run.path.overflowed) == too_long
+    assert set(run.evidence.overflowing) == too_long
     assert all(pick.k <= 6 for pick in picks(run))
 
 
@@ -198,7 +198,7 @@ def test_a_repeated_question_is_used_once():
     ]
     run = Run(with_task(world, queries=(*first, *repeats)))
     assert [*run.path.choosing, *run.path.confirming] == [query.id for query in first]
-    assert "repeat an earlier question" in run.path.notes[0]
+    assert run.path.notes[0] == "Rows that repeat an earlier question were left out of the search: 60."
 
 
 @pytest.mark.parametrize("kind", [worlds.AnyTwo, worlds.VariedPool])
@@ -208,7 +208,7 @@ def test_any_number_of_demos_gives_two_decisions_within_the_forecast(kind, demos
     assert run.path.finished
     assert run.shortest.candidate.k <= demos
     assert min(decision.change.n for decision in run.decisions) > 0
-    assert run.best.calls <= forecast(run.problem).most_calls
+    assert len(run.outcomes) <= forecast(run.problem).most_calls
 
 
 def test_unlabelled_rows_count_against_the_pick_until_those_that_differ_are_labelled():

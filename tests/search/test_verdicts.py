@@ -8,6 +8,7 @@ from io import StringIO
 import pytest
 
 from tests.simulated.routing import NEEDS_EACH_TEAM, answering, team, ticket, tickets_in, write_routing_task, write_rows
+from tests.simulated.searches import recorded_search
 from tests.simulated.server import Raw, completion
 
 
@@ -93,13 +94,13 @@ def test_two_tasks_on_one_log_do_not_share_labels(study, serve_directly):
 def test_one_answer_to_all_is_no_working_prompt_under_partial_credit(
     study, serve_directly, scorer, answer_of, constant, score
 ):
-    said = study.record_here(
-        serve_directly(lambda call: constant), *task_with(study, answer_of), "--icl-scorer", scorer
-    )
+    study.record_here(serve_directly(lambda call: constant), *task_with(study, answer_of), "--icl-scorer", scorer)
 
-    assert "Nothing works" in said
-    assert f"always giving the commonest answer gets {score:.1f}%" in said
-    assert "None of your demos shows" not in said
+    search = recorded_search(study.folder)
+    assert (search.nothing_works, search.recommended) == (True, None)
+    assert round(100 * search.facts.commonest_share, 1) == score
+    assert round(search.today_accuracy.value, 6) <= search.facts.commonest_share
+    assert not search.uncovered(search.today)
 
 
 def test_every_value_of_an_invented_field_is_counted(study, serve_directly):
@@ -109,7 +110,7 @@ def test_every_value_of_an_invented_field_is_counted(study, serve_directly):
     flags = task_with(study, lambda number: json.dumps({"team": team(number)}), queries=80)
     study.record_here(serve_directly(inventing), *flags, "--icl-scorer", "json")
 
-    (page,) = study.folder.glob("reports/*/recommendation.md")
+    (page,) = study.folder.glob("reports/*/searches/tickets/standard.md")
     replies = int(re.search(r"\| team +\| 100\.0 \((\d+) of", page.read_text())[1])
     assert re.search(rf"In no gold: [^|]+\| {70 * replies:,} values", page.read_text())
 
@@ -119,9 +120,11 @@ def test_queries_that_a_content_filter_refuses_are_left_out(study, serve_directl
         is_refused = tickets_in(call.text)[1] in (7, 8, 9)
         return Raw(400, {"error": {"code": "content_filter"}}) if is_refused else NEEDS_EACH_TEAM(call)
 
-    said = study.record_here(serve_directly(filtering), *write_routing_task(study.folder))
+    study.record_here(serve_directly(filtering), *write_routing_task(study.folder))
 
-    assert "Your prompt met a content filter's refusal on 3 queries" in said
+    search = recorded_search(study.folder)
+    assert search.too_long_for_today == 3
+    assert set(search.path.unanswerable.values()) == {"content_filter"}
     assert study.rows("decisions.csv")[0]["verdict"] == "enough"
 
 

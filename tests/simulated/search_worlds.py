@@ -4,13 +4,21 @@ A world gives the chance that a prompt gets a query right. Most queries keep one
 others draw anew for each, and their share sets how often two equally good prompts differ.
 """
 
+from contextlib import suppress
 from math import log2
 from random import Random
 from statistics import fmean
 
-from icl_bench.core import Outcome, Reply, Row, Score
-from icl_bench.experiments.search import Problem, decide, facts_of, search
-from icl_bench.experiments.search.retrieval import Retriever
+from icl_bench.core import Outcome, Prices, Reply, Row, Score
+from icl_bench.search.decision import decide
+from icl_bench.search.evidence import Evidence, facts_of
+from icl_bench.search.problem import Problem
+from icl_bench.search.result import SearchResult
+from icl_bench.search.retrieval import retriever
+from icl_bench.search.rounds import search, trials_in
+from icl_bench.store.outcomes import SEARCH, write_rows
+from icl_bench.store.results import CellInfo
+from icl_bench.store.runs import Settings
 from tests.simulated.tasks import make_task, with_fields
 
 LABELS = ("billing", "close_account", "delivery", "login", "refund", "upgrade")
@@ -62,9 +70,11 @@ class World:
         """Over today's prompt. For retrieval it is the mean over all of the task's queries."""
         if candidate.selector == "fixed":
             return self.accuracy(_numbers(candidate.rows)) - self.accuracy(self.today)
-        found = Retriever(self.task, candidate.selector).nearest(self.task.queries, candidate.k)
-        pairs = list(zip(found, self.topic.values(), strict=True))
-        return fmean(self.chance(_numbers(rows[::-1]), topic) - self.chance(self.today, topic) for rows, topic in pairs)
+        found = retriever(self.task.demos + self.task.pool, candidate.selector)(self.task.queries, candidate.k)
+        pairs = zip(
+            (tuple(n + 1 for n in reversed(positions)) for positions in found), self.topic.values(), strict=True
+        )
+        return fmean(self.chance(demos, topic) - self.chance(self.today, topic) for demos, topic in pairs)
 
     def answer(self, trial):
         if trial not in self.recorded:
@@ -210,15 +220,16 @@ def overflowing(condition):
 
 
 def drive(rounds, answer, most_calls=None):
-    """Answers a generator's rounds, up to a number of calls, and gives what it returns."""
-    outcomes, calls = None, 0
-    try:
+    """Answers a generator's rounds, up to a number of calls. Returns the outcomes by trial."""
+    answered, outcomes = {}, None
+    with suppress(StopIteration):
         while True:
             trials = rounds.send(outcomes)
-            outcomes = [answer(trial) for trial in trials[: None if most_calls is None else most_calls - calls]]
-            calls += len(outcomes)
-    except StopIteration as end:
-        return end.value
+            outcomes = [answer(trial) for trial in trials[: None if most_calls is None else most_calls - len(answered)]]
+            answered |= {outcome.trial: outcome for outcome in outcomes}
+            if len(outcomes) < len(trials):
+                break
+    return answered
 
 
 class Run:
@@ -226,7 +237,32 @@ class Run:
 
     def __init__(self, world, problem=None, stored=None, most_calls=None, **settings):
         self.problem, paths = problem or world.problem(**settings), [stored]
-        self.outcomes = drive(search(self.problem, stored, paths.append), world.answer, most_calls)
+        answered = drive(search(self.problem, stored, paths.append), world.answer, most_calls)
         self.path = paths[-1]
+        self.outcomes = [answered[trial] for trial in trials_in(self.problem, self.path) if trial in answered]
         self.facts = facts_of(self.problem, self.path, with_text=True)
-        self.shortest, self.best = self.decisions = decide(self.path, self.facts, self.outcomes)
+        self.evidence = Evidence(self.path, self.facts, self.outcomes)
+        self.shortest, self.best = self.decisions = decide(self.evidence)
+
+
+def result_of(run, dataset="tickets", with_text=True):
+    """As the reports would store it, at $2 for a million prompt tokens and $10 for a million of the reply."""
+    task = run.problem.task
+    info = CellInfo(
+        settings=Settings(name="simulated", model="simulated"),
+        dataset=dataset,
+        strategy="standard",
+        kind=task.answers.kind,
+        demos=len(task.demos),
+        queries=len(task.queries),
+        all_queries=len(task.queries),
+        task_digest="",
+        arms=(SEARCH,),
+        notes=(),
+        margin=5,
+        prices=Prices(2, 2, 10),
+        grading="exact",
+        pass_score=0.5,
+    )
+    facts = facts_of(run.problem, run.path, with_text=with_text)
+    return SearchResult(info, {SEARCH: write_rows(SEARCH, run.outcomes)}, run.path, facts)

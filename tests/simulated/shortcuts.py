@@ -14,12 +14,14 @@ import pytest
 
 from tests.simulated.server import Call, Raw, completion
 
-_SLOW_IMPORTS = ["pytest", "scipy.sparse", "scipy.special", "icl_bench.reporting.build", "icl_bench.runner.recording"]
+_SLOW_IMPORTS = ["pytest", "scipy.special", "icl_bench.api.conclusion", "icl_bench.engine.recording"]
 
 
 def undrawn_figures():
     """A figure's file then holds only the digest of its data, which is all that a replay or a check looks at."""
-    return patch("icl_bench.reporting.figures._draw", lambda chart: f"<svg><!-- undrawn {chart.digest()} --></svg>\n")
+    return patch(
+        "icl_bench.reporting.figures.Chart.svg", lambda chart: f"<svg><!-- undrawn {chart.digest()} --></svg>\n"
+    )
 
 
 def forked_pytest(arguments, folder, env, *, draws):

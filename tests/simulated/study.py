@@ -9,9 +9,10 @@ from contextlib import chdir, nullcontext, redirect_stderr, redirect_stdout
 from io import StringIO
 from pathlib import Path
 
-from icl_bench.api import StudyFolder
+from icl_bench.api.conclusion import conclude
+from icl_bench.api.folder import StudyFolder
 from icl_bench.cli import main
-from icl_bench.runner.options import DECLARED, flag_of, how_to_parse
+from icl_bench.engine.options import DECLARED, flag_of, how_to_parse
 from tests.simulated.shortcuts import forked_pytest, undrawn_figures
 
 PROJECT = Path(__file__).parents[2]
@@ -24,6 +25,14 @@ def parse_flags(flags):
     for name in DECLARED:
         parser.add_argument(flag_of(name), dest=name, default=SUPPRESS, **how_to_parse(name))
     return vars(parser.parse_args(list(map(str, flags))))
+
+
+def run_benchmarks(folder):
+    """What `pytest benchmarks` does, without the benchmarks' assertions. The first fault is raised."""
+    if folder.options.record:
+        folder.record({spec: spec.arms for spec in folder.specs})
+    studies = [folder.study(spec).result(spec.arms) for spec in folder.studies]
+    return conclude(folder, [*studies, *map(folder.search, folder.searches)])
 
 
 class Study:
@@ -72,7 +81,7 @@ class Study:
     def replay_here(self, *flags):
         """Run without pytest. Returns the closing lines and the gates' faults; any other fault is raised."""
         with nullcontext() if self.draws else undrawn_figures():
-            conclusion = StudyFolder.open(self.folder, **parse_flags(flags)).run()
+            conclusion = run_benchmarks(StudyFolder.open(self.folder, **parse_flags(flags)))
         assert conclusion.fault is None
         return "\n".join([*conclusion.lines, *(fault for faults in conclusion.gates.values() for fault in faults)])
 

@@ -3,8 +3,10 @@
 import json
 from dataclasses import fields, replace
 
-from icl_bench.core import Answers, Drawn, Prompt, Task
-from icl_bench.engine.roles import SEARCH_SPLIT, STUDY_SPLIT, TaskSource
+from icl_bench.core import Answers, Demos, Drawn, Model, Prompt, Recipe, Task
+from icl_bench.engine.requests import Requests
+from icl_bench.engine.roles import STUDY_SPLIT, TaskSource
+from icl_bench.search.selection import SEARCH_SPLIT
 from icl_bench.tasks import TaskFiles
 
 NOT_DRAWN = Drawn()
@@ -44,3 +46,9 @@ def task_of_contents(folder, queries, seed=0, search=False, drawn=NOT_DRAWN, **o
     options["queries"] = queries
     paths = {part: write(part, options[part]) for part in FILE_OPTIONS if part in options}
     return own_task(TaskFiles("task", **options | paths), seed, search, drawn=drawn)
+
+
+def prompt_of(task, query, demos, strategy="standard"):
+    """The messages that ask a query after demos, which number `demos + pool` from 1."""
+    recipe, rows = Recipe(Model("simulated"), replace(task.prompt, strategy=strategy), Demos()), task.demos + task.pool
+    return Requests(recipe).request(query, [rows[number - 1] for number in demos]).body["messages"]

@@ -10,9 +10,8 @@ import pytest
 from icl_bench.core import Reply
 from icl_bench.engine.roles import TaskSource
 from icl_bench.grading.grader import Grader
-from icl_bench.prompts import Prompter
 from icl_bench.tasks import UnavailableError
-from tests.simulated.tasks import with_fields
+from tests.simulated.tasks import prompt_of, with_fields
 
 # Queries, demos and further pool rows.
 POOLED = {
@@ -78,7 +77,7 @@ def test_a_prompt_is_the_instruction_and_bare_turns(name):
     task = load(name)
     demo, query = task.demos[0], task.queries[0]
 
-    assert Prompter(task, "standard", "chat").prompt(query, [1]) == [
+    assert prompt_of(task, query, [1]) == [
         {"role": "system", "content": task.prompt.system},
         {"role": "user", "content": demo.question},
         {"role": "assistant", "content": demo.answer},
@@ -104,7 +103,7 @@ def test_every_gold_scores_1_in_a_reply_and_another_querys_gold_does_not(name):
 def test_a_demos_worked_reply_is_graded_as_its_own_answer(name):
     task = load(name)
     for number, demo in enumerate(task.demos, 1):
-        _, reply, _ = Prompter(task, "cot", "chat").prompt(task.queries[0], [number])
+        _, reply, _ = prompt_of(task, task.queries[0], [number], "cot")
 
         assert reply["content"].count("he answer is") == 1
         assert Grader(with_fields(task, strategy="cot")).score(demo, Reply(reply["content"], "stop")).value == 1

@@ -9,10 +9,9 @@ import pytest
 from icl_bench.core import BenchError, Reply, Row, Template
 from icl_bench.engine.roles import TaskSource
 from icl_bench.grading.grader import Grader
-from icl_bench.prompts import Prompter
 from icl_bench.tasks import PUBLISHED, sources
 from icl_bench.tasks.sources import Source, UnavailableError
-from tests.simulated.tasks import make_task, with_fields
+from tests.simulated.tasks import make_task, prompt_of, with_fields
 
 COUNTS = {
     "gsm8k": (1319, 8),
@@ -57,8 +56,8 @@ def test_every_gold_answer_grades_as_right_and_another_does_not(published):
 
 def test_a_demo_ends_with_one_answer_sentence_and_standard_shows_no_more(published):
     for number in range(1, len(published.demos) + 1):
-        question, cot, _ = Prompter(published, "cot", "chat").prompt(published.queries[0], [number])
-        _, standard, _ = Prompter(published, "standard", "chat").prompt(published.queries[0], [number])
+        question, cot, _ = prompt_of(published, published.queries[0], [number], "cot")
+        _, standard, _ = prompt_of(published, published.queries[0], [number])
         assert re.fullmatch(r"A: The answer is \S+\.", standard["content"])
         assert cot["content"].count("answer is") == 1
         assert cot["content"].endswith(f". {standard['content'][3:]}")

@@ -1,40 +1,33 @@
 """Queries and trials in the compact form that scripts/sheet.js unpacks."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import count
 from os.path import commonprefix
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-from icl_bench.core import Row, Score, Task, Trial
+from icl_bench.core import Outcome, Row
+from icl_bench.engine.cell import Cell
 from icl_bench.grading.cleaning import CUT_OFF
-from icl_bench.runner.cell import Cell
 from icl_bench.store.outcomes import LONGEST_ANSWER
 
-T = TypeVar("T", bound=Hashable)
-
 _LONGEST_SHORT_ID = 13
-
-
-class _Pool(Generic[T]):
-    """Holds each distinct value once, and gives its index."""
-
-    def __init__(self) -> None:
-        self.indexes: dict[T, int] = {}
-
-    def __call__(self, value: T) -> int:
-        return self.indexes.setdefault(value, len(self.indexes))
 
 
 class Packer:
     """A prompt is a list of messages, and a message a role and paragraphs. Both are pooled, so no demo is repeated."""
 
     def __init__(self, cell: Cell) -> None:
-        self._cell, self._texts, self._messages = cell, _Pool[str](), _Pool[tuple[int, ...]]()
+        self._cell = cell
+        # Each distinct value is held once, and goes by its index.
+        self._texts: dict[str, int] = defaultdict(count().__next__)
+        self._messages: dict[tuple[int, ...], int] = defaultdict(count().__next__)
 
-    def trial(self, trial: Trial, score: Score, key: str, name: str) -> list[object]:
+    def trial(self, outcome: Outcome, key: str, name: str) -> list[object]:
         """The key stands in the page's address, and the name above the reply."""
-        request, texts = self._cell.request(trial), self._texts
+        request, score, texts = self._cell.request(outcome.trial), outcome.score, self._texts.__getitem__
         turns = request.body.get("messages") or [{"role": "prompt", "content": request.body["prompt"]}]
-        prompt = [self._messages(tuple(map(texts, [turn["role"], *turn["content"].split("\n\n")]))) for turn in turns]
+        prompt = [self._messages[tuple(map(texts, [turn["role"], *turn["content"].split("\n\n")]))] for turn in turns]
         answer = score.answer or ""
         if len(answer) == LONGEST_ANSWER:
             answer += "…"
@@ -44,21 +37,17 @@ class Packer:
 
     def queries(self, rows: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
         """Each row with its query's text, and all that its trials refer to."""
-        queries, short = queries_by_id(self._cell.sample.task), short_ids(list(rows))
+        queries, short = self._cell.queries, short_ids(list(rows))
         return {
             "queries": [
                 {"id": name, "shortId": short[name], "question": question_of(queries[name])}
                 | {"gold": gold_of(queries[name]), **row}
                 for name, row in rows.items()
             ],
-            "messages": list(self._messages.indexes),
-            "texts": list(self._texts.indexes),
+            "messages": list(self._messages),
+            "texts": list(self._texts),
             "cutOff": sorted(CUT_OFF),
         }
-
-
-def queries_by_id(task: Task) -> dict[str, Row]:
-    return {query.id: query for query in (*task.queries, *task.unlabelled)}
 
 
 def question_of(row: Row) -> str:

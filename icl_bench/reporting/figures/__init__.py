@@ -1,34 +1,46 @@
-"""SVG figures. Each carries the digest of its data, and is redrawn only when that changes."""
+"""A figure as plain data. Its SVG carries the digest of that data, and is redrawn only when it changes."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
-from typing import NamedTuple
+from hashlib import sha256
+from typing import Literal, NamedTuple
 
-from icl_bench.analysis.summary import Summary
-from icl_bench.reporting.figures.charts import charts_of
-from icl_bench.reporting.figures.model import Chart
+STYLE_VERSION = 1  # raise it when the drawing changes, or stored figures keep their old look
 
 
-class Figure(NamedTuple):
-    digest: str
-    draw: Callable[[], str]  # the SVG's text, which holds the digest
-    draw_narrow: Callable[[], str]  # the same for a phone, where the chart has one panel
+class Point(NamedTuple):
+    x: float
+    value: float
+    low: float
+    high: float
+    size: float = 0  # a bar's width, or the share of queries that a dot stands for
+    label: str = ""
 
 
-def figures_of(cells: Sequence[Summary]) -> dict[str, Figure]:
-    """By file name. A figure that would show no data is left out."""
-    return drawable(charts_of(cells))
+class Series(NamedTuple):
+    role: str  # marks.py has the style of each
+    label: str
+    points: tuple[Point, ...]
 
 
-def drawable(charts: Mapping[str, Chart]) -> dict[str, Figure]:
-    return {
-        file: Figure(chart.digest(), partial(_draw, chart), partial(_draw, chart, narrow=True))
-        for file, chart in charts.items()
-        if chart.panels
-    }
+class Panel(NamedTuple):
+    title: str
+    subtitle: str
+    axis: str
+    series: tuple[Series, ...]  # none for an empty group
+    span: tuple[float, float] | None = None  # of x, where the points do not give it
+    names: tuple[str, ...] = ()  # of x = 0, 1, 2, ..., where x is no quantity
+    gaps: tuple[float, ...] = ()  # the values of x that no query has
 
 
-def _draw(chart: Chart, *, narrow: bool = False) -> str:
-    from icl_bench.reporting.figures.svg import svg_of  # a replay that changes nothing never loads matplotlib
+class Chart(NamedTuple):
+    title: str
+    panels: tuple[Panel, ...]
+    form: Literal["rows", "bars", "dots", "lines", "scatter"]
 
-    return svg_of(chart, narrow=narrow)
+    def digest(self) -> str:
+        return sha256(repr((STYLE_VERSION, self)).encode()).hexdigest()[:16]
+
+    def svg(self, *, narrow: bool = False) -> str:
+        """`narrow` is for a phone, where the chart has one panel."""
+        from icl_bench.reporting.figures.svg import svg_of  # a replay that changes nothing never loads matplotlib
+
+        return svg_of(self, narrow=narrow)

@@ -7,9 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter, StrMethodFormatter
 
-from icl_bench.reporting.figures import marks
-from icl_bench.reporting.figures.model import Chart, Panel, Point
-from icl_bench.reporting.figures.scatter import draw_scatter
+from icl_bench.reporting.figures import Chart, Panel, Point, marks
 
 _WIDTH, _MARGIN, _GAP = 850, 14, 20
 _HEADER, _ABOVE_PANEL, _BELOW_PANEL = 58, 42, 46
@@ -37,17 +35,19 @@ def draw(chart: Chart, *, narrow: bool = False) -> Figure:
     for index, panel in enumerate(chart.panels):
         row, column = divmod(index, columns)
         x, y = left + column * (width + gap), total - header - row * pitch - above - height
-        axes = figure.add_axes(
-            (x / full_width, y / total, width / full_width, height / total), gid=f"panel-{index + 1}"
-        )
+        box = x / full_width, y / total, width / full_width, height / total
+        axes = figure.add_axes(box, gid=f"panel-{index + 1}")
         _headings(axes, panel, width, height)
         if not panel.series:
             _empty(axes)
             continue
+        in_percent = axes.xaxis if chart.form == "rows" else axes.yaxis
+        in_percent.set_major_formatter(PercentFormatter(1, decimals=0))
+        in_percent.grid(True)
         if chart.form == "rows":
             _rows(axes, panel)
         elif chart.form == "scatter":
-            draw_scatter(axes, panel)
+            _draw_scatter(axes, panel)
         else:
             _percent_scale(axes, chart)
             _x_scale(axes, panel, width)
@@ -102,8 +102,6 @@ def _rows(axes: Axes, panel: Panel) -> None:
     rows = range(len(panel.names))
     axes.set(xlim=(-0.02, 1.02), ylim=(len(rows) - 0.5, -0.5), xticks=[0, 0.2, 0.4, 0.6, 0.8, 1])
     axes.set_yticks(rows, [_fitted(name, _LONGEST_ROW_NAME) for name in panel.names], size=12, color=marks.INK)
-    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.grid(axis="x")
     for row in rows[::2]:
         axes.axhspan(row - 0.5, row + 0.5, color="#f6f8fa", linewidth=0, zorder=0)
     for series in panel.series:
@@ -122,8 +120,6 @@ def _percent_scale(axes: Axes, chart: Chart) -> None:
         room = 0.08 if chart.form == "dots" else 0.04
         labelled = any(point.label for series in chart.panels[0].series for point in series.points)
         axes.set(ylim=(-room, 1.15 if labelled else 1 + room), yticks=[0, 0.25, 0.5, 0.75, 1])
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.grid(axis="y")
 
 
 def _x_scale(axes: Axes, panel: Panel, width: float) -> None:
@@ -197,3 +193,24 @@ def _fitted(name: str, room: int) -> str:
         kept -= 1
         shown = f"{name[: kept // 2]}…{name[-(kept - kept // 2) :]}"
     return shown
+
+
+def _draw_scatter(axes: Axes, panel: Panel) -> None:
+    """Prompts by their tokens and their accuracy, on scales that fit the points."""
+    points = [point for series in panel.series for point in series.points]
+    fewest, most = min(point.x for point in points), max(point.x for point in points)
+    axes.set(xscale="log", xlim=(min(fewest / 1.3, most / 3), most * 1.5))
+    steps = [1, 2, 5] if most < 100 * fewest else [1]
+    axes.xaxis.set(major_locator=LogLocator(subs=steps), minor_locator=NullLocator())
+    axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    low, high = min(point.low for point in points) - 0.03, max(point.high for point in points)
+    axes.set_yticks([tick for tick in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high) if 0 <= tick <= 1.001])
+    axes.set_ylim(low, high + 0.14 * (high - low))  # with room for a label
+    labelled = set()
+    for series in panel.series:
+        marks.prompts(axes, series)
+        for point in series.points:
+            if point.label and (point.label, point.x) not in labelled:  # one prompt can be both picks
+                labelled.add((point.label, point.x))
+                # Above the whisker, where no other candidate of the same size hides it.
+                axes.annotate(point.label, (point.x, point.high), (0, 6), textcoords="offset points", ha="center")

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.typing import ColorType
 
-from icl_bench.reporting.figures.model import Role, Series
+from icl_bench.reporting.figures import Series
 
 INK, FAINT_INK = "#1f2328", "#59636e"
 _MOST_WHISKERS = 16  # more would merge, so a band stands for them
@@ -22,7 +22,7 @@ class Style(NamedTuple):
     hatch: str = ""
 
 
-_STYLES: dict[Role, Style] = {
+_STYLES: dict[str, Style] = {
     "all": Style("#0072b2", "o"),
     "random": Style("#d55e00", "s"),
     "positive": Style("#009e73", "^"),
@@ -41,7 +41,7 @@ _STYLES: dict[Role, Style] = {
 }
 
 
-def legend_key(role: Role, *, joined: bool) -> Artist:
+def legend_key(role: str, *, joined: bool) -> Artist:
     colour, marker, line, hatch = _STYLES[role]
     if role in ("hard", "between", "easy"):
         return Patch(facecolor=colour, edgecolor="white", hatch=hatch, linewidth=0)

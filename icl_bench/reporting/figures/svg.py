@@ -7,9 +7,9 @@ from typing import Any
 
 import matplotlib
 
+from icl_bench.reporting.figures import Chart
 from icl_bench.reporting.figures.drawing import draw
 from icl_bench.reporting.figures.marks import FAINT_INK, INK
-from icl_bench.reporting.figures.model import Chart
 
 _STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -55,9 +55,9 @@ def svg_of(chart: Chart, *, narrow: bool = False) -> str:
 
 
 def _compact(svg: str) -> str:
-    """Without indents and needless decimals. Only tags change, so names stay as they are."""
+    """Without line breaks and needless decimals. Only tags change, so names stay as they are."""
 
     def shorten(tag: re.Match[str]) -> str:
         return re.sub(r"(?<=\.\d\d)\d+", "", " ".join(tag[0].split()))
 
-    return re.sub(r"<[^>]*>", shorten, re.sub(r"\n +<", "\n<", svg))
+    return re.sub(r"<[^>]*>", shorten, re.sub(r"\n *<", "<", svg))

@@ -7,6 +7,7 @@ from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from icl_bench.core import Answers, BenchError, Chat, Kind, Template, answer_field
+from icl_bench.runtime import PLACEHOLDER
 from icl_bench.tasks.own.answers import YES_NO, class_of
 from icl_bench.tasks.own.cells import is_structured, joined, listed, quoted, unfenced
 from icl_bench.tasks.own.choices import choices_in
@@ -14,7 +15,7 @@ from icl_bench.tasks.own.columns import ROLE_PLACEHOLDERS
 from icl_bench.tasks.own.records import Record, identity_of
 from icl_bench.tasks.own.task_file import TaskFile
 from icl_bench.tasks.own.wording import PromptFile
-from icl_bench.tasks.placeholders import PLACEHOLDER, render
+from icl_bench.tasks.placeholders import render
 
 _NUMBER = r"(?<![\d.,])-?\d+(?:[.,]\d+)*"
 _LETTER = r"(?<![A-Za-z])[A-Z](?![A-Za-z])"

@@ -9,12 +9,13 @@ from itertools import product
 from pathlib import Path
 
 from icl_bench.core import ROLES, BenchError, Message, Template
+from icl_bench.runtime import PLACEHOLDER
 from icl_bench.tasks.own.cells import cell_text, listed
 from icl_bench.tasks.own.columns import ROLE_PLACEHOLDERS, Columns
 from icl_bench.tasks.own.files import TaskFiles, read_bytes, read_text
 from icl_bench.tasks.own.table import header_key, names_of
 from icl_bench.tasks.own.task_file import TaskFile, read_sources, source_of_demos
-from icl_bench.tasks.placeholders import PLACEHOLDER, is_jinja, jinja_names
+from icl_bench.tasks.placeholders import is_jinja, jinja_names
 
 # Braces that are attached to something, as in \frac{a}{b}, are LaTeX and not a misspelt placeholder.
 _LIKE_A_PLACEHOLDER = re.compile(r"(?<![\w}^{])\{+ *[^\W\d][\w.]* *\}")

@@ -2,10 +2,11 @@
 
 import pytest
 
+from icl_bench.api.folder import StudyFolder
 from icl_bench.core import BenchError, Reply
 from icl_bench.grading.grader import Grader
-from icl_bench.prompts import Prompter
 from icl_bench.tasks import new_query
+from tests.simulated.tasks import prompt_of
 
 MAILS = "id,subject,body,team\n1,Fees,Charged {twice}.,billing\n2,Van,No van came.,post\n3,Tax,Odd sum.,billing\n"
 MAILS += "4,Box,It is torn.,post\n"
@@ -19,7 +20,7 @@ def chat(*texts, system=None):
 
 
 def ask(task, demos, query=None):
-    return Prompter(task, "standard", "chat").prompt(query or task.queries[0], demos)
+    return prompt_of(task, query or task.queries[0], demos)
 
 
 ROUTING = chat(
@@ -222,14 +223,16 @@ def test_faults(read, prompt, message):
         read(MAILS, prompt=prompt, columns=TEAM)
 
 
-def test_other_wording_is_refused_beside_a_prompt(read):
+def test_other_wording_is_refused_beside_a_prompt(read, study, tmp_path):
     for options in ({"instruction": "Hi."}, {"demos": POOL}):
         with pytest.raises(BenchError, match=r"--icl-instruction|demos of its own"):
             read(MAILS, prompt=ROUTING, columns=TEAM, **options)
-    task = read(MAILS, prompt=ROUTING, columns=TEAM)
-    for layout, system in (("completion", ""), ("chat", "Hi.")):
-        with pytest.raises(BenchError, match="cannot go with"):
-            Prompter(task, "standard", layout, system)
+    read(MAILS, prompt=ROUTING, columns=TEAM)
+    files = {"queries": tmp_path / "queries.csv", "prompt": tmp_path / "prompt.json", "columns": TEAM}
+    for setting, value in (("layout", "completion"), ("system", "Hi.")):
+        folder = StudyFolder.open(study.folder, plan=True, model="simulated", **files, **{setting: value})
+        with pytest.raises(BenchError, match=f"cannot go with --icl-{setting}"):
+            folder.cell(folder.specs[0])
 
 
 def test_a_name_in_braces_can_be_plain_text(read):

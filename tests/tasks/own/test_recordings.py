@@ -5,9 +5,9 @@ import shutil
 
 import pytest
 
-from icl_bench.api import StudyFolder
+from icl_bench.api.folder import StudyFolder
 from icl_bench.core import BenchError
-from icl_bench.runner.cell import Cell
+from icl_bench.engine.cell import Cell
 from tests.simulated.study import MODEL, parse_flags
 
 SUMS = ("--icl-queries", "sums.csv", "--icl-demo-count", 2, "--icl-limit", 4)
@@ -45,7 +45,7 @@ def test_a_plan_builds_each_prompt_a_few_times_and_not_once_for_each_experiment(
     monkeypatch.setattr(Cell, "request", lambda cell, trial: built.append(trial) or build(cell, trial))
     folder = StudyFolder.open(study.folder, **parse_flags([*flags, "--icl-plan"]))
 
-    (plan,) = folder.plan({spec: spec.arms for spec in folder.selection.cells}).values()
+    (plan,) = folder.plan({spec: spec.arms for spec in folder.studies}).values()
 
     assert plan.least.calls == 500 * (8 + 4) - 1  # each demo alone, and 0, 2, 4 and 8 of them
     assert len(built) < 5 * plan.least.calls

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from icl_bench.core import BenchError
-from icl_bench.prompts import Prompter
 from icl_bench.tasks import reading_lines
 from icl_bench.tasks.own.rules import FIRST_WORDING
+from tests.simulated.tasks import prompt_of
 
 TREES = ["oak", "elm", "ash", "yew", "fir", "box"]
 STORIES = [
@@ -27,7 +27,7 @@ def golds(task):
 
 
 def texts(task, demos=()):
-    return [message["content"] for message in Prompter(task, "standard", "chat").prompt(task.queries[0], demos)]
+    return [message["content"] for message in prompt_of(task, task.queries[0], demos)]
 
 
 DROPPED_INPUTS = {

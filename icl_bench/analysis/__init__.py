@@ -1,1 +1,0 @@
-"""Outcome table -> metrics and statistics. No input or output."""

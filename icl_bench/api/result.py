@@ -1,0 +1,156 @@
+"""`icl_bench.load`, and the result that it and `icl_bench.tune` return."""
+
+import html
+import warnings
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from io import StringIO
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from icl_bench.api.folder import StudyFolder, find_study
+from icl_bench.api.making import json_lines
+from icl_bench.api.reports import Reports
+from icl_bench.api.shipping import Shipped, prompt_to_ship
+from icl_bench.api.stored import Names, stored_results
+from icl_bench.core import BenchError
+from icl_bench.engine.requests import Messages
+from icl_bench.reporting.formats import terminal_text
+from icl_bench.search.report import words
+from icl_bench.search.report.pages import decisions_csv
+from icl_bench.search.report.remarks import sentences
+from icl_bench.search.report.table import decision_table
+from icl_bench.store.outcomes import plain_text
+from icl_bench.store.results import CellInfo, CellResult
+from icl_bench.study.report import findings
+from icl_bench.study.report.pages import SUMMARY_COLUMNS
+from icl_bench.tasks import DECODER
+
+_KEY = ["model", "dataset", "strategy"]
+
+
+class Result:
+    """The decisions and figures of a recorded study. Printing it gives the decisions in words."""
+
+    def __init__(self, folder: StudyFolder, names: Names, reports: Reports | None = None) -> None:
+        self._folder, self._names = folder, names
+        wanted = {result.info.key for result in stored_results(folder.options.reports, names)}
+        reports = reports or Reports(folder)
+        self._searches = [search for search in reports.searches if search.info.key in wanted]
+        self._cells = [cell for cell in reports.studies if cell.info.key in wanted]
+        self._outdated = [key for key in reports.outdated_searches if key in wanted]
+        self._all_searches = [search.info.key for search in reports.searches]
+        self._shipped: dict[tuple[str | None, bool], Shipped] = {}
+
+    @property
+    def reports(self) -> Path:
+        """The folder of the Markdown and CSV reports."""
+        return self._folder.options.reports
+
+    @cached_property
+    def decisions(self) -> pd.DataFrame:
+        """decisions.csv: one row for each pick of each search."""
+        return _frame(decisions_csv(self._searches), _KEY)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """summary.csv: the study's figures. It has no rows where only a search is recorded."""
+        rows = [
+            (*cell.info.key, metric, k, *estimate)
+            for cell in self._cells
+            for (metric, k), estimate in cell.metrics.items()
+        ]
+        return pd.DataFrame(rows, columns=SUMMARY_COLUMNS.split(",")).astype({"k": "Int64"})
+
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        """One row for each scored reply, with its `score` from 0 to 1."""
+        results = [*(cell.result for cell in self._cells), *self._searches]
+        return pd.concat(list(map(_outcome_frame, results)) or [pd.DataFrame()], ignore_index=True)
+
+    def messages(
+        self, question: str | Mapping[str, object] | pd.Series, pick: str | None = None, *, unconfirmed: bool = False
+    ) -> Messages | str:
+        """The recommended prompt for a question, or for a mapping from input columns to their values.
+
+        `pick` asks for "shortest" or "best" instead. One that is not confirmed gives a warning and today's prompt,
+        unless `unconfirmed` is set. So does a search that no longer replays, since its task has changed. Under the
+        `completion` layout the prompt is one text.
+        """
+        asked = question if isinstance(question, str) else _as_saved(question)
+        if (pick, unconfirmed) not in self._shipped:
+            shipped = prompt_to_ship(self._folder, self._names, pick, unconfirmed=unconfirmed)
+            self._shipped[pick, unconfirmed] = shipped
+            if shipped.lacks_a_replay or (pick and shipped.is_todays):
+                warnings.warn(shipped.remark, stacklevel=2)
+        return self._shipped[pick, unconfirmed].served.prompt(asked)
+
+    def __repr__(self) -> str:
+        decisions = (words.decision_text(search, self._flags_for(search.info)) for search in self._searches)
+        return "\n\n".join([*decisions, *map(terminal_text, self._remarks())])
+
+    def _repr_html_(self) -> str:
+        parts = []
+        for search in self._searches:
+            headers, rows = decision_table(search)
+            parts.append(f"<p><b>{html.escape(f'{search.info.dataset}: {words.headline(search)}')}</b></p>")
+            parts += [pd.DataFrame(rows, columns=list(headers)).to_html(index=False)] if rows else []
+            parts.append(_html_list(sentences(search)))
+        parts += [_html_list(self._remarks())] if self._cells or self._outdated else []
+        # Without these classes, a notebook would read the text between two dollar signs as a formula.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+    def _remarks(self) -> Iterator[str]:
+        yield from map(words.on_outdated, self._outdated)
+        yield from (f"{', '.join(cell.info.key)}: {findings.on_advice(cell)}" for cell in self._cells)
+
+    def _flags_for(self, info: CellInfo) -> list[str]:
+        """What `icl-bench prompt` needs, in the working folder, to find this search."""
+        root, rivals = self._folder.options.root, [key for key in self._all_searches if key.dataset == info.dataset]
+        flags = [] if find_study(Path.cwd()) == root else ["--study", str(root)]
+        if any(key.run != info.key.run for key in rivals):
+            flags += ["--model", info.key.run]
+        if any(key.strategy != info.strategy for key in rivals):
+            flags += ["--strategy", info.strategy]
+        return flags
+
+
+def load(
+    study: str | PathLike[str] = ".",
+    dataset: str | None = None,
+    model: str | None = None,
+    strategy: str | None = None,
+    *,
+    embedding_url: str | None = None,
+) -> Result:
+    """The results of a recorded study, or those with the given names. Nothing is sent or written.
+
+    Only `messages` for a pick that retrieves by embedding calls an endpoint: `embedding_url`, or else the model's.
+    """
+    flags = {"embedding_url": embedding_url} if embedding_url else {}
+    return Result(StudyFolder.open(Path(study).expanduser().resolve(), **flags), Names(model, dataset, strategy))
+
+
+def _as_saved(row: Mapping[str, object] | pd.Series) -> Mapping[str, object]:
+    """The row's values as they would be read from a DataFrame that was given to `tune`."""
+    if not isinstance(row, Mapping | pd.Series):
+        raise BenchError(f"A question is a text, or a mapping from input columns to their values, not {row!r:.60}.")
+    cells: Mapping[str, object] = DECODER.decode(json_lines(pd.DataFrame([dict(row)], dtype=object)))
+    return cells
+
+
+def _frame(table: str, text_columns: list[str]) -> pd.DataFrame:
+    """Text stays text, even if it reads like a number or like "NA"."""
+    converters = dict.fromkeys(text_columns, plain_text)
+    return pd.read_csv(StringIO(table), converters=converters, keep_default_na=False, na_values=[""])
+
+
+def _outcome_frame(result: CellResult) -> pd.DataFrame:
+    frame = _frame(result.csv(), ["query", "demos", "answer", "variant"])
+    return frame.assign(**dict(zip(_KEY, result.info.key, strict=True)))[[*_KEY, *frame.columns]]
+
+
+def _html_list(sentences: Iterator[str]) -> str:
+    return f"<ul>{''.join(f'<li>{html.escape(sentence)}</li>' for sentence in sentences)}</ul>"

@@ -1,0 +1,90 @@
+"""The results in a reports folder, and the cells that gave them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from icl_bench.api.folder import StudyFolder
+from icl_bench.core import BenchError, unknown_name
+from icl_bench.engine.cell import Cell
+from icl_bench.reporting.explorer import View, explorer_html
+from icl_bench.search.report.explorer import search_views
+from icl_bench.search.report.words import headline
+from icl_bench.search.result import SearchResult
+from icl_bench.search.run import run_search
+from icl_bench.store.results import CellKey, report_folder_name
+from icl_bench.study.analysis.summary import Summary
+from icl_bench.study.report.explorer import study_views
+from icl_bench.study.report.tables import plain_headline
+from icl_bench.study.result import StudyResult
+
+
+class Names(NamedTuple):
+    """Which results are meant. None stands for any."""
+
+    run: str | None = None
+    dataset: str | None = None
+    strategy: str | None = None
+
+
+def stored_paths(reports: Path, run: str = "*") -> list[Path]:
+    return StudyResult.stored_in(reports, run) + SearchResult.stored_in(reports, run)
+
+
+def _read(path: Path) -> StudyResult | SearchResult:
+    return SearchResult.read(path) if path.parts[-3] == SearchResult.FOLDER else StudyResult.read(path)
+
+
+def results_in(run_folder: Path) -> list[StudyResult | SearchResult]:
+    return list(map(_read, stored_paths(run_folder, ".")))
+
+
+def stored_results(reports: Path, names: Names) -> list[StudyResult | SearchResult]:
+    """A name that none of them has is an error."""
+    if not (paths := stored_paths(reports)):
+        raise BenchError(f"{reports} holds no outcomes. Run `pytest benchmarks` first, or give --reports DIR.")
+    run = names.run and report_folder_name(reports, names.run)
+    for what, wanted, level in (("model", run, -4), ("dataset", names.dataset, -2), ("strategy", names.strategy, -1)):
+        found = {path: path.with_suffix("").parts[level] for path in paths}
+        if wanted and wanted not in found.values():
+            raise unknown_name(what, wanted, sorted(set(found.values())))
+        paths = [path for path, name in found.items() if not wanted or name == wanted]
+    return list(map(_read, paths))
+
+
+def need_one(what: str, how: str, names: Iterable[str]) -> None:
+    if len(distinct := sorted(set(names))) > 1:
+        raise BenchError(f"Choose one {what} with {how}: {', '.join(distinct)}.")
+
+
+def cell_behind(folder: StudyFolder, result: StudyResult | SearchResult) -> Cell:
+    """The cell that gave a stored result, with its questions and replies."""
+    if isinstance(result, StudyResult):
+        cell = folder.reopen(result.info).cell
+        is_same = cell.info.task_digest == result.info.task_digest
+    else:  # its trials also name pool rows and unlabelled rows, which no digest covers
+        cell = folder.cell(folder.spec_of(result.info.key, search=True))
+        now = run_search(cell)
+        is_same = (now.facts, now.outcomes) == (result.facts, result.outcomes)
+    if not is_same:
+        raise BenchError(f"{result.info.dataset} has changed since the reports were written. Run `pytest benchmarks`.")
+    return cell
+
+
+def explorer_page(results: Sequence[tuple[StudyResult | SearchResult, Cell]]) -> str:
+    """It opens on the first search's decision or, with no search, on the first study."""
+    searches = [(result, cell) for result, cell in results if isinstance(result, SearchResult)]
+    studies = [(Summary(result), cell) for result, cell in results if isinstance(result, StudyResult)]
+    views: dict[CellKey, list[View]] = defaultdict(list)
+    for search, cell in searches:
+        views[search.info.key] += search_views(search, cell)
+    by_run: dict[str, list[Summary]] = defaultdict(list)
+    for summary, cell in studies:
+        views[summary.info.key] += study_views(summary, cell)
+        by_run[summary.info.key.run].append(summary)
+    return explorer_html(
+        views,
+        decisions=[(search.info, headline(search)) for search, _ in searches],
+        studies=[([one.info.key for one in own], plain_headline(own)) for own in by_run.values()],
+    )

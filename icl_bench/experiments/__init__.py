@@ -1,1 +1,0 @@
-"""What each experiment asks, round by round. No input or output."""

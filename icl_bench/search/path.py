@@ -1,0 +1,157 @@
+"""The record of a search, beside its cassette: all that it asked and why, with rows as ids and no scores."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import Literal, NamedTuple, Self, TypeVar
+
+import msgspec
+
+from icl_bench.core import BenchError, Selector
+from icl_bench.llm.cassette import replace_records
+from icl_bench.llm.responses import MALFORMED
+from icl_bench.store import FORMAT, upgrade
+
+T = TypeVar("T")
+Part = Literal["shortest", "best", "fallback"]  # the fallback is a longer set, tried if `shortest` fails
+TODAY = 0  # today's prompt is the first of a path's candidates
+
+
+class Candidate(NamedTuple):
+    """A recipe by name: these rows in this order, then the nearest other rows to each query, up to k in all."""
+
+    selector: Selector
+    k: int
+    rows: tuple[str, ...] = ()
+    variant: str = ""  # as in a trial
+
+    @classmethod
+    def fixed(cls, rows: tuple[str, ...] | list[str]) -> Self:
+        return cls("fixed", len(rows), tuple(rows))
+
+    @property
+    def nearest(self) -> int:
+        return self.k - len(self.rows)
+
+    @property
+    def is_plain_set(self) -> bool:
+        """It differs from today's prompt in nothing but its fixed demos."""
+        return not self.nearest and not self.variant
+
+
+def in_prompt_order(fixed: tuple[T, ...], by_nearness: Iterable[T], k: int) -> tuple[T, ...]:
+    """The fixed rows, and then the k nearest that are not among them. The nearest comes last."""
+    return (*fixed, *reversed([row for row in by_nearness if row not in fixed][:k]))
+
+
+class Stage(NamedTuple):
+    """The size of one choosing round."""
+
+    candidates: int
+    queries: int  # for each candidate
+
+
+class Heat(NamedTuple):
+    """Some candidates, all asked on the same choosing queries."""
+
+    candidates: tuple[int, ...]  # positions in the path's candidates
+    start: int  # a position in the path's choosing queries; they are taken in a circle
+    queries: int
+
+
+class Look(NamedTuple):
+    n: int  # how many confirming queries it takes, from the first on
+    z: float  # how many standard errors its interval spans on each side
+
+
+class Contender(NamedTuple):
+    """A prompt that is being confirmed."""
+
+    role: Part
+    candidate: int
+    alpha: float  # its share of the chance of a false verdict
+    looks: tuple[Look, ...]
+    asked: int = 0  # on how many confirming queries so far
+
+
+@dataclass(frozen=True)
+class SearchPath:
+    margin: float
+    inputs: str  # a digest of the demos, the pool, the selectors and the seed
+    offered: int  # how many queries and unlabelled rows there were when the looks were planned
+    schedule: tuple[Stage, ...]
+    choosing: tuple[str, ...]
+    confirming: tuple[str, ...]
+    candidates: tuple[Candidate, ...]
+    unlabelled: bool = False  # whether the confirming queries include rows that came with no answer
+    rounds: tuple[tuple[Heat, ...], ...] = ()
+    contenders: tuple[Contender, ...] = ()  # empty until the choice is made
+    retrieved: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)  # selector -> query -> rows
+    extensions: int = 0  # how often confirming queries were added after the looks were planned
+    finished: bool = False  # false after a kill, and where a cap stopped it
+    stopped_at: str = ""  # that cap, as its flag
+    notes: tuple[str, ...] = ()
+    # A request's digest -> why it has no reply: "overflow" or "content_filter".
+    unanswerable: Mapping[str, str] = field(default_factory=dict)
+
+    def rows_for(self, candidate: int, query: str) -> tuple[str, ...]:
+        """The demos of one prompt, in the order in which it shows them."""
+        one = self.candidates[candidate]
+        return in_prompt_order(one.rows, self.retrieved[one.selector][query], one.nearest) if one.nearest else one.rows
+
+    def asked_in_choosing(self) -> Iterator[tuple[int, list[str]]]:
+        """Each candidate of each heat, with its queries."""
+        for heat in chain(*self.rounds):
+            queries = [self.choosing[(heat.start + step) % len(self.choosing)] for step in range(heat.queries)]
+            for candidate in heat.candidates:
+                yield candidate, queries
+
+    def asked(self) -> Iterator[tuple[int, list[str]]]:
+        """The same for the whole search."""
+        yield from self.asked_in_choosing()
+        for contender in self.contenders:
+            for candidate in (TODAY, contender.candidate):
+                yield candidate, list(self.confirming[: contender.asked])
+
+    def used_queries(self) -> list[str]:
+        return [*self.choosing, *self.confirming[: max((each.asked for each in self.contenders), default=0)]]
+
+    def used_rows(self) -> list[str]:
+        retrieved = (rows for nearest in self.retrieved.values() for rows in nearest.values())
+        return list(dict.fromkeys(chain(*(candidate.rows for candidate in self.candidates), *retrieved)))
+
+    def confirming_for(self, contender: Contender) -> tuple[str, ...]:
+        """Where two roles fell to one prompt, each has the queries that the other asked for."""
+        return self.confirming[: max(each.asked for each in self.contenders if each.candidate == contender.candidate)]
+
+    @property
+    def calls(self) -> int:
+        """How many distinct trials the path holds."""
+        asked = ((candidate, query) for candidate, queries in self.asked() for query in queries)
+        return len({(query, self.rows_for(one, query), self.candidates[one].variant) for one, query in asked})
+
+
+def read_path(cassette: Path) -> SearchPath | None:
+    if not (file := cassette.with_suffix(".search.json")).exists():
+        return None
+    try:
+        return msgspec.convert(upgrade.search_path(json.loads(file.read_bytes()), file), SearchPath)
+    except MALFORMED:
+        raise BenchError(
+            f"{file} is damaged. Restore it from version control, or delete it and record the search again, "
+            "which reuses the replies."
+        ) from None
+
+
+def write_path(cassette: Path, path: SearchPath) -> None:
+    """In one step, so that a kill leaves the path before it."""
+    replace_records(cassette.with_suffix(".search.json"), [{"format": FORMAT, **msgspec.to_builtins(path)}])
+
+
+def merge_paths(our_cassette: Path, their_cassette: Path) -> None:
+    """Our path stays, unless theirs has gone on with the same picks."""
+    ours, theirs = read_path(our_cassette), read_path(their_cassette)
+    if theirs and (ours is None or (ours.rounds == theirs.rounds and theirs.calls > ours.calls)):
+        write_path(our_cassette, theirs)

@@ -1,0 +1,178 @@
+"""The detail behind a decision, which its page and the explorer both show."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from icl_bench.core import Outcome
+from icl_bench.reporting.formats import Table, counted, percent, points, with_interval
+from icl_bench.search.audit import reorderings
+from icl_bench.search.evidence import Facts
+from icl_bench.search.path import Candidate
+from icl_bench.search.report.names import SELECTORS, excerpt, label_list, prompt_name, row_name
+from icl_bench.search.result import SearchResult
+from icl_bench.stats import Estimate, mean
+
+_MOST_ROWS, _MOST_CONFUSIONS, _MOST_CANDIDATES = 100, 5, 12
+_MOST_ROWS_NAMED, _MOST_INVENTED_NAMED = 8, 3
+_LONGEST_DEMO = 1000  # characters
+
+
+class Section(NamedTuple):
+    title: str
+    text: str
+    table: Table
+    findings: Sequence[str] = ()
+
+
+def sections(search: SearchResult) -> Iterator[Section]:
+    if search.facts.labels and search.today_labelled:
+        text = "Each prompt's accuracy on the queries of one label. The labels that yours does worst on come first."
+        yield Section("Errors by label", text, by_label(search))
+        if (confusions := commonest_confusions(search))[1]:
+            yield Section("The commonest confusions", "The wrong answers that each prompt gave most often.", confusions)
+    if "yours" in search.fields:
+        text = (
+            "Each field's F1 score in percent, and how many of its gold values the replies gave in the same place. "
+            "Each column rests on the queries that its prompt was tested on. Your prompt's worst fields come first."
+        )
+        yield Section("Errors by JSON field", text, by_field(search))
+    if search.tried:
+        text = (
+            f"All of this comes from the {len(search.path.choosing)} queries on which the picks were chosen. It is not "
+            f"confirmed, and it flatters the winners. Of {len(search.tried)} candidates, these went furthest. A likely "
+            "gain is in points over your prompt, and is drawn towards those of similar candidates."
+        )
+        yield Section("Exploratory", text, candidates(search), list(exploratory_findings(search)))
+
+
+def fixed_picks(search: SearchResult) -> dict[str, Candidate]:
+    """The picks that have demos to list, by name. One prompt that is both picks stands once."""
+    names: dict[Candidate, list[str]] = {}
+    for decision in search.decisions:
+        if decision.candidate and decision.candidate.rows:
+            names.setdefault(decision.candidate, []).append(decision.pick)
+    return {" and ".join(picks): candidate for candidate, picks in names.items()}
+
+
+def demos(search: SearchResult, candidate: Candidate) -> Table:
+    rows = {name: search.facts.rows[name] for name in candidate.rows}
+    if not any(row.question for row in rows.values()):
+        return ["Demo", "Id"], [[row_name(search, name), name] for name in rows]
+    return ["Demo", "Question", "Answer"], [
+        [row_name(search, name), excerpt(row.question, _LONGEST_DEMO), excerpt(row.answer, _LONGEST_DEMO)]
+        for name, row in rows.items()
+    ]
+
+
+def on_uncovered(search: SearchResult, candidate: Candidate) -> str:
+    missing = search.uncovered(candidate)
+    return f"None of them shows {label_list(missing)}." if missing else "They show every label."
+
+
+def _tested(search: SearchResult) -> dict[str, list[Outcome]]:
+    """The outcomes that may be shown as each prompt's own. A pick's are never those that it was chosen on."""
+    if search.path.unlabelled or not search.today_confirming:
+        return {"yours": search.today_shown}
+    shortest, best = (decision.outcomes for decision in search.decisions)
+    picks = {"shortest and best": shortest} if shortest == best else {"shortest": shortest, "best": best}
+    return {"yours": search.today_shown} | {name: outcomes for name, outcomes in picks.items() if outcomes}
+
+
+def by_label(search: SearchResult) -> Table:
+    """The labels that today's prompt does worst on come first."""
+    columns = {name: _accuracy_by_label(outcomes, search.facts) for name, outcomes in _tested(search).items()}
+    today, shown = columns["yours"], Counter(search.facts.rows[row].label for row in search.today.rows)
+    rows = [
+        [excerpt(label), str(shown[label])]
+        + [f"{each[label].value:.0%} of {each[label].n:,}" if label in each else "" for each in columns.values()]
+        for label in sorted(today, key=lambda label: (today[label].value, label))
+    ]
+    return ["Label", "Your demos", *(name.capitalize() for name in columns)], _shortened(rows)
+
+
+def _accuracy_by_label(outcomes: Iterable[Outcome], facts: Facts) -> dict[str, Estimate]:
+    scores = defaultdict(list)
+    for outcome in outcomes:
+        if label := facts.labels.get(outcome.trial.query):
+            scores[label].append(outcome.score.value)
+    return {label: mean(values) for label, values in scores.items()}
+
+
+def _shortened(rows: list[list[str]]) -> list[list[str]]:
+    if len(rows) <= _MOST_ROWS:
+        return rows
+    return [*rows[:_MOST_ROWS], [f"{len(rows) - _MOST_ROWS:,} more", *[""] * (len(rows[0]) - 1)]]
+
+
+def by_field(search: SearchResult) -> Table:
+    """The fields that today's prompt does worst on come first. Those that no gold has share the last row."""
+    columns = {name: {result.field: result for result in results} for name, results in search.fields.items()}
+    today = columns["yours"]
+    fields = dict.fromkeys(chain(sorted(today, key=lambda field: today[field].f1), *columns.values()))
+
+    def figures(field: str) -> Iterator[str]:
+        for results in columns.values():
+            one = results.get(field)
+            yield f"{percent(one.f1)} ({one.right:,} of {one.expected:,})" if one else ""
+
+    in_golds = {result.field for results in search.fields.values() for result in results if result.expected}
+    rows = _shortened([[excerpt(field), *figures(field)] for field in fields if field in in_golds])
+    if invented := [excerpt(field) for field in fields if field not in in_golds]:
+        names = _first_few(invented, _MOST_INVENTED_NAMED)
+        given = (sum(one.given for one in results if one.field not in in_golds) for results in search.fields.values())
+        rows.append([f"In no gold: {names}", *(counted(values, "value") for values in given)])
+    return ["Field", *map(str.capitalize, columns)], rows
+
+
+def commonest_confusions(search: SearchResult) -> Table:
+    rows, gold = [], search.facts.labels
+    for name, outcomes in _tested(search).items():
+        labelled = [(gold[one.trial.query], one) for one in outcomes if one.trial.query in gold]
+        queries = Counter(label for label, _ in labelled)
+        wrong = Counter((label, outcome.answer or "") for label, outcome in labelled if not outcome.right)
+        for (label, answer), times in sorted(wrong.items(), key=lambda item: (-item[1], item[0]))[:_MOST_CONFUSIONS]:
+            rows.append([name, excerpt(label), excerpt(answer) or "(unreadable)", f"{times:,} of {queries[label]:,}"])
+    return ["Prompt", "Label", "Was answered", "Times"], rows
+
+
+def candidates(search: SearchResult) -> Table:
+    return ["Candidate", "Demos", "Queries", "Likely gain", "Tokens against yours"], [
+        [prompt_name(candidate), _rows_of(search, candidate), str(queries), points(gain), f"{tokens:+z,.0f}"]
+        for candidate, queries, gain, tokens in search.tried[:_MOST_CANDIDATES]
+    ]
+
+
+def _rows_of(search: SearchResult, candidate: Candidate) -> str:
+    today = search.today.rows
+    if candidate.nearest:
+        fixed = f"{_rows_of(search, Candidate.fixed(candidate.rows))}, then " if candidate.rows else ""
+        return f"{fixed}by {SELECTORS[candidate.selector]}"
+    if candidate.rows and candidate.rows == today:
+        return "yours"
+    if candidate.k > _MOST_ROWS_NAMED and set(candidate.rows) <= set(today) and len(today) - candidate.k <= 1:
+        left_out = [row_name(search, row) for row in today if row not in candidate.rows]
+        return f"yours without {left_out[0]}" if left_out else "yours in another order"
+    names = [row_name(search, row).removeprefix("demo ") for row in candidate.rows]
+    return _first_few(names, _MOST_ROWS_NAMED)
+
+
+def _first_few(names: list[str], most: int) -> str:
+    return ", ".join(names[:most]) + (", …" if len(names) > most else "")
+
+
+def exploratory_findings(search: SearchResult) -> Iterator[str]:
+    for k, of_today, change, answers_changed in reorderings(search.evidence):
+        yield (
+            f"Order alone: {'your' if of_today else 'a set of'} {k} demos in another order changed "
+            f"{answers_changed:.0%} of {change.n} answers, and accuracy by {with_interval(change, signed=True)} points."
+        )
+    for selector in sorted(search.path.retrieved):
+        if accuracy := search.nearest_label(selector, search.path.choosing):
+            yield (
+                f"No model: copying the label of the nearest row by {SELECTORS[selector]} gets "
+                f"{percent(accuracy.value)}% of {accuracy.n} queries right."
+            )
+    if search.today.k > 1 and not search.suspects:
+        yield "None of your demos was shown to do harm within a set. A small harm would go unnoticed."

@@ -1,0 +1,63 @@
+"""What prompts, demos, labels and figures are called in sentences."""
+
+from collections import Counter
+from math import isnan
+from textwrap import shorten
+
+from icl_bench.reporting.formats import counted, percent, points
+from icl_bench.search.decision import Decision
+from icl_bench.search.path import Candidate
+from icl_bench.search.result import SearchResult
+
+_MOST_LABELS = 8
+SELECTORS = {"bm25": "BM25", "embedding": "embedding"}
+
+
+def prompt_name(candidate: Candidate) -> str:
+    counts = {"demo": len(candidate.rows), "retrieved demo": candidate.nearest}
+    demos = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    return (demos or "no demos") + _variant(candidate)
+
+
+def demo_count(candidate: Candidate) -> str:
+    fixed = f"{len(candidate.rows)} + " if candidate.rows else ""
+    return (f"{fixed}{candidate.nearest} retrieved" if candidate.nearest else str(candidate.k)) + _variant(candidate)
+
+
+def _variant(candidate: Candidate) -> str:
+    return candidate.variant and f" ({candidate.variant})"
+
+
+def row_name(search: SearchResult, row: str) -> str:
+    """Today's demos go by their place in the prompt, and pool rows by their ids."""
+    return f"demo {search.facts.rows[row].number}" if row in search.today.rows else f"pool row {row}"
+
+
+def excerpt(text: str, width: int = 60) -> str:
+    """One line, cut at a word if it has spaces to cut at."""
+    cut = shorten(text, width, placeholder="…")
+    return cut if len(cut) > width // 2 or not cut.endswith("…") else " ".join(text.split())[: width - 1] + "…"
+
+
+def label_list(labels: Counter[str]) -> str:
+    """The commonest first."""
+    names = [excerpt(label) for label, _ in sorted(labels.items(), key=lambda item: (-item[1], item[0]))]
+    more = f" and {len(names) - _MOST_LABELS} more" if len(names) > _MOST_LABELS else ""
+    return ", ".join(names[:_MOST_LABELS]) + more
+
+
+def margin_text(search: SearchResult) -> str:
+    margin = round(100 * search.path.margin, 6)
+    return f"{margin:g} point{'' if margin == 1 else 's'}"
+
+
+def change_text(search: SearchResult, decision: Decision) -> str:
+    """With a second decimal where one would put a bound on its threshold, and seem to deny the verdict."""
+    value, low, high, _ = decision.change
+    thresholds = {points(0), points(-search.path.margin)}
+    decimals = 2 if low < high and {points(low), points(high)} & thresholds else 1
+    return f"{points(value)} ({100 * low:+z.{decimals}f} to {100 * high:+z.{decimals}f})"
+
+
+def percent_text(fraction: float) -> str:
+    return "" if isnan(fraction) else f"{percent(fraction)}%"

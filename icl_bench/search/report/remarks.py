@@ -1,0 +1,182 @@
+"""The sentences under a decision: what was tested, what to beware of, and how to go on."""
+
+from collections.abc import Iterator
+from math import ceil
+
+from icl_bench.llm.prices import cost, mean_tokens
+from icl_bench.reporting.formats import counted, dollars, percent, with_interval
+from icl_bench.search.audit import Suspect
+from icl_bench.search.decision import Decision, rows_to_label
+from icl_bench.search.evidence import overflowed
+from icl_bench.search.report.names import (
+    SELECTORS,
+    change_text,
+    excerpt,
+    label_list,
+    percent_text,
+    prompt_name,
+    row_name,
+)
+from icl_bench.search.result import SearchResult
+from icl_bench.stats import Estimate
+
+_TOO_MANY = 10_000  # a forecast of more queries rests on a gap too small to trust
+_NOTABLY_UNREADABLE = 0.2
+
+
+def sentences(search: SearchResult) -> Iterator[str]:
+    yield _what_was_tested(search)
+    if search.today_confirming and any(0 < outcome.score.value < 1 for outcome in search.outcomes):
+        yield "Replies get partial credit, so accuracy is their mean score, not the share that is wholly right."
+    if search.facts.demos_are_drawn:
+        yield f"You gave no demos, so yours stands for {search.today.k} that were drawn from your rows."
+    if search.nothing_works:
+        yield (
+            f"Your prompt gets {with_interval(search.today_accuracy)}% on {search.today_accuracy.n:,} queries, and "
+            f"always giving the commonest answer gets {percent(search.facts.commonest_share)}%. Check the "
+            f"instruction, the labels and how replies are read, or try another model."
+        )
+    yield from _on_unreadable(search)
+    yield from _on_the_picks(search)
+    nearest = search.without_a_model
+    if nearest and nearest.value >= search.best.accuracy:
+        yield "Copying the nearest row's label does at least as well as best on these queries, and needs no model."
+    yield from (_on_suspect(search, suspect) for suspect in search.suspects)
+    yield from _on_coverage(search)
+    yield from _on_overflow(search)
+    yield from (*search.path.notes, *search.notes)
+    yield from _how_to_go_on(search)
+
+
+def _what_was_tested(search: SearchResult) -> str:
+    spent, answered = counted(len(search.outcomes), "call"), [o.reply for o in search.outcomes if not overflowed(o)]
+    if search.info.prices and (tokens := mean_tokens(answered)):
+        spent += f", {dollars(len(answered) * cost(search.info.prices, tokens))}"
+    shortest, best = (decision.change.n for decision in search.decisions)
+    if not shortest and not best:
+        return f"Nothing has been tested yet. {spent}."
+    if search.path.unlabelled:
+        return (
+            f"Tested on {max(shortest, best):,} rows that had no part in the choice. Unlabelled rows give a "
+            f"difference and no accuracy; yours is from {search.today_accuracy.n:,} labelled queries. {spent}."
+        )
+    tested = f"Tested on {max(shortest, best):,} queries that had no part in the choice"
+    if 0 < min(shortest, best) < max(shortest, best):
+        early = search.shortest if shortest < best else search.best
+        tested += (
+            f"; {early.pick} on the first {early.change.n:,}, where yours gets {percent_text(early.today_accuracy)}"
+        )
+    return f"{tested}. {spent}."
+
+
+def _on_unreadable(search: SearchResult) -> Iterator[str]:
+    today = search.today_confirming
+    unreadable = sum(outcome.score.status == "unreadable" for outcome in today)
+    if unreadable > _NOTABLY_UNREADABLE * len(today):
+        example = ", such as a label that does not exist" if search.facts.labels else ""
+        yield (
+            f"Of {len(today):,} replies to your prompt, {unreadable:,} score 0 because they hold no valid "
+            f"answer{example}. Read some with icl-bench explore."
+        )
+
+
+def _on_the_picks(search: SearchResult) -> Iterator[str]:
+    shortest, best = search.decisions
+    if shortest.replaces:
+        yield f"A prompt with {prompt_name(shortest.replaces)} was tried first as shortest, and was not confirmed."
+    if best.candidate and best.candidate.nearest:
+        yield f"Best shows each query the nearest rows by {SELECTORS[best.candidate.selector]}, the nearest last."
+    yield from _on_undecided(search, shortest)
+    if (shortest.candidate, shortest.change) != (best.candidate, best.change):
+        yield from _on_undecided(search, best)
+    if (fallback := shortest.fallback) and fallback.candidate:
+        tested = f"After shortest, a prompt with {prompt_name(fallback.candidate)} was tested"
+        if fallback.pairs:
+            tested += (
+                f" on {fallback.change.n:,} queries: {change_text(search, fallback)} against yours, {fallback.verdict}"
+            )
+        yield f"{tested}."
+        yield from _on_undecided(search, fallback)
+
+
+def _on_undecided(search: SearchResult, decision: Decision) -> Iterator[str]:
+    if not (candidate := decision.candidate):
+        return
+    name = f"The prompt with {prompt_name(candidate)}"
+    if candidate.rows and candidate.is_plain_set:
+        name = f"The {candidate.k}-demo prompt"
+    picks = (other.candidate for other in search.decisions)
+    if any(other and other != candidate and other.k == candidate.k for other in picks):
+        name += f" ({decision.pick})"
+    if decision.overflowed:
+        yield f"{name} has no verdict: it {_why_no_reply(search)} on a confirming query."
+    elif decision.verdict == "undecided" and decision.pairs:
+        known = f"{name} is {_range(decision.change)} than yours"
+        if decision.awaited:
+            yield f"{known}, whatever the labels of the {counted(len(decision.awaited), 'row')} where it differs."
+        elif decision.queries_to_decide and decision.queries_to_decide <= _TOO_MANY:
+            yield f"{known}. At these rates about {decision.queries_to_decide:,} confirming queries would decide."
+        elif decision.gave_up:
+            goal = "show that it is better" if decision.pick == "best" else "confirm it"
+            yield f"{known}. Its test was stopped, since the other queries were unlikely to {goal}."
+        else:
+            yield f"{known}. That is too near the margin to say how many queries would decide."
+
+
+def _range(change: Estimate) -> str:
+    """Of a prompt that may be worse. Rounded outwards, so that the sentence claims no more than the interval."""
+    most_lost, most_gained = (ceil(round(100 * bound, 6)) for bound in (-change.low, change.high))
+    if most_gained > 0:
+        return f"between {counted(most_lost, 'point')} worse and {counted(most_gained, 'point')} better"
+    return f"{f'{-most_gained} to' if most_gained else 'up to'} {counted(most_lost, 'point')} worse"
+
+
+def _on_suspect(search: SearchResult, suspect: Suspect) -> str:
+    row = search.facts.rows[suspect.row]
+    text = f' ("{excerpt(row.question)}", answered {excerpt(row.answer)})' if row.question else ""
+    queries = "all queries" if suspect.label is None else excerpt(suspect.label)
+    return (
+        f"{row_name(search, suspect.row).capitalize()} may be {'mislabelled' if suspect.mislabelled else 'harmful'}"
+        f"{text}: prompts with it get {suspect.with_it:.0%} of {queries} right, and those without it "
+        f"{suspect.without_it:.0%} (exploratory)."
+    )
+
+
+def _on_coverage(search: SearchResult) -> Iterator[str]:
+    if search.today.k and (missing := search.uncovered(search.today)):
+        share = missing.total() / len(search.facts.labels)
+        yield f"None of your demos shows {label_list(missing)}: the answer to {share:.0%} of the queries."
+
+
+def _on_overflow(search: SearchResult) -> Iterator[str]:
+    if dropped := [search.path.candidates[index] for index in search.evidence.overflowing]:
+        yield (
+            f"{counted(len(dropped), 'candidate')} {_why_no_reply(search)} and took no further part; the "
+            f"smallest had {prompt_name(min(dropped, key=lambda candidate: candidate.k))}."
+        )
+    if too_long := search.too_long_for_today:
+        queries = counted(too_long, "query", "queries")
+        yield f"Your prompt {_why_no_reply(search)} on {queries}, which no figure counts."
+
+
+def _why_no_reply(search: SearchResult) -> str:
+    by_filter = {outcome.reply.finish == "content_filter" for outcome in search.outcomes if overflowed(outcome)}
+    causes = {False: "overflowed the model's context", True: "met a content filter's refusal"}
+    return " or ".join(causes[each] for each in sorted(by_filter))
+
+
+def _how_to_go_on(search: SearchResult) -> Iterator[str]:
+    if waiting := rows_to_label(search.decisions):
+        yield (
+            f"To narrow the intervals, fill in the answers of the {counted(len(waiting), 'row')} in the "
+            f".to-label.csv file beside your unlabelled inputs, and run again. That takes no new calls."
+        )
+    has_forecast = any(one and one.queries_to_decide for one in (*search.decisions, search.shortest.fallback))
+    if any(decision.cut_short for decision in search.decisions) and not search.path.finished:
+        holds = "The verdicts above hold. " if all(decision.confirmed for decision in search.decisions) else ""
+        if cap := search.path.stopped_at:
+            yield f"{holds}Stopped at {cap}. Raise it and run again to go on."
+        else:
+            yield f"{holds}Stopped before its end. Run it again to go on, and raise any cap."
+    elif not search.recommended and not search.nothing_works and has_forecast:
+        yield "Add rows or raise --icl-limit, and run again to go on testing the same picks."

@@ -1,0 +1,185 @@
+"""One search on one cell: record what it lacks, then follow its stored path and decide."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+from icl_bench.core import BenchError, Outcome, Trial
+from icl_bench.engine import health
+from icl_bench.engine.cell import Cell
+from icl_bench.engine.loop import Player, Rounds, play, why_unanswered
+from icl_bench.grading.json_values import FieldResult, field_results
+from icl_bench.llm.embeddings import Embeddings
+from icl_bench.llm.faults import CapReachedError, StopError
+from icl_bench.search.decision import Decision, decide
+from icl_bench.search.evidence import Evidence, facts_of
+from icl_bench.search.path import TODAY, SearchPath, read_path, write_path
+from icl_bench.search.plan import Caps, outcomes_along, path_to_resume, problem_within
+from icl_bench.search.problem import problem_of
+from icl_bench.search.result import OutdatedSearchError, SearchResult
+from icl_bench.search.rounds import departure, missing_rows, search
+from icl_bench.search.schedule import forecast
+from icl_bench.store.outcomes import SEARCH, write_rows
+
+if TYPE_CHECKING:
+    from icl_bench.engine.recording import Recording
+
+# Every search asks today's prompt on its first queries. Asked first, they show a wrong setting and what a call costs.
+_PILOT_QUERIES = 8
+_WITH_PARTIAL_CREDIT = ("contains", "f1", "set", "json", "chrf")
+_CONSTANTS_TO_TRY = 2
+_NO_CAPS = Caps(None, None)
+
+
+def run_search(cell: Cell, recording: "Recording | None" = None, caps: Caps = _NO_CAPS) -> SearchResult:
+    """`tune` and the benchmark both call this. Without a recording, nothing is sent."""
+    if recording:
+        _Recorder(cell, recording, caps).record()
+    return _replay(cell)
+
+
+class _Recorder:
+    """Takes the search through its rounds against the endpoint, and stores its path as it grows."""
+
+    def __init__(self, cell: Cell, recording: "Recording", caps: Caps) -> None:
+        self._cell, self._recording, self._caps = cell, recording, caps
+        self._path, reason = path_to_resume(cell)
+        if reason:
+            recording.progress.say(f"the search starts anew, since {reason}. Recorded replies are used again.")
+
+    def record(self) -> None:
+        try:
+            self._search()
+            is_finished = bool(self._path and self._path.finished)
+        except CapReachedError:
+            is_finished = False  # even if it once was: edited rows still lack their replies
+        except StopError:
+            raise
+        except BenchError as fault:
+            raise BenchError(f"{self._cell.spec.id}: {fault}") from None
+        if self._path:
+            self._store(replace(self._path, finished=is_finished), "" if is_finished else self._caps.flags)
+
+    def _search(self) -> None:
+        cell, caps, spec = self._cell, self._caps, self._cell.spec
+        if not (so_far := outcomes_along(cell, self._path)):
+            forecast(problem_within(cell, caps, []))  # refuses too few queries or too small a cap, before any call
+            self._check_health(self._play(_pilot(cell)), health.TOLERATED_AT_FIRST)
+        model = spec.entry.embedding_model
+        embed = partial(self._recording.embed, spec, Embeddings(spec.run.embeddings_path, model)) if model else None
+        # A budget becomes a number of calls by an estimate. What that leaves over is spent in a further pass.
+        while True:
+            before = len(so_far)
+            so_far = self._play(search(problem_within(cell, caps, so_far), self._path, self._on_path, embed))
+            if caps.dollars is None or len(so_far) == before:
+                return
+
+    def _play(self, rounds: Rounds[list[Outcome]]) -> list[Outcome]:
+        player = Player(rounds)
+        try:
+            play(self._cell, [player], partial(self._recording.ask, self._cell))
+        finally:
+            if self._path and self._cell.unanswerable:  # however it ends, these are not asked again
+                self._store(self._path)
+        if player.result is None:
+            lacking = self._cell.unanswered(player.trials)
+            raise BenchError(why_unanswered(self._cell, lacking, self._recording.failures))
+        return player.result
+
+    def _on_path(self, path: SearchPath) -> None:
+        if self._path and not self._path.contenders:
+            self._check_health(self._cell.outcomes_so_far(), health.TOLERATED)
+        self._store(path)
+
+    def _check_health(self, outcomes: Sequence[Outcome], tolerated: float) -> None:
+        if fault := _diagnose(self._cell, outcomes, tolerated):
+            raise BenchError(f"the search was stopped: {fault}")
+
+    def _store(self, path: SearchPath, stopped_at: str = "") -> None:
+        cell = self._cell
+        self._path = replace(path, stopped_at=stopped_at, unanswerable=dict(sorted((cell.unanswerable or {}).items())))
+        cell.spec.run.remember(cell.spec.entry)
+        if self._path != read_path(cell.cassette.path):
+            write_path(cell.cassette.path, self._path)
+
+
+def _pilot(cell: Cell) -> Rounds[list[Outcome]]:
+    return (yield [Trial(query, cell.demos) for query in problem_of(cell).labelled[:_PILOT_QUERIES]])
+
+
+def _diagnose(cell: Cell, outcomes: Sequence[Outcome], tolerated: float) -> str | None:
+    return health.diagnose(cell, outcomes, len(cell.sampled), tolerated, only_todays=True)
+
+
+def _replay(cell: Cell) -> SearchResult:
+    """It asks what the path holds, so a change of grading cannot lead to a prompt that was never recorded."""
+    spec, problem, path = cell.spec, problem_of(cell), read_path(cell.cassette.path)
+    advice = f"With OPENAI_BASE_URL or --icl-base-url set, record it:\n  {spec.record_command}"
+    if path is None:
+        raise BenchError(f"{spec.id}: no search is recorded. {advice}")
+    if reason := missing_rows(problem, path):
+        raise OutdatedSearchError(f"{spec.id}: the search cannot be replayed, since {reason}. {advice}")
+    outcomes, calls = outcomes_along(cell, path), path.calls
+    # A search that was stopped can lack its last calls, and then decides on what it has.
+    if not outcomes or (len(outcomes) < calls and path.finished):
+        lacking = f"{spec.id}: {calls - len(outcomes)} of the {calls} replies of the search are not recorded. {advice}"
+        raise (OutdatedSearchError if cell.cassette.replies else BenchError)(lacking)
+    if fault := _diagnose(cell, outcomes, health.TOLERATED):
+        raise BenchError(f"{spec.id} is not scored: {fault}")
+
+    notes = [departure(problem, path, outcomes)]
+    if path.margin != problem.margin:
+        notes.append(f"The search keeps its margin of {100 * path.margin:g} points. Record it again for another.")
+    facts = facts_of(problem, path, with_text=spec.source.files is not None)
+    facts = replace(
+        facts,
+        differing=_differing_rows(cell, Evidence(path, facts, outcomes)),
+        commonest_share=max(facts.commonest_share, round(_constant_score(cell, outcomes), 6)),
+    )
+    fields = _fields(cell, decide(Evidence(path, facts, outcomes))) if cell.task.answers.scorer == "json" else {}
+    rows = {SEARCH: write_rows(SEARCH, outcomes)}
+    return SearchResult(cell.info, rows, path, facts, tuple(filter(None, notes)), fields)
+
+
+# These need whole replies and golds, which the stored outcomes do not hold.
+
+
+def _differing_rows(cell: Cell, evidence: Evidence) -> dict[str, list[str]]:
+    """For each contender, the unlabelled rows on which a label could set it apart from today's prompt."""
+    path, unlabelled = evidence.path, evidence.facts.unlabelled
+    differing: dict[str, list[str]] = {}
+    for contender in path.contenders if unlabelled else ():
+        pick, today = (evidence.outcomes(each, path.confirming_for(contender)) for each in (contender.candidate, TODAY))
+        both = (query for query in unlabelled if query in pick and query in today)
+        differing[contender.role] = [query for query in both if not cell.grader.scores_alike(pick[query], today[query])]
+    return differing
+
+
+def _constant_score(cell: Cell, outcomes: Sequence[Outcome]) -> float:
+    """What one answer to every query scores. With partial credit, such as for an empty form, it need not be a gold.
+
+    It is 0 under the other gradings, where the share of the commonest gold answer says all that can be said.
+    """
+    if cell.grader.name not in _WITH_PARTIAL_CREDIT:
+        return 0.0
+    asked = {outcome.trial.query for outcome in outcomes}
+    queries = [query for query in cell.task.queries if query.id in asked]
+    golds, given = Counter(query.answer for query in queries), Counter(one.answer for one in outcomes if one.answer)
+    answers = {answer for counts in (golds, given) for answer, _ in counts.most_common(_CONSTANTS_TO_TRY)}
+    return max(fmean(cell.grader.compare(query, answer) for query in queries) for answer in answers)
+
+
+def _fields(cell: Cell, decisions: Sequence[Decision]) -> dict[str, list[FieldResult]]:
+    """How each field of a JSON answer fared on the confirming queries, for today's prompt and each pick."""
+    golds = {query.id: query.answer for query in cell.task.queries}  # unlabelled rows give no accuracy
+    furthest = max((decision.pairs for decision in decisions), key=len)
+    prompts = {"yours": [pair.today for pair in furthest]}
+    prompts |= {decision.pick: decision.outcomes for decision in decisions}
+    return {
+        name: field_results((outcome.answer, golds[outcome.trial.query]) for outcome in outcomes)
+        for name, outcomes in prompts.items()
+        if outcomes and all(outcome.trial.query in golds for outcome in outcomes)
+    }

@@ -1,0 +1,1 @@
+"""A cell's outcomes -> its metrics, verdicts and advice. No input or output."""

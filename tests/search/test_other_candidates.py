@@ -1,0 +1,95 @@
+"""A kind of candidate that the menu lacks needs changes in search/ alone, from the race to the served request."""
+
+import json
+from dataclasses import replace
+
+import icl_bench
+from icl_bench.search import export, menu, plan, run
+from icl_bench.search.audit import reorderings
+from icl_bench.search.path import Candidate
+from icl_bench.search.problem import problem_of
+from icl_bench.search.report.names import demo_count
+from icl_bench.search.report.words import headline
+from tests.simulated.routing import TOPICS, answering, ticket, tickets_in, write_routing_task
+from tests.simulated.searches import recorded_search
+
+TODAY = list(range(3000, 3006))
+TERSE = "Name the team."
+
+
+def put_on_the_menu(monkeypatch, candidate_of):
+    usual = menu.opening
+    monkeypatch.setattr(menu, "opening", lambda problem, path: [candidate_of(problem), *usual(problem, path)[:-1]])
+
+
+def check_reports_and_serving(study, server, name, is_of_the_pick):
+    """The reports replay and name the pick, and each way to get it gives the request that was measured."""
+    search, module = recorded_search(study.folder), {}
+    best = study.rows("decisions.csv")[1]
+    assert (best["k"], best["verdict"], float(best["accuracy"])) == (str(search.best.candidate.k), "better", 1)
+    assert search.recommended is search.best
+    assert search.tried[0].candidate == search.best.candidate
+    assert not search.suspects
+    assert all(each.change.value == 0 for each in reorderings(search.evidence))
+    assert headline(search) == f"{name} do better than your 6."
+    assert name in study.report("searches/tickets/standard.md")
+    study.cli("explore", "--no-open")
+    assert name in (study.folder / "reports/explorer.html").read_text("utf-8")
+    assert "--icl-check" not in study.replay_here("--icl-check")
+
+    exec(study.cli("prompt", "--python", with_stderr=False), module)
+    result, measured = icl_bench.load(study.folder), {}
+    for call in (call for call in server.calls if is_of_the_pick(call)):
+        measured[ticket(tickets_in(call.text)[1])] = call.body
+    assert len(measured) > search.best.change.n
+    for question, body in measured.items():
+        assert {"messages": result.messages(question), **module["PARAMETERS"]} == body
+        assert module["messages"](question) == body["messages"]
+    assert json.loads(study.cli("prompt", "--question", question, with_stderr=False)) == body["messages"]
+    return search, result
+
+
+def test_todays_demos_and_the_two_nearest(study, serve_directly, monkeypatch):
+    def is_right(demos, query):
+        has_its_topic = any((demo - query) % TOPICS == 0 for demo in demos)
+        return query % 2 == 0 or (demos[:6] == TODAY and has_its_topic)
+
+    put_on_the_menu(monkeypatch, lambda problem: Candidate("bm25", problem.today.k + 2, problem.today.rows))
+    server = serve_directly(answering(is_right))
+    study.record_here(server, *write_routing_task(study.folder, pool=60))
+
+    def is_of_the_pick(call):
+        demos = tickets_in(call.text)[0]
+        return len(demos) == 8 and demos[:6] == TODAY
+
+    search, result = check_reports_and_serving(study, server, "6 demos and 2 retrieved demos", is_of_the_pick)
+
+    assert search.best.candidate == Candidate("bm25", 8, search.today.rows)
+    assert demo_count(search.best.candidate) == "6 + 2 retrieved"
+    assert all(len(set(outcome.trial.demos)) == 8 for outcome in search.best.outcomes)
+    # Demo 3001 is of this topic too, but it is already shown.
+    assert tickets_in(str(result.messages(ticket(9001))))[0] in ([*TODAY, 6031, 6001], [*TODAY, 6001, 6031])
+
+
+def test_another_instruction(study, serve_directly, monkeypatch):
+    def with_a_terse_wording(cell):
+        today = cell.recipes[""]
+        cell.add_variant("terse", replace(today, prompt=replace(today.prompt, instruction=TERSE)))
+        return problem_of(cell)
+
+    def model(call):
+        return answering(lambda demos, query: query % 2 == 0 or TERSE in call.text)(call)
+
+    for module in (export, plan, run):
+        monkeypatch.setattr(module, "problem_of", with_a_terse_wording)
+    put_on_the_menu(monkeypatch, lambda problem: problem.today._replace(variant="terse"))
+    server = serve_directly(model)
+    study.record_here(server, *write_routing_task(study.folder))
+
+    search, result = check_reports_and_serving(study, server, "6 demos (terse)", lambda call: TERSE in call.text)
+
+    assert search.best.candidate == search.today._replace(variant="terse")
+    assert not search.shortest.candidate.variant
+    assert (result.outcomes["variant"] == "terse").sum() == sum(TERSE in call.text for call in server.calls)
+    assert result.messages(ticket(9001))[0]["content"].startswith(TERSE)
+    assert tickets_in(str(result.messages(ticket(9001))))[0] == TODAY
