@@ -40,10 +40,14 @@ class Reports:
 
     @classmethod
     def write(cls, folder: StudyFolder, fresh: Sequence[CellResult] = ()) -> Self:
-        # The lock keeps two runs that end together from each leaving out the other's cells.
-        with FileLock(folder.options.reports / ".reports.lock"):
-            reports = cls(folder, fresh)
-            write_files(reports.folder, reports._files, reports._obsolete())
+        target = folder.options.reports
+        try:
+            # The lock keeps two runs that end together from each leaving out the other's cells.
+            with FileLock(target / ".reports.lock"):
+                reports = cls(folder, fresh)
+                write_files(target, reports._files, reports._obsolete())
+        except OSError as error:
+            raise BenchError(f"Could not write the reports to {target}: {error.strerror}. No reply is lost.") from None
         return reports
 
     def differences(self) -> Iterator[str]:

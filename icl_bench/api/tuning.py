@@ -80,6 +80,9 @@ class Tuning:
         # The flags of this search must not reach the folder's other results.
         kept = {name: value for name in _KEPT_FOR_THE_RESULT if (value := getattr(options, name))}
         stored = StudyFolder(load_options(options.root, kept, options.root))
+        # The settings file can overrule those flags in a replay, and the reports must hold what a replay gives.
+        if (spec := stored.spec_of(self.spec.key, search=True)).entry != self.spec.entry:
+            search = stored.search(spec)
         reports = Reports.write(stored, [search])
         self.to_do = list(rows_to_fill_in(self.folder, search))
         return Result(stored, Names(*self.spec.key), reports)

@@ -1,7 +1,7 @@
 """Signs that a cell's replies would give a plausible wrong number."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from statistics import median
 
 from icl_bench.core import Outcome, Reply, Trial
@@ -30,26 +30,29 @@ def diagnose(
 ) -> str | None:
     """What makes the replies to a sample of so many queries unfit to score, if anything.
 
-    With `only_todays`, another prompt that fails is simply a poor one. Otherwise those with one demo must work too.
+    A study needs today's prompt and each with one demo to work. A search passes `only_todays`: another prompt that
+    fails is then simply a poor one, and a made-up label is a wrong answer, which other demos may mend.
     """
     answered = [outcome for outcome in outcomes if outcome.score.status != "overflow"]
     todays = [outcome for outcome in answered if outcome.trial.demos == cell.demos and not outcome.trial.variant]
     vital = todays if only_todays else [outcome for outcome in answered if len(outcome.trial.demos) == 1] + todays
-    if fault := _shortened(cell, answered) or _full_context(cell, todays if only_todays else answered):
+    if fault := _shortened(cell, answered, exactly=not only_todays) or _full_context(
+        cell, todays if only_todays else answered
+    ):
         return fault
     if len(given_up := list(cell.judging.given_up)) > len(vital):
         return cell.judging.fault(given_up)
     # A few replies of a recording that stopped early are no evidence.
-    if not only_todays and len(vital) >= min(queries, 100) and (fault := _unusable(cell, vital, tolerated)):
+    if not only_todays and len(vital) >= min(queries, 100) and (fault := _unusable(vital, tolerated)):
         return fault
     # Every prompt is measured against today's, whose replies are too few to show among the others.
-    if len(todays) >= min(queries, 8 if only_todays else 16) and (fault := _unusable(cell, todays, tolerated)):
+    excused = _made_up_labels(todays, cell.task.answers.labels) if only_todays else ()
+    if len(todays) >= min(queries, 8 if only_todays else 16) and (fault := _unusable(todays, tolerated, excused)):
         return f"with {f'all {len(cell.demos)}' if cell.demos else 'no'} demos, {fault}"
     return None
 
 
-def _unusable(cell: Cell, outcomes: Sequence[Outcome], tolerated: float) -> str | None:
-    excused = _made_up_labels(outcomes, cell.task.answers.labels)
+def _unusable(outcomes: Sequence[Outcome], tolerated: float, excused: Container[str] = ()) -> str | None:
     unusable = [
         one for one in outcomes if one.score.status in ("unreadable", "truncated") and one.reply.text not in excused
     ]
@@ -103,10 +106,10 @@ def _full_context(cell: Cell, outcomes: Sequence[Outcome]) -> str | None:
     )
 
 
-def _shortened(cell: Cell, outcomes: Sequence[Outcome]) -> str | None:
+def _shortened(cell: Cell, outcomes: Sequence[Outcome], *, exactly: bool) -> str | None:
     """A server can leave demos out in silence. Each query's prompt tokens, by set of demos, then show it.
 
-    Where a query was asked with each single demo, the counts must add up. Elsewhere they are compared with lengths.
+    `exactly`, they must add up where a query was asked with each single demo. Others are compared with lengths.
     """
     tokens: dict[str, dict[tuple[int, ...], int]] = defaultdict(dict)
     for trial, reply, _ in outcomes:
@@ -114,7 +117,7 @@ def _shortened(cell: Cell, outcomes: Sequence[Outcome]) -> str | None:
             tokens[trial.query][trial.demos] = reply.prompt_tokens
     singles, others = {(demo,) for demo in cell.demos}, []
     for query, counts in tokens.items():
-        if len(singles) < 2 or not singles <= counts.keys():
+        if not exactly or len(singles) < 2 or not singles <= counts.keys():
             others.append(query)
         elif fault := dropped_demos(counts):
             return fault

@@ -99,11 +99,9 @@ class Embeddings:
         scaled = (vectors / np.where(lengths > 0, lengths, 1)).astype(_STORED_TYPE)
         self._store({self._digest(_as_sent(text)): row.tobytes() for text, row in zip(texts, scaled, strict=True)})
 
-    def merge(self, other: "Embeddings") -> int:
-        """Add the vectors that only the other file has, whatever their model, and count them."""
-        before = len(self._vectors)
+    def merge(self, other: "Embeddings") -> None:
+        """Add the vectors that only the other file has, whatever their model."""
         self._store(other._vectors)
-        return len(self._vectors) - before
 
     def _store(self, vectors: dict[str, bytes]) -> None:
         if new := {digest: vector for digest, vector in vectors.items() if digest not in self._vectors}:

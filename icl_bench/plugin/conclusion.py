@@ -86,7 +86,8 @@ class SessionEnd:
                 self._lines.append(_GATE_PASSED[gate])
 
     def _conclude(self, session: pytest.Session) -> "Conclusion":
-        from icl_bench.api.conclusion import conclude, coverage_faults
+        from icl_bench.api.conclusion import conclude
+        from icl_bench.api.gates import coverage_faults
         from icl_bench.search.result import SearchResult
 
         results = [*self._studies.values(), *(SearchResult.described_by(*sent) for sent in self._searches.values())]

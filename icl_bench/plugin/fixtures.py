@@ -11,7 +11,8 @@ from icl_bench.api.folder import StudyFolder
 from icl_bench.core import BenchError, Outcome, Task
 from icl_bench.plugin.collection import arms_of, cell_of
 from icl_bench.store.outcomes import Arm
-from icl_bench.study.cell import RegradedError, StudyCell
+from icl_bench.store.upgrade import RegradedError
+from icl_bench.study.cell import StudyCell
 from icl_bench.study.experiment import Matrix
 
 if TYPE_CHECKING:

@@ -10,5 +10,5 @@
     race       who is asked next, and the picks   audit      demos that do harm in a set
     confirm    the looks, and when to stop        decision   the two verdicts
     result     all that is stored and reported    report/    the decision in words, and its detail
-    export     a pick as it ships
+    export     a pick as it ships                 recorded   where a stopped one goes on
 """

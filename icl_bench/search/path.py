@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple, Self, TypeVar
@@ -147,7 +147,7 @@ def read_path(cassette: Path) -> SearchPath | None:
 
 def write_path(cassette: Path, path: SearchPath) -> None:
     """In one step, so that a kill leaves the path before it."""
-    replace_records(cassette.with_suffix(".search.json"), [{"format": FORMAT, **msgspec.to_builtins(path)}])
+    replace_records(cassette.with_suffix(".search.json"), [{"format": FORMAT, **asdict(path)}])
 
 
 def merge_paths(our_cassette: Path, their_cassette: Path) -> None:

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 
-from icl_bench.core import Outcome, Trial
+from icl_bench.core import Outcome
 from icl_bench.engine.cell import Cell
 from icl_bench.engine.options import Options
 from icl_bench.engine.plan import Estimator, Plan, Usage
 from icl_bench.llm.prices import billed
-from icl_bench.search.path import TODAY, SearchPath, read_path
+from icl_bench.search.path import SearchPath
 from icl_bench.search.problem import Problem, problem_of, text_of
-from icl_bench.search.rounds import misfit, most_trials, trials_in
+from icl_bench.search.recorded import outcomes_along, path_to_resume
+from icl_bench.search.rounds import most_trials
 from icl_bench.search.schedule import Forecast, forecast
 
 _TEXTS_PER_EMBEDDING_CALL, _EMBEDDING_CALLS_FOR_SHORT_ROUNDS = 100, 16
@@ -34,30 +35,6 @@ class Caps:
         flags = [] if calls is None else [f"--icl-max-calls {calls}"]
         flags += [] if dollars is None else [f"--icl-budget {dollars:g}"]
         return cls(calls and calls // searches, dollars and dollars / searches, " or ".join(flags))
-
-
-def path_to_resume(cell: Cell) -> tuple[SearchPath | None, str | None]:
-    """The stored path if a recording would go on along it, or else the reason why it would start anew."""
-    path, cell.unanswerable = read_path(cell.cassette.path), {}
-    if path is None:
-        return None, None
-    if reason := misfit(problem_of(cell), path):
-        return None, reason
-    # Every round but the last was answered in full, so what they lack now is worded otherwise than it was.
-    earlier = replace(path, rounds=path.rounds[:-1]).asked_in_choosing()
-    trials = [Trial(query, cell.demos) for index, queries in earlier if index == TODAY for query in queries]
-    digests = {cell.request(trial).digest() for trial in trials}
-    if len(digests - cell.cassette.replies.keys() - path.unanswerable.keys()) > len(digests) / 2:
-        return None, "the wording of today's prompt has changed"
-    return path, None
-
-
-def outcomes_along(cell: Cell, path: SearchPath | None) -> list[Outcome]:
-    """Those that are recorded, and those whose request is known to get no reply."""
-    if path is None:
-        return []
-    cell.unanswerable = dict(path.unanswerable)
-    return cell.outcomes(trials_in(problem_of(cell), path))
 
 
 def problem_within(cell: Cell, caps: Caps, so_far: Sequence[Outcome]) -> Problem:

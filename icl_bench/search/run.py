@@ -17,8 +17,9 @@ from icl_bench.llm.faults import CapReachedError, StopError
 from icl_bench.search.decision import Decision, decide
 from icl_bench.search.evidence import Evidence, facts_of
 from icl_bench.search.path import TODAY, SearchPath, read_path, write_path
-from icl_bench.search.plan import Caps, outcomes_along, path_to_resume, problem_within
+from icl_bench.search.plan import Caps, problem_within
 from icl_bench.search.problem import problem_of
+from icl_bench.search.recorded import outcomes_along, path_to_resume
 from icl_bench.search.result import OutdatedSearchError, SearchResult
 from icl_bench.search.rounds import departure, missing_rows, search
 from icl_bench.search.schedule import forecast

@@ -81,7 +81,7 @@ class CellResult(ABC):
 
     def description(self) -> dict[str, Any]:
         """All but the text of the rows. An arm can be complete with none, as a curve is when no query is easy."""
-        return {**msgspec.to_builtins(replace(self, rows={})), "rows": list(self.rows)}
+        return {**asdict(replace(self, rows={})), "rows": list(self.rows)}
 
     @classmethod
     def described_by(cls, description: dict[str, Any], texts: Iterable[str]) -> Self:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 from math import inf
 from pathlib import Path
@@ -167,7 +167,7 @@ class Run:
     def store_settings(self) -> None:
         """In today's format, which tells an older icl-bench that the lines after it are not damaged but newer."""
         if FORMAT not in read_records(self.folder / SETTINGS_FILE, lambda line: line.get("format")):
-            append_records(self.folder / SETTINGS_FILE, {"format": FORMAT, **msgspec.to_builtins(self.settings)})
+            append_records(self.folder / SETTINGS_FILE, {"format": FORMAT, **asdict(self.settings)})
 
     def remember(self, entry: Entry) -> None:
         """Add a line to the settings file, unless it would say nothing new."""
@@ -183,7 +183,7 @@ class Run:
             is_known = [old for old in same_size if not old.unfinished][-1:] == [entry]
         if not is_known:
             self.store_settings()
-            values = msgspec.to_builtins(entry).items()
+            values = asdict(entry).items()
             not_default = {name: value for name, value in values if value != getattr(Entry, name, None)}
             append_records(self.folder / SETTINGS_FILE, {"format": FORMAT, **not_default})
             self.lines.append(entry)

@@ -14,14 +14,13 @@ from icl_bench.core import BenchError
 from icl_bench.llm.cassette import Cassette
 from icl_bench.store import FORMAT
 from icl_bench.store.outcomes import COLUMNS, HEADER, Arm, csv_lines
-from icl_bench.tasks import WORDING, TaskFiles
+from icl_bench.tasks import FIRST_WORDING, WORDING, TaskFiles
 
 if TYPE_CHECKING:
     from icl_bench.store.runs import Entry, Run
 
 Stored = dict[str, Any]
 
-_FIRST_WORDING = 1  # tasks/own knows the rules of each wording
 _EXPERIMENTS = {
     "study": [
         *("matrix", "all_demos", "one_random", "one_positive", "random_k", "add_positive", "add_negative"),
@@ -46,7 +45,7 @@ def settings_line(line: Stored, file: Path) -> Stored:
         groups = {"study": True, "advice": line.get("controls") or line.get("task"), "controls": line.get("controls")}
         line.setdefault("experiments", [name for group in groups if groups[group] for name in _EXPERIMENTS[group]])
     if line.get("task") and "wording" not in line:
-        line |= {"wording": _FIRST_WORDING, "old_grades": True}
+        line |= {"wording": FIRST_WORDING, "old_grades": True}
     return line
 
 
@@ -105,13 +104,23 @@ def unlisted_cassettes(run: "Run") -> list[tuple[str, str]]:
 def wording_of(run: "Run", dataset: str) -> int:
     """The wording under which a run began a user's task, and which its study keeps."""
     if first := next((line for line in run.lines if line.dataset == dataset), None):
-        return first.wording or _FIRST_WORDING
-    return _FIRST_WORDING if any(name == dataset for name, _ in unlisted_cassettes(run)) else WORDING
+        return first.wording or FIRST_WORDING
+    return FIRST_WORDING if any(name == dataset for name, _ in unlisted_cassettes(run)) else WORDING
 
 
 def wording_to_read(run: "Run", files: TaskFiles, *, search: bool) -> int:
     """Format 1 had neither the search nor prompt files, so they have no recording to stay true to."""
     return WORDING if search or files.prompt else wording_of(run, files.name)
+
+
+class RegradedError(BenchError):
+    """An arm that format 1 recorded would now choose other demos. It is left out, and fails nothing."""
+
+    def __init__(self, cell: str, experiment: str, record_command: str) -> None:
+        super().__init__(
+            f"{cell}: {experiment} is left out. The first release made this recording, and the demos that "
+            f"today's grading calls positive lead to prompts that it lacks. To record them:\n  {record_command}"
+        )
 
 
 def was_finished_under_old_grades(run: "Run", entry: "Entry", experiment: str) -> bool:

@@ -19,10 +19,6 @@ from icl_bench.study.result import StudyResult, Tallies
 _MOST_FIELDS = 60  # a model can invent any number
 
 
-class RegradedError(BenchError):
-    """An arm that the first release recorded would now choose other demos. It is left out, and fails nothing."""
-
-
 class ArmPlayer(Player):
     """An experiment may be the user's own, so all that it asks and returns is checked."""
 
@@ -154,11 +150,7 @@ class StudyCell:
         spec, experiment, unanswered = self.spec, player.arm.experiment, self.cell.unanswered(player.trials)
         follows_grades = player.rounds_begun > 1 and not self._failures
         if follows_grades and upgrade.was_finished_under_old_grades(spec.run, spec.entry, experiment):
-            return RegradedError(
-                f"{spec.id}: {experiment} is left out. The first release made this recording, and the demos that "
-                "today's grading calls positive lead to prompts that it lacks. To record them:\n  "
-                f"{spec.record_command}"
-            )
+            return upgrade.RegradedError(spec.id, experiment, spec.record_command)
         if overflow := next(filter(None, map(self._overflow_of, unanswered)), None):
             return BenchError(f"{spec.id}: prompts overflow the model's context {overflow}. {self._what_fits()}")
         if why := why_unanswered(self.cell, unanswered, self._failures):

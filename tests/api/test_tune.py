@@ -159,3 +159,30 @@ def test_a_dataframe_that_is_refused_leaves_the_recorded_rows(tmp_path, serve_di
     assert result.messages({"question": float("nan")}) == result.messages("")
     with pytest.raises(icl_bench.BenchError, match="not None"):
         result.messages(None)
+
+
+def test_the_reports_are_those_of_a_replay_where_the_settings_file_has_other_values(study, serve_directly):
+    write_routing_task(study.folder, queries=60)
+    (study.folder / "pyproject.toml").write_text("[tool.icl-bench]\nmargin = 3\nprice-in = 10\nprice-out = 10\n")
+    files, url = [study.folder / name for name in ("tickets.csv", "demos.csv")], serve_directly(NEEDS_EACH_TEAM).url
+
+    icl_bench.tune(*files, model=MODEL, base_url=url, study=study.folder, margin=15, price_in=1, price_out=1)
+
+    written = study.files("reports")
+    study.pytest()
+    assert study.files("reports") == written
+
+
+def test_reports_that_cannot_be_written_lose_no_reply(study, serve_directly):
+    write_routing_task(study.folder, queries=60)
+    server, blocked = serve_directly(NEEDS_EACH_TEAM), study.folder / "reports/README.md"
+    blocked.mkdir(parents=True)
+    settings = {"model": MODEL, "base_url": server.url, "study": study.folder, "demo_count": 3}
+
+    with pytest.raises(icl_bench.BenchError, match="Could not write the reports"):
+        icl_bench.tune(study.folder / "tickets.csv", **settings)
+    calls = len(server.calls)
+    blocked.rmdir()
+
+    assert len(icl_bench.tune(study.folder / "tickets.csv", **settings).decisions)
+    assert len(server.calls) == calls

@@ -136,24 +136,13 @@ def test_half_of_the_replies_may_be_unusable(planted, serve):
     planted.run(serve(lambda call: "" if read(call).query % 2 else honest(call)))
 
 
-@pytest.mark.parametrize(
-    ("labels", "reply", "is_scored"),
-    [(20, "own-{}", True), (19, "own-{}", False), (20, "unsure", False), (20, "I cannot place {}", False)],
-    ids=["many labels", "fewer labels", "the same for every query", "no label's form"],
-)
-def test_made_up_labels_are_only_wrong_where_there_are_many_real_ones(
-    planted, serve_directly, labels, reply, is_scored
-):
+def test_made_up_labels_fail_a_study_however_many_real_ones_there_are(planted, serve_directly):
     for name, mark, count in (("planted", "#", 60), ("demos", "@", 2)):
-        rows = "".join(f"Item {mark}{n},topic{chr(97 + n % labels)}\n" for n in range(1, count + 1))
+        rows = "".join(f"Item {mark}{n},topic{chr(97 + n % 20)}\n" for n in range(1, count + 1))
         (planted.folder / f"{name}.csv").write_text(f"question,answer\n{rows}")
-    server = serve_directly(lambda call: reply.format(read(call).query))
+    server = serve_directly(lambda call: f"own-{read(call).query}")
 
-    if is_scored:
-        (outcomes,) = planted.run(server, ["all_demos"], kind="label").values()
-        assert [outcome.score.status for outcome in outcomes] == ["unreadable"] * 60
-    else:
-        assert "hold no answer" in planted.fault(server, ["all_demos"], kind="label")
+    assert "hold no answer" in planted.fault(server, ["all_demos"], kind="label")
 
 
 @pytest.mark.parametrize(

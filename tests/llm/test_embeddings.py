@@ -145,5 +145,6 @@ def test_merging_adds_what_is_new(store, tmp_path):
     store.add(["a"], np.array([[1.0, 0]]))
     other.add(["a", "b"], np.array([[0, 1.0], [0, 1.0]]))
 
-    assert store.merge(other) == 1
+    store.merge(other)
+
     assert Embeddings(store.path, "small").vectors(["a", "b"]).tolist() == [[1, 0], [0, 1]]

@@ -98,3 +98,12 @@ def test_where_verdicts_change_the_arms_that_would_need_new_prompts_are_left_out
     assert float(figures["all_demos"]) == float(figures["one_expected"]) == 1
     assert "add_positive is left out" in output
     assert "add_positive" in {arm.experiment for arm in summary_of(study, MODEL).result.missing_arms}
+
+
+def test_reports_written_from_its_outcomes_are_those_of_a_replay(study):
+    study.cli("report")
+    written = study.files("reports")
+
+    study.pytest()
+
+    assert study.files("reports") == written

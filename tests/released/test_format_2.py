@@ -105,3 +105,12 @@ def test_its_picks_serve_the_same_messages(study, dataset):
     result = icl_bench.load(study.folder, dataset)
 
     assert {question: result.messages(question) for question in SERVED[dataset]} == SERVED[dataset]
+
+
+def test_reports_written_from_its_outcomes_are_those_of_a_replay(study):
+    study.cli("report")
+    written = study.files("reports")
+
+    study.pytest()
+
+    assert study.files("reports") == written

@@ -5,7 +5,8 @@ import csv
 import pytest
 
 from icl_bench.core import BenchError
-from tests.simulated.routing import ticket, tickets_in, write_routing_task
+from tests.simulated.routing import team, ticket, tickets_in, write_routing_task
+from tests.simulated.server import completion
 
 TOPICS = 30
 
@@ -50,3 +51,14 @@ def test_other_unreadable_replies_stop_it_after_eight_calls(study, serve_directl
         study.record_here(server, *write_task(study.folder))
 
     assert len(server.calls) == 8
+
+
+def test_a_server_that_counts_the_same_tokens_in_every_prompt_stops_no_search(study, serve_directly):
+    def model(call):
+        return completion(call, team(tickets_in(call.text)[1])) | {
+            "usage": {"prompt_tokens": 9, "completion_tokens": 1}
+        }
+
+    study.record_here(serve_directly(model), *write_routing_task(study.folder, demos=2))
+
+    assert {float(row["accuracy"]) for row in study.rows("decisions.csv") if row["accuracy"]} == {1}

@@ -1,0 +1,84 @@
+"""What can fail a run besides its tests. Each gate gives its faults as sentences, and passes if there are none."""
+
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+from icl_bench.api.reports import Reports
+from icl_bench.api.stored import results_in
+from icl_bench.reporting.comparison import Comparison, compare, comparison_table
+from icl_bench.reporting.formats import percent, with_interval
+from icl_bench.search.result import SearchResult
+from icl_bench.store.results import CellResult
+from icl_bench.store.runs import Run
+from icl_bench.study.catalog import BUILT_IN_EXPERIMENTS
+from icl_bench.study.result import StudyResult
+
+_MOST_DIFFERENCES, _NAMED_QUERIES = 8, 50
+
+
+def check_faults(reports: Reports, replayed: Sequence[CellResult], cassettes: Path) -> list[str]:
+    """--icl-check: the reports on disk must be what replay gives."""
+    differences = [*reports.differences(), *_unreplayed(reports, replayed, cassettes)]
+    if not differences:
+        return []
+    if len(differences) > _MOST_DIFFERENCES:
+        differences[_MOST_DIFFERENCES:] = [f"... and {len(differences) - _MOST_DIFFERENCES} more files"]
+    return [*differences, "The reports are not what replay gives. To update them, run again without --icl-check."]
+
+
+def _unreplayed(reports: Reports, replayed: Sequence[CellResult], cassettes: Path) -> Iterator[str]:
+    infos = {result.info.key: result.info for result in replayed if isinstance(result, StudyResult)}
+    recorded = {(line.search, run.settings.name, *line.key) for run in Run.read_all(cassettes) for line in run.lines}
+    for result in (*reports.searches, *(cell.result for cell in reports.studies)):
+        is_search, key = isinstance(result, SearchResult), result.info.key
+        if (is_search, *key) not in recorded:
+            yield f"{result.path_of(reports.folder, key)} has no recording: delete it, and the .csv beside it"
+        elif not is_search and infos.get(key, result.info) != result.info:
+            yield f"{result.path_of(reports.folder, key)} holds other queries or experiments than this replay"
+
+
+def coverage_faults(results: Sequence[CellResult], asserted: Collection[str], searches_not_run: int) -> list[str]:
+    """In a run of every benchmark, each experiment must have one, and each built-in metric must be asserted on."""
+    without_benchmark = {arm.experiment for result in results for arm in result.missing_arms}
+    if searches_not_run:
+        without_benchmark.add("the search")
+    run = {arm.experiment for result in results for arm in result.rows} & BUILT_IN_EXPERIMENTS.keys()
+    metrics = {metric for name in run for metric in BUILT_IN_EXPERIMENTS[name].metrics or [name]}
+    if unchecked := sorted(without_benchmark | metrics.difference(asserted)):
+        return [f"No benchmark checks {', '.join(unchecked)}. Restore the missing file of benchmarks/."]
+    return []
+
+
+def check_baseline(folder: Path, results: Sequence[CellResult]) -> tuple[list[str], list[str]]:
+    """--icl-baseline: accuracy must not be significantly below that in saved reports.
+
+    Each run is compared with the saved run that has the same name or, if only one is saved, with that one.
+    Returns the faults, and lines that set the picked prompts and their costs beside the saved ones.
+    """
+    saved_runs = filter(None, map(results_in, [folder, *sorted(folder.glob("*/"))]))
+    baseline = {run[0].info.key.run: run for run in saved_runs}
+    if not baseline:
+        return [f"--icl-baseline {folder} holds no reports. Give a copy of a reports folder."], []
+    if not results:
+        return ["Nothing was scored, so nothing could be compared with the baseline."], []
+    faults, lines = [], []
+    for name in sorted({result.info.key.run for result in results}):
+        saved = baseline.get(name) or (next(iter(baseline.values())) if len(baseline) == 1 else [])
+        comparisons = compare(saved, [result for result in results if result.info.key.run == name], corrected=True)
+        if not comparisons:
+            faults.append(f"The baseline shares no queries with {name}. Point --icl-baseline at one run's folder.")
+        faults.extend(f"{name}, {_on_drop(one)}" for one in comparisons if one.change.high < 0)
+        if picks := [one for one in comparisons if any(one.costs)]:
+            lines.append(f"The picks of {name} (B) beside the baseline's (A):\n{comparison_table(picks)}\n")
+    return faults, lines
+
+
+def _on_drop(drop: Comparison) -> str:
+    worse = ", ".join(drop.lost[:_NAMED_QUERIES])
+    if len(drop.lost) > _NAMED_QUERIES:
+        worse += f" and {len(drop.lost) - _NAMED_QUERIES} more"
+    return (
+        f"{drop.dataset}, {drop.strategy}: {drop.metric} fell from {percent(drop.before)}% to "
+        f"{percent(drop.after)}%, by {with_interval(drop.change, signed=True)} points. "
+        f"Queries that got better: {len(drop.won)}. Queries that got worse: {worse}."
+    )
