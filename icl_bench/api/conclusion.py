@@ -106,5 +106,8 @@ def _closing_lines(results: Sequence[CellResult], reports: Reports) -> Iterator[
     if in_full and (unusable := findings.on_unusable_replies(studies)):
         yield unusable
     for search in searches:
-        yield f"\n{search.info.key.run}\n{words.decision_text(search)}\n" if in_full else words.decision_line(search)
+        if in_full:
+            yield f"\n{search.info.key.run}\n{words.decision_text(search, reports.flags_for(search))}\n"
+        else:
+            yield words.decision_line(search)
     yield from reports.outdated_lines()

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 Wanted = Mapping[CellSpec, Sequence[Arm]]
 NEW_STUDY = "icl-study"  # the folder that `tune` makes
+_PLACES = ("cassettes", "reports", "base_url", "embedding_url")
 
 
 def is_study(folder: Path) -> bool:
@@ -62,6 +63,11 @@ class StudyFolder:
     def under(self, **options: Any) -> "StudyFolder":
         """The same folder under other options. Unless they say so, it neither records nor plans."""
         return StudyFolder(replace(self.options, **{"record": False, "plan": False, **options}), self._find_hook)
+
+    def without_flags(self) -> "StudyFolder":
+        """The folder as a plain replay sees it, but for where things are."""
+        kept = {name: value for name in _PLACES if (value := getattr(self.options, name))}
+        return StudyFolder(load_options(self.options.root, kept, self.options.root), self._find_hook)
 
     # What is selected
 
@@ -196,6 +202,11 @@ class StudyFolder:
         if isinstance(recorded := self._searched.get(spec.key), BenchError):
             raise recorded
         return recorded or run_search(self.cell(spec))
+
+    def reopen_search(self, key: CellKey) -> "SearchResult":
+        """The flags of a command do not reach a search that it does not run."""
+        folder = self if key in (spec.key for spec in self.searches) else self.without_flags()
+        return folder.search(folder.spec_of(key, search=True))
 
     @cached_property
     def _playback(self) -> "Playback | None":

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +79,8 @@ def _file_for(option: str, value: Any, task: str) -> tuple[str, str] | None:
         return f"{stem}.jsonl", json_lines(value.reset_index(drop=not is_index_a_column))
     if option == "prompt" and isinstance(value, list | dict):
         return f"{stem}.json", json.dumps(value, indent=1, ensure_ascii=False)
+    if option in ("queries", "demos", "pool", "unlabelled") and not isinstance(value, str | PathLike):
+        raise BenchError(f"`{option}` must be a path or a DataFrame, such as pd.DataFrame({option}).")
     return None
 
 

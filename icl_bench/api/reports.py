@@ -32,7 +32,7 @@ class Reports:
             self.folder,
             (one for one in fresh if isinstance(one, SearchResult)),
             (CellKey(run.settings.name, *key) for run in runs for key in run.searches),
-            lambda key: folder.search(folder.spec_of(key, search=True)),
+            folder.reopen_search,
         )
         self._results: list[CellResult] = [*studies, *self.searches]
         names = sorted({result.info.key.run for result in self._results})
@@ -52,6 +52,16 @@ class Reports:
 
     def differences(self) -> Iterator[str]:
         return differences(self.folder, self._files, self._obsolete())
+
+    def flags_for(self, search: SearchResult) -> list[str]:
+        """What `icl-bench prompt` needs to tell a search from the others on its dataset."""
+        key, flags = search.info.key, []
+        rivals = [other.info.key for other in self.searches if other.info.dataset == key.dataset]
+        if any(rival.run != key.run for rival in rivals):
+            flags += ["--model", key.run]
+        if any(rival.strategy != key.strategy for rival in rivals):
+            flags += ["--strategy", key.strategy]
+        return flags
 
     def outdated_lines(self) -> Iterator[str]:
         for info in (cell.info for cell in self.studies if cell.info.outdated):

@@ -23,7 +23,7 @@ from icl_bench.search.report.pages import decisions_csv
 from icl_bench.search.report.remarks import sentences
 from icl_bench.search.report.table import decision_table
 from icl_bench.store.outcomes import plain_text
-from icl_bench.store.results import CellInfo, CellResult
+from icl_bench.store.results import CellResult
 from icl_bench.study.report import findings
 from icl_bench.study.report.pages import SUMMARY_COLUMNS
 from icl_bench.tasks import DECODER
@@ -41,7 +41,7 @@ class Result:
         self._searches = [search for search in reports.searches if search.info.key in wanted]
         self._cells = [cell for cell in reports.studies if cell.info.key in wanted]
         self._outdated = [key for key in reports.outdated_searches if key in wanted]
-        self._all_searches = [search.info.key for search in reports.searches]
+        self._flags_for = reports.flags_for
         self._shipped: dict[tuple[str | None, bool], Shipped] = {}
 
     @property
@@ -88,7 +88,9 @@ class Result:
         return self._shipped[pick, unconfirmed].served.prompt(asked)
 
     def __repr__(self) -> str:
-        decisions = (words.decision_text(search, self._flags_for(search.info)) for search in self._searches)
+        root = self._folder.options.root
+        where = [] if find_study(Path.cwd()) == root else ["--study", str(root)]
+        decisions = (words.decision_text(search, where + self._flags_for(search)) for search in self._searches)
         return "\n\n".join([*decisions, *map(terminal_text, self._remarks())])
 
     def _repr_html_(self) -> str:
@@ -105,16 +107,6 @@ class Result:
     def _remarks(self) -> Iterator[str]:
         yield from map(words.on_outdated, self._outdated)
         yield from (f"{', '.join(cell.info.key)}: {findings.on_advice(cell)}" for cell in self._cells)
-
-    def _flags_for(self, info: CellInfo) -> list[str]:
-        """What `icl-bench prompt` needs, in the working folder, to find this search."""
-        root, rivals = self._folder.options.root, [key for key in self._all_searches if key.dataset == info.dataset]
-        flags = [] if find_study(Path.cwd()) == root else ["--study", str(root)]
-        if any(key.run != info.key.run for key in rivals):
-            flags += ["--model", info.key.run]
-        if any(key.strategy != info.strategy for key in rivals):
-            flags += ["--strategy", info.strategy]
-        return flags
 
 
 def load(

@@ -19,8 +19,6 @@ from icl_bench.tasks import BUILT_IN
 
 Rows = pd.DataFrame | str | PathLike[str]
 
-_KEPT_FOR_THE_RESULT = ("cassettes", "reports", "base_url", "embedding_url")
-
 
 def tune(
     queries: Rows,
@@ -73,13 +71,10 @@ class Tuning:
         self.to_do: list[str] = []  # what the user must do after `run`
 
     def run(self) -> Result:
-        options = self.folder.options
-        write_new_files(files_lacking(options.root))
+        write_new_files(files_lacking(self.folder.options.root))
         self.folder.record(self._wanted)
         search = self.folder.search(self.spec)
-        # The flags of this search must not reach the folder's other results.
-        kept = {name: value for name in _KEPT_FOR_THE_RESULT if (value := getattr(options, name))}
-        stored = StudyFolder(load_options(options.root, kept, options.root))
+        stored = self.folder.without_flags()  # those of this search must not reach the folder's other results
         # The settings file can overrule those flags in a replay, and the reports must hold what a replay gives.
         if (spec := stored.spec_of(self.spec.key, search=True)).entry != self.spec.entry:
             search = stored.search(spec)

@@ -29,6 +29,7 @@ def merge_run(other: Run, cassettes: Path) -> Merged:
     if run.settings != other.settings:
         raise BenchError(f"{other.folder} and {folder} were recorded with other settings, so they are not one run.")
     added = differing = 0
+    our_searches = set(run.searches)  # a search's line must be that of the path which stays
     with run.locked():
         if not Run.read(folder):
             run.store_settings()
@@ -38,10 +39,11 @@ def merge_run(other: Run, cassettes: Path) -> Merged:
             for digest, reply in theirs.replies.items():
                 ours.add(digest, reply)
                 differing += ours.replies[digest].text != reply.text
-            merge_paths(ours.path, theirs.path)
+            if merge_paths(ours.path, theirs.path):
+                our_searches.discard(key)
         Embeddings(run.embeddings_path, "").merge(Embeddings(other.embeddings_path, ""))
         for cell in other.lines:
-            if not cell.search or cell.key not in run.searches:
+            if not cell.search or cell.key not in our_searches:
                 run.remember(cell)
     return Merged(added, differing)
 

@@ -70,7 +70,7 @@ def export(arguments: Namespace) -> None:
             raise BenchError(f"Cannot export to {path}: give a new file whose name ends in .jsonl.")
     folder, results = _named(arguments)
     if not (studies := [result for result in results if isinstance(result, StudyResult)]):
-        raise BenchError("Only a search is recorded for it, and this needs the study. Record without --icl-search.")
+        raise BenchError("Only a search is recorded for it. Record the study: `pytest benchmarks --icl-record`.")
     need_one("dataset", "DATASET", (result.info.dataset for result in studies))
     need_one("model", "--model", (result.info.settings.name for result in studies))
     result = studies[0]  # the paper's labels are those of `cot`, which sorts first
@@ -89,7 +89,7 @@ def export(arguments: Namespace) -> None:
         arguments.demos.write_text(_json_lines(cell.task.demos, cell.task, as_demos=True))
     write = arguments.output.write_text if arguments.output else sys.stdout.write
     write(_json_lines(chosen, cell.task, as_demos=False))
-    print(f"Exported {len(chosen)} of {census}.", file=sys.stderr)
+    print(f"Exported {len(chosen)} queries. There are {census}.", file=sys.stderr)
 
 
 def _json_lines(rows: Iterable[Row], task: Task, *, as_demos: bool) -> str:

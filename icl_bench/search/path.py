@@ -150,8 +150,10 @@ def write_path(cassette: Path, path: SearchPath) -> None:
     replace_records(cassette.with_suffix(".search.json"), [{"format": FORMAT, **asdict(path)}])
 
 
-def merge_paths(our_cassette: Path, their_cassette: Path) -> None:
-    """Our path stays, unless theirs has gone on with the same picks."""
+def merge_paths(our_cassette: Path, their_cassette: Path) -> bool:
+    """Our path stays, unless theirs has gone on with the same picks. Returns whether theirs was taken."""
     ours, theirs = read_path(our_cassette), read_path(their_cassette)
     if theirs and (ours is None or (ours.rounds == theirs.rounds and theirs.calls > ours.calls)):
         write_path(our_cassette, theirs)
+        return True
+    return False

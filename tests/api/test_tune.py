@@ -105,7 +105,7 @@ def test_the_command_names_its_own_flag_as_the_cap_that_stopped_it(tmp_path, ser
     write_routing_task(tmp_path, queries=400)
     command = [*TUNE, "--margin", 5, "--base-url", serve_directly(NEEDS_EACH_TEAM).url, "--yes"]
     assert (
-        "\nStopped at --max-calls 320. Raise it and run again to go on.\n"
+        "\nStopped, since the next step does not fit --max-calls 320. Raise it and run again to go on.\n"
         in run(tmp_path, *command, "--max-calls", 320)[0]
     )
     assert "Stopped" not in run(tmp_path, *command)[0]
@@ -186,3 +186,8 @@ def test_reports_that_cannot_be_written_lose_no_reply(study, serve_directly):
 
     assert len(icl_bench.tune(study.folder / "tickets.csv", **settings).decisions)
     assert len(server.calls) == calls
+
+
+def test_rows_that_are_neither_a_path_nor_a_dataframe_are_refused(tmp_path):
+    with pytest.raises(icl_bench.BenchError, match="`queries` must be a path or a DataFrame"):
+        icl_bench.tune([{"question": "Why?", "answer": "no"}] * 50, model=MODEL, study=tmp_path)

@@ -2,6 +2,8 @@
 
 import csv
 import json
+import re
+import shlex
 import shutil
 import time
 from io import StringIO
@@ -116,7 +118,7 @@ def test_a_cap_holds_and_a_larger_one_confirms_the_same_picks(study, serve_direc
 def test_the_cap_that_stopped_a_search_is_named_until_the_search_is_finished(study, serve_directly, flag, cap):
     server = serve_directly(NEEDS_EACH_TEAM)
     flags = [*write_routing_task(study.folder, queries=400), *PRICES, "--icl-margin", "5"]
-    sentence = f"Stopped at {flag} {cap}. Raise it and run again to go on."
+    sentence = f"Stopped, since the next step does not fit {flag} {cap}. Raise it and run again to go on."
 
     assert sentence in study.record_here(server, *flags, flag, cap)
     assert sentence in study.replay_here()
@@ -271,3 +273,35 @@ def test_unlabelled_rows_are_labelled_only_where_the_prompts_differ(study, serve
     shortest = picks(study)["shortest"]
     assert float(shortest["estimate"]) == pytest.approx(-5 / 100)
     assert (shortest["accuracy"], len(server.calls)) == ("", asked)
+
+
+def test_merging_keeps_the_settings_of_the_latest_search(searched, serve_directly, tmp_path):
+    write_rows(searched.folder / "others.csv", range(4500, 4506))
+    flags = ["--icl-search", "--icl-queries", "tickets.csv", "--icl-demos", "others.csv", "--icl-margin", "15"]
+    searched.record_here(serve_directly(NEEDS_EACH_TEAM), *flags)
+    decided = searched.rows("decisions.csv")
+    shutil.move(searched.folder / "cassettes", tmp_path / "theirs")
+    shutil.rmtree(searched.folder / "reports")
+
+    searched.cli("cassettes", "--merge", tmp_path / "theirs")
+    searched.replay_here()
+
+    assert searched.rows("decisions.csv") == decided
+
+
+def test_a_study_with_other_flags_leaves_the_search_as_it_is(searched, serve_directly):
+    searches = searched.files("reports/simulated/searches")
+    flags = ["--icl-queries", "tickets.csv", "--icl-demo-count", "2", "--icl-limit", "4", "--icl-margin", "1"]
+
+    searched.record_here(serve_directly(NEEDS_EACH_TEAM), *flags)
+
+    assert searches
+    assert searched.files("reports/simulated/searches") == searches
+
+
+def test_the_next_command_finds_its_search_among_those_of_other_models(recording, searched, serve_directly):
+    said = searched.record_here(serve_directly(NEEDS_EACH_TEAM), *recording[1], model="other")
+
+    for text in (said, searched.report("recommendation.md")):
+        (command,) = re.findall(r"Next: `?icl-bench ([^`\n]+)", text)
+        assert "is within" in searched.cli(*shlex.split(command))

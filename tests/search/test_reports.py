@@ -123,6 +123,8 @@ def test_beside_retrieval_stands_the_nearest_rows_label():
     assert result_of(run).without_a_model.value == pytest.approx(copied)
     assert copied >= run.best.accuracy
     assert decision_table(result_of(run))[1][3][:3] == ["no model", "nearest row's label", f"{copied:.1%}"]
+    own_grader = replace(result_of(run).info, grading="exact, pytest_icl_grade")
+    assert replace(result_of(run), info=own_grader).without_a_model is None
 
 
 def one_answer_to_all():

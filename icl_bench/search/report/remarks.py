@@ -52,6 +52,8 @@ def _what_was_tested(search: SearchResult) -> str:
     spent, answered = counted(len(search.outcomes), "call"), [o.reply for o in search.outcomes if not overflowed(o)]
     if search.info.prices and (tokens := mean_tokens(answered)):
         spent += f", {dollars(len(answered) * cost(search.info.prices, tokens))}"
+    if search.info.grading.startswith("judge"):
+        spent += ", not counting the judge's"
     shortest, best = (decision.change.n for decision in search.decisions)
     if not shortest and not best:
         return f"Nothing has been tested yet. {spent}."
@@ -175,7 +177,7 @@ def _how_to_go_on(search: SearchResult) -> Iterator[str]:
     if any(decision.cut_short for decision in search.decisions) and not search.path.finished:
         holds = "The verdicts above hold. " if all(decision.confirmed for decision in search.decisions) else ""
         if cap := search.path.stopped_at:
-            yield f"{holds}Stopped at {cap}. Raise it and run again to go on."
+            yield f"{holds}Stopped, since the next step does not fit {cap}. Raise it and run again to go on."
         else:
             yield f"{holds}Stopped before its end. Run it again to go on, and raise any cap."
     elif not search.recommended and not search.nothing_works and has_forecast:

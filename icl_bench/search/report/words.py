@@ -119,6 +119,11 @@ def prompt_command(search: SearchResult, flags: Sequence[str] = ()) -> str:
     return shlex.join(["icl-bench", "prompt", search.info.dataset, *pick, *flags])
 
 
+def full_prompt_command(search: SearchResult) -> str:
+    """For a page, which may be read when the study holds other searches too."""
+    return prompt_command(search, ["--model", search.info.key.run, "--strategy", search.info.strategy])
+
+
 def on_pick(search: SearchResult, decision: Decision) -> str:
     """One pick, as `icl-bench prompt` introduces it."""
     verdicts = {
