@@ -1,5 +1,6 @@
 """The pytest plugin, which a study's conftest.py loads. The only code that knows pytest."""
 
+import gc
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,22 @@ class _Hooks:
         """
 
 
+class _FewerCollections:
+    """Replay makes many small objects that all live on, which the garbage collector would scan again and again."""
+
+    def __init__(self) -> None:
+        self._benchmarks_ran = False
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if "experiment" in report.keywords:
+            self._benchmarks_ran = True
+            gc.set_threshold(100_000, 2, 2)
+
+    def pytest_sessionfinish(self) -> None:
+        if self._benchmarks_ran:
+            gc.freeze()  # pytest and Python would scan them several times more on the way out
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("icl-bench", "few-shot study (also settable in [tool.icl-bench] of pyproject.toml)")
     for name in DECLARED:
@@ -48,7 +65,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
     try:
         folder = StudyFolder(_options_of(config), find_hook)
-        roles: list[object] = [Collection(folder), Fixtures(folder)]
+        roles: list[object] = [Collection(folder), Fixtures(folder), _FewerCollections()]
         if folder.options.plan or folder.options.record:
             run_in_one_process(config)
             roles.append(PlanInsteadOfTests(folder) if folder.options.plan else RecordBeforeTests(folder))

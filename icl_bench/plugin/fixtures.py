@@ -1,6 +1,5 @@
 """The benchmarks' fixtures, and the way of their outcomes onto the test reports."""
 
-import gc
 import json
 from collections.abc import Generator
 from typing import TYPE_CHECKING
@@ -42,10 +41,6 @@ class Fixtures:
         self._open: StudyCell | None = None
         self._sent: set[Arm] = set()
         self._reported_faults: set[str] = set()
-
-    def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        if cell_of(item):  # many small objects that all live on, which the collector would scan again and again
-            gc.set_threshold(100_000, 2, 2)
 
     @pytest.fixture
     def cell(self, request: pytest.FixtureRequest) -> StudyCell:
