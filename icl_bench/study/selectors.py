@@ -1,7 +1,9 @@
 """Ways to pick demos without the query's gold answer. Whatever learns from outcomes is cross-validated."""
 
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from icl_bench.core import Outcome, Trial
 from icl_bench.engine.loop import Rounds
@@ -11,6 +13,7 @@ from icl_bench.study.experiment import FOLDS, Matrix, Sample, single_demos, tria
 NEIGHBOURS = 10
 # Neighbours come from this many queries at most, which keeps the time linear in the queries.
 NEIGHBOUR_POOL = 1000
+_TEXTS_AT_ONCE = 256
 
 
 def most_similar(texts: Sequence[str], pool: Sequence[str], top: int, folds: Sequence[int] = ()) -> Iterator[list[int]]:
@@ -22,17 +25,28 @@ def most_similar(texts: Sequence[str], pool: Sequence[str], top: int, folds: Seq
 
     from icl_bench.stats import highest
 
-    index, pool_folds = Bm25(map(words, pool)), np.array(folds[: len(pool)])
-    weights = {word: (np.asarray(holders), np.asarray(added)) for word, (holders, added) in index.weights.items()}
-    for position, text in enumerate(texts):
-        scores = np.zeros(len(pool))
-        for word, count in Counter(filter(weights.__contains__, words(text))).items():
-            holders, added = weights[word]
-            scores[holders] += count * added
-        scores = scores.round(6)  # so that a tie stays a tie
-        if folds:
-            scores[pool_folds == folds[position]] = 0
-        yield [match for match in highest(scores, top) if scores[match] > 0]
+    index, pool_folds = Bm25(map(words, pool)).weights, np.array(folds[: len(pool)])
+    weights, numbers = _sparse(index.values(), len(pool)), {word: number for number, word in enumerate(index)}
+    for start in range(0, len(texts), _TEXTS_AT_ONCE):
+        block = texts[start : start + _TEXTS_AT_ONCE]
+        counts = (Counter(numbers[word] for word in words(text) if word in numbers) for text in block)
+        asking = _sparse(((held.keys(), held.values()) for held in counts), len(numbers))
+        for position, scores in enumerate((asking @ weights).toarray().round(6), start):  # so that a tie stays a tie
+            if folds:
+                scores[pool_folds == folds[position]] = 0
+            yield [match for match in highest(scores, top) if scores[match] > 0]
+
+
+def _sparse(rows: Iterable[tuple[Iterable[int], Iterable[float]]], width: int) -> Any:
+    """A matrix from each row's columns and their values."""
+    from scipy.sparse import csr_array
+
+    columns, values, starts = array("q"), array("d"), [0]
+    for own_columns, own_values in rows:
+        columns.extend(own_columns)
+        values.extend(own_values)
+        starts.append(len(columns))
+    return csr_array((values, columns, starts), shape=(len(starts) - 1, width))
 
 
 def _wins(matrix: Matrix, queries: Iterable[str]) -> Counter[int]:
