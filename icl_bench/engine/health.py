@@ -36,9 +36,9 @@ def diagnose(
     answered = [outcome for outcome in outcomes if outcome.score.status != "overflow"]
     todays = [outcome for outcome in answered if outcome.trial.demos == cell.demos and not outcome.trial.variant]
     vital = todays if only_todays else [outcome for outcome in answered if len(outcome.trial.demos) == 1] + todays
-    if fault := _shortened(cell, answered, exactly=not only_todays) or _full_context(
-        cell, todays if only_todays else answered
-    ):
+    if fault := _shortened(cell, answered, exactly=not only_todays):
+        return fault
+    if fault := _full_context(cell, todays if only_todays else answered):
         return fault
     if len(given_up := list(cell.judging.given_up)) > len(vital):
         return cell.judging.fault(given_up)
