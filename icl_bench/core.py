@@ -55,6 +55,7 @@ class Row:
     columns: Mapping[str, str] | None = None  # placeholder -> text, for the inputs that the user's wording names
     demo_columns: Mapping[str, str] | None = None  # those that only a demo shows, since they may hold its gold
     turns: tuple[Message, Message] | None = None  # the very messages, if it comes from the user's prompt file
+    group: str = ""  # shared by rows that belong together, such as one customer's; empty for none
 
 
 @dataclass(frozen=True, slots=True)

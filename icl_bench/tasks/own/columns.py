@@ -17,6 +17,7 @@ ALIASES = {
     "rationale": "reasoning explanation solution cot chainofthought",
     "choices": "options answerchoices",
 }
+_NAMEABLE = (*ALIASES, "group", "ignore")  # the last two have no header of their own
 ROLE_PLACEHOLDERS = ("question", "choices", "answer", "rationale")
 _LAST_RESORTS = {"question": "instruction", "answer": "ideal labels"}  # taken only where no alias is
 _MAY_BE_SEVERAL = ("question", "choices")
@@ -42,8 +43,8 @@ class Columns:
 
     def __post_init__(self) -> None:
         for role in self.named:
-            if role not in (*ALIASES, "ignore"):
-                raise unknown_name("--icl-column role", role, (*ALIASES, "ignore"))
+            if role not in _NAMEABLE:
+                raise unknown_name("--icl-column role", role, _NAMEABLE)
 
     @property
     def _required(self) -> list[str]:
@@ -117,7 +118,8 @@ class Columns:
             if not found[role] and self.named.get(role) != "":
                 parts = self._by_alias(role, free) or ([[key] for key in options] if role == "choices" else [])
                 found[role] = [[column for column, key in enumerate(keys) if key in part] for part in parts]
-        return found
+        # Last, so that it takes no column away from another role: the id or an input may be the group too.
+        return found | {"group": self._named("group", keys)}
 
     def _by_alias(self, role: str, free: set[str]) -> list[list[str]]:
         aliases = [role] if role in free else [key for key in ALIASES[role].split() if key in free]

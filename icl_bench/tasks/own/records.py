@@ -28,6 +28,7 @@ class Record(Row):
             self.columns,
             self.demo_columns,
             self.turns,
+            self.group,
         )
 
 

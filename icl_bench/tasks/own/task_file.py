@@ -1,5 +1,6 @@
 """A task's files: what each column is read as, and the record of each row."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -128,9 +129,15 @@ def _record(row: Line, source: TaskFile, files: TaskFiles, separator: str | None
         accepted=tuple(answers[1:]),
         columns=None if list(inputs) == ["question"] else inputs,
         demo_columns={name: value for name, value in values(source.demo_only).items() if name not in inputs} or None,
+        group=_group_name(text("group")),
         where=row.where,
         identity=identity_of(question, choices),
     )
+
+
+def _group_name(cell: str) -> str:
+    """One spelling, since a spreadsheet may hold 17.0 where another file has 17."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", "".join(fold(cell).split()))
 
 
 # Rows that are conversations: chat fine-tuning files, and the samples of openai/evals
