@@ -1,0 +1,148 @@
+"""Which rows belong together, so that none is tested with the help of its own near-copy."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+from unicodedata import normalize
+
+import numpy as np
+from numpy.typing import NDArray
+
+from icl_bench.core import Row
+from icl_bench.tasks.own.cells import fold
+from icl_bench.tasks.own.records import identity_of
+
+_ALIKE = 0.4  # the likeness from which rows with one answer are near-copies
+_OTHER_ANSWER = 0.2  # how much more it takes if their answers differ
+_CHANCE = 8  # is added to the size of each text, so that a shared word or two make no copy
+_FEW = 10  # so many rows may be copies of one text, however small the file
+_PASSES = 24
+
+_ID = re.compile(r"(?<![a-z_.+-])[a-z_.+-]*+[\d@][a-z\d_.+@-]*(?<!\.)")  # numbers, codes and mail addresses
+_SENTENCE_END = re.compile(r"[.!?]\s|[\n。।]")
+_GAP = re.compile(r"[\s!-/:-@\[-`{-¿\u2010-\u205e\u3000-\u303f]+|(?<=[\u3040-\u9fff])")
+
+Ints = NDArray[np.int64]
+
+
+class _Text(NamedTuple):
+    sentences: tuple[str, ...]  # without ids, case and punctuation
+    answer: str
+    position: int
+
+
+def text_of(row: Row) -> str:
+    """What retrieval compares, and what tells two questions apart."""
+    return " ".join([row.question, *(row.choices or {}).values()])
+
+
+def groups_of(rows: Sequence[Row]) -> list[int]:
+    """For each labelled row, the position of the first row of its group."""
+    return _groups(rows, map(_answer_without_ids, rows))
+
+
+def repeats_among(known: Sequence[Row], unlabelled: Sequence[Row]) -> list[bool]:
+    """For each unlabelled row, whether a known row or an earlier one is of its group. No answer is read."""
+    rows = [*known, *unlabelled]
+    return [first != position for position, first in enumerate(_groups(rows, [""] * len(rows)))][len(known) :]
+
+
+def _groups(rows: Sequence[Row], answers: Iterable[str]) -> list[int]:
+    if not rows:
+        return []
+    # Sorted, so that the order of the rows decides nothing.
+    texts = sorted(map(_Text, map(_sentences, rows), answers, range(len(rows))))
+    links = [
+        *_equals(row.group or position for position, row in enumerate(rows)),
+        *_equals(identity_of(row.question, row.choices or {}) for row in rows),
+        *_near_copies(texts, _ALIKE, largest=max(_FEW, 1.5 * len(rows) ** 0.5)),
+    ]
+    return [first for _, first in _equals(_components(len(rows), np.array(links).T))]
+
+
+def _equals(keys: Iterable[Hashable]) -> list[tuple[int, int]]:
+    """Each position, with the first that has the same key."""
+    firsts: dict[Hashable, int] = {}
+    return [(position, firsts.setdefault(key, position)) for position, key in enumerate(keys)]
+
+
+def _components(size: int, links: Ints) -> list[int]:
+    from scipy.sparse import coo_array, csgraph
+
+    graph = coo_array((np.ones(links.shape[1]), tuple(links)), shape=(size, size))
+    return list(csgraph.connected_components(graph, directed=False)[1].tolist())
+
+
+def _sentences(row: Row) -> tuple[str, ...]:
+    text = _ID.sub(" ", normalize("NFKC", text_of(row)).casefold())
+    return tuple(sorted({" ".join(_GAP.sub(" ", part).split()) for part in _SENTENCE_END.split(text)} - {""}))
+
+
+def _answer_without_ids(row: Row) -> str:
+    answer = fold((row.choices or {}).get(row.answer, row.answer))
+    held = set(_ID.findall(row.question.casefold())) if _ID.search(answer) else ()
+    return _ID.sub(lambda found: "" if found[0] in held else found[0], answer) or answer
+
+
+def _near_copies(texts: Sequence[_Text], alike: float, largest: float) -> Iterator[tuple[int, int]]:
+    """Pairs of positions that join the near-copies."""
+    runs = _weighted_runs(texts)
+    answers = np.array([first for _, first in _equals(text.answer for text in texts)])
+    pairs = _likely_pairs(runs)
+    needed = alike + _OTHER_ANSWER * (answers[pairs[0]] != answers[pairs[1]])
+    groups = defaultdict(list)
+    for text, group in zip(texts, _components(len(texts), pairs[:, _likeness(runs, pairs) >= needed]), strict=True):
+        groups[group].append(text)
+    for members in groups.values():
+        if len({text.sentences for text in members}) > largest:
+            # A template or a chain. Among its own rows, what they all share counts for nothing.
+            yield from _near_copies(members, alike + 0.1, largest)
+        else:
+            yield from ((members[0].position, text.position) for text in members[1:])
+
+
+def _weighted_runs(texts: Sequence[_Text]) -> Any:
+    """A sparse matrix of texts by runs of four characters. A rare run weighs 1, and a common one nothing."""
+    from scipy.sparse import csr_array
+
+    common = max(_FEW + 1, len(texts) / 4)
+    uses = Counter(sentence for text in texts for sentence in text.sentences)
+    room = min(1000, 15_000_000 // len(texts))  # sentences are sorted, so copies keep the same part of a long text
+    own = [f" {' '.join(s for s in text.sentences if uses[s] < common)[:room]} " for text in texts]
+    letters = np.frombuffer("".join(own).encode("utf-32-le", "surrogatepass"), np.uint32)
+    owners = np.repeat(np.arange(len(own), dtype=np.int32), [len(text) for text in own])
+    hashes = np.zeros_like(letters[3:])
+    for offset in range(4):
+        hashes = (hashes + letters[offset : offset + len(hashes)]) * np.uint32(0x9E3779B1)
+    inside = owners[:-3] == owners[3:]
+    names, columns = np.unique(hashes[inside], return_inverse=True)
+    runs = csr_array((np.ones(len(columns), np.float32), (owners[3:][inside], columns)), (len(own), len(names) + 1))
+    holders = np.bincount(runs.indices).clip(_FEW, common)
+    runs.data = (np.log(common / holders) / np.log(common / _FEW)).astype(np.float32)[runs.indices]
+    runs.eliminate_zeros()
+    return runs
+
+
+def _likely_pairs(runs: Any) -> Ints:
+    """Neighbours when the texts are sorted by MinHash, time and again. All pairs would be too many."""
+    shared = runs[:, np.bincount(runs.indices, minlength=runs.shape[1]) > 1]
+    texts = np.flatnonzero(np.diff(shared.indptr))
+    random, starts = np.random.RandomState(0), shared.indptr[texts]
+    draws = (random.standard_exponential(shared.shape[1]) for _ in range(_PASSES))
+    hashes = np.array([np.minimum.reduceat(draw[shared.indices] / shared.data, starts) for draw in draws])
+    found = []
+    for turn in range(_PASSES):
+        keys = hashes[[turn - 2, turn - 1, turn]]
+        order = np.lexsort(keys)
+        one, other = texts[order[:-1]], texts[order[1:]]
+        found.append((np.minimum(one, other) * runs.shape[0] + np.maximum(one, other))[np.diff(keys[-1, order]) == 0])
+    return np.array(np.divmod(np.unique(np.concatenate(found)), runs.shape[0]))
+
+
+def _likeness(runs: Any, pairs: Ints) -> NDArray[np.float64]:
+    """The weight that two texts share, as a part of their mean weight."""
+    sizes = runs.sum(axis=1) + _CHANCE
+    batches = np.array_split(pairs, pairs.shape[1] // 5000 + 1, axis=1)
+    shared = np.concatenate([runs[one].minimum(runs[other]).sum(axis=1) for one, other in batches])
+    return np.asarray(shared / np.sqrt(sizes[pairs[0]] * sizes[pairs[1]]))
