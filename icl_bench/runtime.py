@@ -3,10 +3,16 @@
 import re
 from array import array
 from bisect import bisect_left
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
 from heapq import nlargest
-from math import log
+from itertools import islice
+from math import log, sqrt
+from typing import Literal
+from unicodedata import normalize
+
+# A stored pick names the one that it was measured with, so neither ever changes: another way needs another name.
+Matching = Literal["words", "grams"]
 
 PLACEHOLDER = re.compile(r'\{([^{}"%\n]{1,80})\}')
 
@@ -14,6 +20,17 @@ _K1, _B = 1.5, 0.75
 _DIGITS = 5  # scores are rounded, so that a tie stays a tie however the sum was taken
 # Chinese and Japanese are written without spaces, so each of their characters counts as a word.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+
+_SHORT = 50  # characters: a column whose texts recur and are longer on average is taken for boilerplate
+# Ranges are spelled out, since `\w` leaves out vowel signs, and means something else in JavaScript.
+_SIGNS = r"\u2070-\u2bff\u3040-\u9fff\U0001f000-\U0003ffff"  # symbols, kana, Chinese characters and emoji
+_BREAKS = r"\x00-/:-`{-\xbf\u060c\u061b\u061f\u06d4\u0964\u0965\u2000-\u206f\u3000-\u3004\u3008-\u303f"
+_RUN = re.compile(f"[{_SIGNS}]+|[^{_SIGNS}{_BREAKS}]+")
+_SIGN = re.compile(f"[{_SIGNS}]")
+# The soft hyphen, the Arabic stretch, joiners, direction marks, variation selectors and skin tones.
+_IGNORED = re.compile(r"[\xad\u0640\u200c-\u200f\u2060\ufe00-\ufe0f\ufeff\U0001f3fb-\U0001f3ff]")
+# Accents, and the vowel points of Hebrew and Arabic: the marks that writers often leave out.
+_ACCENT = re.compile(r"[\u0300-\u036f\u05b0-\u05bd\u05c1\u05c2\u064b-\u065f\u0670]")
 
 
 def fill(text: str, values: Mapping[str, str]) -> str:
@@ -25,8 +42,82 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
+def grams(text: str) -> set[str]:
+    """Every 4 characters in a row, across words too. Outside ASCII, where words are shorter, smaller pieces as well."""
+    # Upper case first, since JavaScript has no `casefold`. Decomposing also cuts Korean syllables into letters.
+    text = normalize("NFKD", _IGNORED.sub("", text)).upper().lower()
+    runs = _RUN.findall(text) or re.findall("[!-~]+", text)  # punctuation counts where there is nothing else
+    found = set(_pieces(_ACCENT.sub("", f"  {' '.join(runs)} "), 4))
+    for run in runs:
+        if not run.isascii():
+            found.update([*run, *_pieces(run, 2)] if _SIGN.match(run) else _pieces(f" {run} ", 3))
+    return found
+
+
+def _pieces(text: str, size: int) -> list[str]:
+    return [text[start : start + size] for start in range(len(text) - size + 1)]
+
+
+def _rarity(holders: int, size: int) -> float:
+    """Lucene's inverse document frequency."""
+    return log(1 + (size - holders + 0.5) / (holders + 0.5))
+
+
+class Grams:
+    """An index of rows, each given as the texts of its columns. Each column is compared apart, whatever its length.
+
+    Weights are whole numbers, and the rest is arithmetic that IEEE 754 fixes, so a port gets the very same scores.
+    """
+
+    def __init__(self, rows: Sequence[Sequence[str]]) -> None:
+        self.size = len(rows)
+        self.columns = [_Column(texts) for texts in zip(*rows, strict=True)]
+
+    def nearest(self, question: Sequence[str], k: int, left_out: Iterable[int] = ()) -> list[int]:
+        """The positions of the k best matches, the best first and among equals the earlier."""
+        scores = [0.0] * self.size
+        for number, column in enumerate(self.columns):
+            scores = column.added_to(scores, grams(question[number]))
+        for row in left_out:
+            scores[row] = -1
+        return [row for row in nlargest(k, range(self.size), key=scores.__getitem__) if scores[row] >= 0]
+
+
+class _Column:
+    def __init__(self, texts: Sequence[str]) -> None:
+        numbers: dict[str, int] = {}  # a text is indexed once, however many rows hold it
+        self.rows = [numbers.setdefault(text, len(numbers)) for text in texts]
+        self.holders: defaultdict[str, list[int]] = defaultdict(list)
+        for text, number in numbers.items():
+            for gram in grams(text):
+                self.holders[gram].append(number)
+        self.size = len(numbers)
+        # By the number of texts that hold a gram.
+        self.weights = [1 + int(100 * _rarity(holders, self.size)) for holders in range(self.size + 1)]
+        # Texts that recur match in full, which would leave other columns no say. Short ones may well be telling.
+        filled = [text for text in texts if text]
+        variety = len(set(filled)) / len(filled) if filled else 1
+        say = variety * variety if sum(map(len, filled)) > _SHORT * len(filled) else sqrt(variety)
+        self.scales = [say / sqrt(total or 1) for total in self._shared(self.holders)]
+
+    def added_to(self, scores: Sequence[float], asked: set[str]) -> list[float]:
+        """A row gains the weight that it shares with the question, over the geometric mean of their own weights."""
+        length = sqrt(sum(self.weights[len(self.holders.get(gram, ()))] for gram in asked) or 1)
+        shared, scales = self._shared(asked), self.scales
+        return [score + shared[text] * scales[text] / length for score, text in zip(scores, self.rows, strict=True)]
+
+    def _shared(self, asked: Iterable[str]) -> list[int]:
+        totals = [0] * self.size
+        for gram in asked:
+            holders = self.holders.get(gram, ())
+            weight = self.weights[len(holders)]
+            for text in holders:
+                totals[text] += weight
+        return totals
+
+
 class Bm25:
-    """An index of texts, each given as its words, with Lucene's inverse document frequency.
+    """An index of texts, each given as its words.
 
     The study's picks are made anew in every replay, so this formula never changes.
     """
@@ -47,14 +138,14 @@ class Bm25:
         usual_length = sum(lengths) / self.size if any(lengths) else 1
         damping = [_K1 * (1 - _B + _B * length / usual_length) for length in lengths]
         for holders, counts in self.weights.values():
-            rarity = self._rarity(holders)
+            rarity = _rarity(len(holders), self.size)
             counts[:] = array("d", [rarity * n / (n + damping[text]) for text, n in zip(holders, counts, strict=True)])
 
-    def nearest(self, question: str, k: int) -> list[int]:
+    def nearest(self, question: str, k: int, left_out: Container[int] = ()) -> list[int]:
         """The positions of the k best matches, the best first and among equals the earlier. Each word counts once."""
         found = [self.weights[word] for word in dict.fromkeys(words(question)) if word in self.weights]
-        to_come = sum(self._rarity(holders) for holders, _ in found)  # the most that any text can still gain
-        scores = dict.fromkeys(range(min(k, self.size)), 0.0)
+        to_come = sum(_rarity(len(holders), self.size) for holders, _ in found)  # the most that any text can still gain
+        scores = dict.fromkeys(islice((text for text in range(self.size) if text not in left_out), k), 0.0)
         # Rare words settle most of the order, so that common ones need not be added to every text that holds them.
         for holders, weights in sorted(found, key=lambda word: len(word[0])):
             if (needed := min(nlargest(k, scores.values()), default=0) - to_come - 10**-_DIGITS) > 0:
@@ -64,9 +155,7 @@ class Bm25:
                         scores[text] += weights[place]
             else:
                 for text, weight in zip(holders, weights, strict=True):
-                    scores[text] = scores.get(text, 0) + weight
-            to_come -= self._rarity(holders)
+                    if text not in left_out:
+                        scores[text] = scores.get(text, 0) + weight
+            to_come -= _rarity(len(holders), self.size)
         return nlargest(k, scores, key=lambda text: (round(scores[text], _DIGITS), -text))
-
-    def _rarity(self, holders: Sequence[int]) -> float:
-        return log(1 + (self.size - len(holders) + 0.5) / (len(holders) + 0.5))
