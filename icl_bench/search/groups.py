@@ -13,15 +13,16 @@ from icl_bench.core import Row
 from icl_bench.tasks.own.cells import fold
 from icl_bench.tasks.own.records import identity_of
 
-_ALIKE = 0.4  # the likeness from which rows with one answer are near-copies
-_OTHER_ANSWER = 0.2  # how much more it takes if their answers differ
-_CHANCE = 8  # is added to the size of each text, so that a shared word or two make no copy
-_FEW = 10  # so many rows may be copies of one text, however small the file
+# The likeness from which rows are near-copies. A missed one gives a wrong figure, a false one only a wider interval.
+_SAME_ANSWER, _NO_ANSWER, _OTHER_ANSWER = 0.26, 0.4, 0.7
+_CHANCE = 6  # is added to the weight of each text, so that a shared word makes no copy
+_FEW = 10  # so many rows may be copies of one text, in a file of 30 or more
+_RUN = 5  # texts are compared by their runs of so many characters
 _PASSES = 24
 
 _ID = re.compile(r"(?<![a-z_.+-])[a-z_.+-]*+[\d@][a-z\d_.+@-]*(?<!\.)")  # numbers, codes and mail addresses
 _SENTENCE_END = re.compile(r"[.!?]\s|[\n。।]")
-_GAP = re.compile(r"[\s!-/:-@\[-`{-¿\u2010-\u205e\u3000-\u303f]+|(?<=[\u3040-\u9fff])")
+_GAP = re.compile(r"[\s!-/:-@\[-`{-¿\u2010-\u205e\u3000-\u303f]+|(?<=[\u3040-\u9fff])")  # a Han sign is a word
 
 Ints = NDArray[np.int64]
 
@@ -39,24 +40,26 @@ def text_of(row: Row) -> str:
 
 def groups_of(rows: Sequence[Row]) -> list[int]:
     """For each labelled row, the position of the first row of its group."""
-    return _groups(rows, map(_answer_without_ids, rows))
+    return _groups(rows, map(_answer_without_ids, rows), _SAME_ANSWER)
 
 
 def repeats_among(known: Sequence[Row], unlabelled: Sequence[Row]) -> list[bool]:
     """For each unlabelled row, whether a known row or an earlier one is of its group. No answer is read."""
     rows = [*known, *unlabelled]
-    return [first != position for position, first in enumerate(_groups(rows, [""] * len(rows)))][len(known) :]
+    firsts = _groups(rows, [""] * len(rows), _NO_ANSWER)
+    return [firsts[position] != position for position in range(len(known), len(rows))]
 
 
-def _groups(rows: Sequence[Row], answers: Iterable[str]) -> list[int]:
+def _groups(rows: Sequence[Row], answers: Iterable[str], alike: float) -> list[int]:
     if not rows:
         return []
     # Sorted, so that the order of the rows decides nothing.
     texts = sorted(map(_Text, map(_sentences, rows), answers, range(len(rows))))
+    few = min(_FEW, max(2, len(rows) // 3))
     links = [
         *_equals(row.group or position for position, row in enumerate(rows)),
         *_equals(identity_of(row.question, row.choices or {}) for row in rows),
-        *_near_copies(texts, _ALIKE, largest=max(_FEW, 1.5 * len(rows) ** 0.5)),
+        *_near_copies(texts, alike, few, largest=max(few, 1.5 * len(rows) ** 0.5)),
     ]
     return [first for _, first in _equals(_components(len(rows), np.array(links).T))]
 
@@ -80,46 +83,48 @@ def _sentences(row: Row) -> tuple[str, ...]:
 
 
 def _answer_without_ids(row: Row) -> str:
+    """So that answers which only copy another order number from their question are the same."""
     answer = fold((row.choices or {}).get(row.answer, row.answer))
     held = set(_ID.findall(row.question.casefold())) if _ID.search(answer) else ()
-    return _ID.sub(lambda found: "" if found[0] in held else found[0], answer) or answer
+    return _ID.sub(lambda found: "" if found[0] in held else found[0], answer)
 
 
-def _near_copies(texts: Sequence[_Text], alike: float, largest: float) -> Iterator[tuple[int, int]]:
+def _near_copies(texts: Sequence[_Text], alike: float, few: int, largest: float) -> Iterator[tuple[int, int]]:
     """Pairs of positions that join the near-copies."""
-    runs = _weighted_runs(texts)
+    runs = _weighted_runs(texts, few)
     answers = np.array([first for _, first in _equals(text.answer for text in texts)])
     pairs = _likely_pairs(runs)
-    needed = alike + _OTHER_ANSWER * (answers[pairs[0]] != answers[pairs[1]])
+    needed = np.where(answers[pairs[0]] == answers[pairs[1]], alike, max(alike, _OTHER_ANSWER))
     groups = defaultdict(list)
     for text, group in zip(texts, _components(len(texts), pairs[:, _likeness(runs, pairs) >= needed]), strict=True):
         groups[group].append(text)
     for members in groups.values():
         if len({text.sentences for text in members}) > largest:
             # A template or a chain. Among its own rows, what they all share counts for nothing.
-            yield from _near_copies(members, alike + 0.1, largest)
+            yield from _near_copies(members, alike + 0.1, few, largest)
         else:
             yield from ((members[0].position, text.position) for text in members[1:])
 
 
-def _weighted_runs(texts: Sequence[_Text]) -> Any:
-    """A sparse matrix of texts by runs of four characters. A rare run weighs 1, and a common one nothing."""
+def _weighted_runs(texts: Sequence[_Text], few: int) -> Any:
+    """A sparse matrix of texts by runs of characters. A rare run weighs 1, and a common one nothing."""
     from scipy.sparse import csr_array
 
-    common = max(_FEW + 1, len(texts) / 4)
+    common = max(few + 1, len(texts) / 4)
     uses = Counter(sentence for text in texts for sentence in text.sentences)
     room = min(1000, 15_000_000 // len(texts))  # sentences are sorted, so copies keep the same part of a long text
     own = [f" {' '.join(s for s in text.sentences if uses[s] < common)[:room]} " for text in texts]
     letters = np.frombuffer("".join(own).encode("utf-32-le", "surrogatepass"), np.uint32)
     owners = np.repeat(np.arange(len(own), dtype=np.int32), [len(text) for text in own])
-    hashes = np.zeros_like(letters[3:])
-    for offset in range(4):
+    hashes = np.zeros_like(letters[_RUN - 1 :])
+    for offset in range(_RUN):
         hashes = (hashes + letters[offset : offset + len(hashes)]) * np.uint32(0x9E3779B1)
-    inside = owners[:-3] == owners[3:]
+    inside = owners[: len(hashes)] == owners[_RUN - 1 :]
     names, columns = np.unique(hashes[inside], return_inverse=True)
-    runs = csr_array((np.ones(len(columns), np.float32), (owners[3:][inside], columns)), (len(own), len(names) + 1))
-    holders = np.bincount(runs.indices).clip(_FEW, common)
-    runs.data = (np.log(common / holders) / np.log(common / _FEW)).astype(np.float32)[runs.indices]
+    places = owners[_RUN - 1 :][inside], columns
+    runs = csr_array((np.ones(len(columns), np.float32), places), shape=(len(own), len(names) + 1))
+    holders = np.bincount(runs.indices).clip(few, common)
+    runs.data = np.square(np.log(common / holders) / np.log(common / few)).astype(np.float32)[runs.indices]
     runs.eliminate_zeros()
     return runs
 
