@@ -12,6 +12,7 @@ from icl_bench.engine.cell import Cell
 from icl_bench.engine.extensions import find_grade_hook
 from icl_bench.engine.options import Options, load_options
 from icl_bench.engine.plan import Plan
+from icl_bench.engine.scores import MissingScoreError
 from icl_bench.engine.selection import CellSpec, Selection
 from icl_bench.grading.grader import GradeHook
 from icl_bench.llm.faults import PromptError, StopError
@@ -205,8 +206,13 @@ class StudyFolder:
 
     def reopen_search(self, key: CellKey) -> "SearchResult":
         """The flags of a command do not reach a search that it does not run."""
+        from icl_bench.search.result import OutdatedSearchError
+
         folder = self if key in (spec.key for spec in self.searches) else self.without_flags()
-        return folder.search(folder.spec_of(key, search=True))
+        try:
+            return folder.search(folder.spec_of(key, search=True))
+        except MissingScoreError as fault:  # as after an edit of a gold, which makes the stored figures stale
+            raise OutdatedSearchError(str(fault)) from None
 
     @cached_property
     def _playback(self) -> "Playback | None":

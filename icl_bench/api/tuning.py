@@ -1,5 +1,6 @@
 """`tune`: one search on one task, from the user's files to the decision."""
 
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from icl_bench.api.result import Result
 from icl_bench.api.stored import Names
 from icl_bench.core import BenchError, unknown_name
 from icl_bench.engine.options import DECLARED, NOT_FOR_TUNING, load_options
+from icl_bench.engine.scores import ScoreFunction
 from icl_bench.store.runs import folder_name
 from icl_bench.tasks import BUILT_IN
 
@@ -37,6 +39,9 @@ def tune(
     `flags` are the other options of `icl-bench tune`, as in `margin=3` or `scorer="json"`; `prompt` may be a list of
     messages. Bad input raises `icl_bench.BenchError`. Replies that are already recorded in `study` are used again.
     It prints nothing but the progress of its calls.
+
+    `scorer` may be a function that takes any of `dataset`, `question`, `gold`, `reply` and `answer` by name, and
+    returns a bool, a number from 0 to 1, or None. Its scores are stored, so that replay does not need it.
     """
     valid = [option for option in DECLARED if option not in NOT_FOR_TUNING]
     for flag in flags.keys() - valid:
@@ -56,6 +61,7 @@ class Tuning:
 
     def __init__(self, queries: str | Path, root: Path, flags: dict[str, Any]) -> None:
         refuse_to_overwrite(files_lacking(root))
+        function = ScoreFunction(flags.pop("scorer")) if callable(flags.get("scorer")) else None
         declared = load_options(root, {}, Path.cwd()).tasks
         is_a_name = str(queries) in (*BUILT_IN, *declared) and not Path(queries).is_file()
         task: dict[str, Any] = {"dataset": str(queries)} if is_a_name else {"dataset": [], "queries": queries}
@@ -64,8 +70,11 @@ class Tuning:
             raise BenchError("Name the model with --model NAME.")
         if len(options.strategy) > 1:
             raise BenchError("One search is of one strategy: give --strategy once.")
+        if function:
+            options = replace(options, typed_grading={**options.typed_grading, "function": function.name})
         self.folder = StudyFolder(options)
         self.spec = self.folder.specs[-1]  # `cot`, if the demos have rationales and no strategy is named
+        self.spec = replace(self.spec, function=function)
         self._wanted = {self.spec: self.spec.arms}
         self.plan = self.folder.plan(self._wanted)[self.spec]
         self.to_do: list[str] = []  # what the user must do after `run`
@@ -74,6 +83,8 @@ class Tuning:
         write_new_files(files_lacking(self.folder.options.root))
         self.folder.record(self._wanted)
         search = self.folder.search(self.spec)
+        if self.spec.function:
+            self.spec.function.store(self.spec.run)
         stored = self.folder.without_flags()  # those of this search must not reach the folder's other results
         # The settings file can overrule those flags in a replay, and the reports must hold what a replay gives.
         if (spec := stored.spec_of(self.spec.key, search=True)).entry != self.spec.entry:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from icl_bench.api.folder import StudyFolder
 from icl_bench.core import BenchError
+from icl_bench.engine.scores import merge_scores
 from icl_bench.llm.cassette import Cassette
 from icl_bench.llm.embeddings import Embeddings
 from icl_bench.search.path import merge_paths
@@ -42,6 +43,7 @@ def merge_run(other: Run, cassettes: Path) -> Merged:
             if merge_paths(ours.path, theirs.path):
                 our_searches.discard(key)
         Embeddings(run.embeddings_path, "").merge(Embeddings(other.embeddings_path, ""))
+        merge_scores(run, other)
         for cell in other.lines:
             if not cell.search or cell.key not in our_searches:
                 run.remember(cell)

@@ -42,7 +42,9 @@ class Cell:
         """Let trials name another model or prompt."""
         spec, task = self.spec, replace(self.task, prompt=recipe.prompt)
         self.recipes[name] = recipe
-        self._graders[name] = Grader(task, self._hook, pass_score=spec.pass_score, judge=spec.judge)
+        self._graders[name] = Grader(
+            task, self._hook, pass_score=spec.pass_score, judge=spec.judge, function=spec.function_scores()
+        )
         for retest in (False, True):
             self._requests[name, retest] = Requests(replace(recipe, prompt=replace(recipe.prompt, retest=retest)))
         return self._graders[name]

@@ -62,6 +62,12 @@ def grading_of(options: Options, dataset: str, recorded: Mapping[str, Any] | Non
     """The grading options as a recording stores them: the rubric is its text, and there is no URL."""
     for_all = {name: getattr(options, name) for name in GRADING_OPTIONS}
     grading = dict(recorded or {})
+    # A function and a typed scorer replace each other. pyproject.toml's scorer only reads answers for a function.
+    if function := options.typed_grading.get("function"):
+        grading.pop("scorer", None)
+        grading["function"] = function
+    elif "scorer" in options.typed_grading:
+        grading.pop("function", None)
     for given in (for_all, options.tasks.get(dataset, {}), options.typed_grading):
         grading |= {name: given[name] for name in GRADING_OPTIONS if given.get(name) is not None}
     if grading.get("scorer") != "judge":
@@ -75,6 +81,16 @@ def grading_of(options: Options, dataset: str, recorded: Mapping[str, Any] | Non
     if variable_of_key_in(grading):
         raise BenchError("The judge's rubric or options hold your key, and they are stored. Take it out.")
     return grading
+
+
+def without_function(grading: Mapping[str, Any], dataset: str, *, for_recording: bool) -> dict[str, Any]:
+    """A study takes its grading from a search, but cannot call the function that scored it."""
+    if for_recording and "function" in grading and "scorer" not in grading:
+        raise BenchError(
+            f"The search on {dataset} is scored by the Python function {grading['function']}, which a study cannot "
+            "call. Name the study's scorer with --icl-scorer; pytest_icl_grade in conftest.py can override it."
+        )
+    return {name: value for name, value in grading.items() if name != "function"}
 
 
 def _read_rubric(path: Path) -> str:

@@ -16,8 +16,10 @@ from icl_bench.engine.precedence import (
     judge_prices,
     model_prices,
     task_name,
+    without_function,
 )
 from icl_bench.engine.roles import Split, TaskSource
+from icl_bench.engine.scores import FunctionScores, ScoreFunction
 from icl_bench.grading.grader import PASS_SCORE
 from icl_bench.grading.judge import RUBRIC, Judge
 from icl_bench.store import upgrade
@@ -41,6 +43,7 @@ class CellSpec:
     record_command: str
     arms: tuple[Arm, ...] = (SEARCH,)
     other_prices: Mapping[Role, Prices | None] = field(default_factory=dict)
+    function: ScoreFunction | None = None  # only the `tune` that was given it has it
 
     @property
     def id(self) -> str:
@@ -67,6 +70,10 @@ class CellSpec:
         if (grading := self.entry.grading or {}).get("scorer") != "judge":
             return None
         return Judge(grading["judge_model"], grading.get("judge_rubric", RUBRIC), grading.get("judge_extra", {}))
+
+    def function_scores(self) -> FunctionScores | None:
+        name = (self.entry.grading or {}).get("function")
+        return FunctionScores(name, self.run, self.entry, self.function) if name else None
 
     def prices_of(self, role: Role) -> Prices | None:
         """The model's stand in for a role that has none."""
@@ -182,6 +189,8 @@ class Selection:
         if task is None and read_like and read_like.task:
             task = parse_options(read_like.task, options.root)
         grading = grading_of(options, dataset, graded_like.grading)
+        if not entry.search:
+            grading = without_function(grading, dataset, for_recording=self.is_for_recording)
         source = self._source(run, entry, task, grading.get("scorer"), split)
         if strategy not in source.strategies:
             if strategy in options.strategy or not entry.search:

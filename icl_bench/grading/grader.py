@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from decimal import Decimal
 from numbers import Real
+from typing import Protocol
 
 from icl_bench.core import BenchError, Outcome, Reply, Request, Row, Score, Task, unknown_name
 from icl_bench.grading.cleaning import CUT_OFF
@@ -17,15 +18,29 @@ PASS_SCORE = 0.5
 GradeHook = Callable[..., object]
 
 
+class Function(Protocol):
+    """The scores of a function that was given to `icl_bench.tune`."""
+
+    name: str
+
+    def score(self, query: Row, reply: str, answer: str | None) -> float | None: ...
+
+
 class Grader:
     def __init__(
-        self, task: Task, hook: GradeHook | None = None, *, pass_score: float = PASS_SCORE, judge: Judge | None = None
+        self,
+        task: Task,
+        hook: GradeHook | None = None,
+        *,
+        pass_score: float = PASS_SCORE,
+        judge: Judge | None = None,
+        function: Function | None = None,
     ) -> None:
         if task.answers.scorer not in SCORERS:
             raise unknown_name("scorer", task.answers.scorer, SCORERS)
         if task.answers.scorer == "judge" and judge is None:
             raise BenchError("The judge scorer needs a second model. Name it with --icl-judge-model.")
-        self._task, self._hook, self._pass_score = task, hook, pass_score
+        self._task, self._hook, self._function, self._pass_score = task, hook, function, pass_score
         self._judge = judge if task.answers.scorer == "judge" else None
         self._scorer = SCORERS[task.answers.scorer](task)
 
@@ -33,6 +48,8 @@ class Grader:
     def name(self) -> str:
         """How replies are graded, as it is stored beside their outcomes."""
         scorer = f"judge ({self._judge})" if self._judge else self._task.answers.scorer
+        if self._function:
+            scorer += f", function {self._function.name}"
         return f"{scorer}, pytest_icl_grade" if self._hook else scorer
 
     def judge_request(self, query: Row, reply: Reply) -> Request | None:
@@ -58,7 +75,8 @@ class Grader:
 
     def scores_alike(self, one: Outcome, other: Outcome) -> bool:
         """Whether two replies to a query score the same, whatever its gold answer. A hook may read all of a reply."""
-        return one.answer == other.answer and (self._hook is None or one.reply.text == other.reply.text)
+        reads_all = self._hook is not None or self._function is not None
+        return one.answer == other.answer and (not reads_all or one.reply.text == other.reply.text)
 
     def is_bare(self, outcome: Outcome) -> bool:
         """Whether the reply gives its answer and no other word, apart from the cue."""
@@ -78,18 +96,25 @@ class Grader:
         return value
 
     def _ask_hook(self, query: Row, reply: Reply, answer: str | None) -> float | None:
+        if self._function and (value := self._function.score(query, reply.text, answer)) is not None:
+            return value
         if self._hook is None:
             return None
         result = self._hook(
             dataset=self._task.name, question=query.question, gold=query.answer, reply=reply.text, answer=answer
         )
-        if result is None:
-            return None
-        # NumPy's bool is no Real, but holds a plain one.
-        value = result.item() if getattr(result, "shape", None) == () and hasattr(result, "item") else result
-        if isinstance(value, Real | Decimal) and 0 <= float(value) <= 1:
-            return float(value)
-        raise BenchError(
-            f"pytest_icl_grade returned {repr(result)[:80]} for query {query.id} of {self._task.name}. "
-            "It must return True, False, a number from 0 to 1, or None to leave the reply to the scorer."
-        )
+        return checked_score(result, "pytest_icl_grade", query, self._task.name)
+
+
+def checked_score(result: object, who: str, query: Row, dataset: str) -> float | None:
+    """What the user's own code returned, as a score."""
+    if result is None:
+        return None
+    # NumPy's bool is no Real, but holds a plain one.
+    value = result.item() if getattr(result, "shape", None) == () and hasattr(result, "item") else result
+    if isinstance(value, Real | Decimal) and 0 <= float(value) <= 1:
+        return float(value)
+    raise BenchError(
+        f"{who} returned {repr(result)[:80]} for query {query.id} of {dataset}. "
+        "It must return True, False, a number from 0 to 1, or None to leave the reply to the scorer."
+    )

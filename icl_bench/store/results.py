@@ -48,6 +48,11 @@ class CellInfo:
     def key(self) -> CellKey:
         return CellKey(self.settings.name, self.dataset, self.strategy)
 
+    @property
+    def has_own_grader(self) -> bool:
+        """Whether the user's code grades: the hook, or a function that was given to `tune`."""
+        return "pytest_icl_grade" in self.grading or ", function " in self.grading
+
 
 class Measured(NamedTuple):
     """One prompt, as two runs are compared on it."""
