@@ -1,5 +1,6 @@
-"""The search: two prompts are chosen on some queries, and confirmed against today's on the others."""
+"""The search: other prompts are tested against today's, and no test shows its own row."""
 
+from collections import defaultdict
 from statistics import fmean
 
 import pytest
@@ -7,23 +8,31 @@ import pytest
 
 @pytest.mark.experiment("search")
 def test_search(search, search_task):
-    path, rows = search.path, (*search_task.demos, *search_task.pool)
-    queries = {query.id: query for query in (*search_task.queries, *search_task.unlabelled)}
+    path, rows = search.path, (*search_task.demos, *search_task.pool, *search_task.queries)
+    queries = {query.id: query for query in search_task.askable}
 
-    for trial, _, _ in search.outcomes:  # no request shows its own row
-        asked = queries[trial.query]
-        assert all((rows[n - 1].question, rows[n - 1].choices) != (asked.question, asked.choices) for n in trial.demos)
+    for trial, _, _ in search.outcomes:  # no request shows its own row, or one of its group
+        asked, shown = queries[trial.query], [rows[number - 1] for number in trial.demos]
+        assert all((demo.question, demo.choices) != (asked.question, asked.choices) for demo in shown)
+        if path.uses_every_row and not search.notes:
+            assert not asked.group or all(demo.group != asked.group for demo in shown)
 
     for decision in (decision for decision in search.decisions if decision.pairs):
         tested_on = [pair.pick.trial.query for pair in decision.pairs]
         assert tested_on == [pair.today.trial.query for pair in decision.pairs]
         assert len(set(tested_on)) == decision.change.n
         assert set(path.choosing).isdisjoint(tested_on)
-        assert {pair.today.trial.demos for pair in decision.pairs} == {tuple(range(1, len(search_task.demos) + 1))}
-        assert {len(pair.pick.trial.demos) for pair in decision.pairs} == {decision.candidate.k}
-        if not path.unlabelled:  # whatever the interval's formula, a verdict agrees with the plain scores
-            gains = [pair.pick.score.value - pair.today.score.value for pair in decision.pairs]
-            assert decision.change.is_mean_of(gains)
-            assert decision.verdict != "better" or fmean(gains) > 0
-            assert decision.verdict != "enough" or fmean(gains) >= -path.margin
-            assert decision.verdict != "worse" or fmean(gains) < -path.margin
+        assert decision.change.low <= decision.change.value <= decision.change.high
+        assert max(len(pair.pick.trial.demos) for pair in decision.pairs) <= decision.candidate.k
+        if not search_task.drawn.demos:  # the user's own prompt is sent as it stands
+            assert {pair.today.trial.demos for pair in decision.pairs} == {tuple(range(1, len(search_task.demos) + 1))}
+        if not path.unlabelled and not path.metric:  # whatever the interval's formula, it agrees with the plain scores
+            gains = defaultdict(list)
+            for pick, today in decision.pairs:
+                gains[path.group_of(pick.trial.query)].append(pick.score.value - today.score.value)
+            gain = fmean(map(fmean, gains.values()))
+            assert path.raced or decision.change.value == pytest.approx(gain, abs=1e-6)
+            assert decision.change.low <= gain <= decision.change.high
+            assert decision.verdict != "better" or gain > 0
+            assert decision.verdict != "enough" or gain >= -path.margin
+            assert decision.verdict != "worse" or gain < -path.margin

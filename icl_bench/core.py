@@ -10,6 +10,8 @@ from typing import Any, Literal, NamedTuple, get_args
 Kind = Literal["number", "choice", "yesno", "label", "text"]
 Status = Literal["right", "wrong", "unreadable", "truncated", "overflow"]
 Selector = Literal["fixed", "bm25", "embedding"]
+# A stored pick names the one that it was measured with, so neither ever changes: another way needs another name.
+Matching = Literal["words", "grams"]
 Role = Literal["model", "judge", "embedding"]
 Message = Mapping[str, str]  # a role, a content and whatever else the user sends with them
 
@@ -125,9 +127,11 @@ class Task:
     prompt: Prompt
     queries: tuple[Row, ...]
     demos: tuple[Row, ...] = ()
-    pool: tuple[Row, ...] = ()  # further demos for the search; a trial numbers `demos + pool` from 1
+    pool: tuple[Row, ...] = ()  # further demos for the search; a trial numbers `demos + pool + queries` from 1
     unlabelled: tuple[Row, ...] = ()  # inputs whose answer is empty until the user has labelled them
     drawn: Drawn = Drawn()
+    # The labelled rows under the ids that they would have as unlabelled ones, which a search may have asked them by.
+    labelled_since: tuple[Row, ...] = ()
     notes: tuple[str, ...] = ()  # what reading the task decided or left out, for the report
     sources: tuple[str, ...] = field(default=(), compare=False)  # for each file, what its columns were read as
 
@@ -139,6 +143,11 @@ class Task:
     def strategies(self) -> tuple[str, ...]:
         explained = all(row.rationale for row in self.demos) and all(row.rationale for row in self.pool)
         return STRATEGIES if explained and not self.prompt.chat else ("standard",)
+
+    @property
+    def askable(self) -> tuple[Row, ...]:
+        """Every row that a trial can name as its query."""
+        return self.queries + self.labelled_since + self.unlabelled
 
     def shuffled(self, rows: Iterable[Row], seed: int) -> list[Row]:
         """In a seeded order, so that a larger sample contains a smaller one."""
@@ -176,6 +185,7 @@ class Demos:
     k: int = 0
     pool: tuple[Row, ...] = ()
     selector: Selector = "fixed"
+    matching: Matching = "words"  # how `bm25` cuts a text
 
 
 @dataclass(frozen=True, slots=True)

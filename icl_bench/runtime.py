@@ -8,11 +8,7 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from heapq import nlargest
 from itertools import islice
 from math import log, sqrt
-from typing import Literal
 from unicodedata import normalize
-
-# A stored pick names the one that it was measured with, so neither ever changes: another way needs another name.
-Matching = Literal["words", "grams"]
 
 PLACEHOLDER = re.compile(r'\{([^{}"%\n]{1,80})\}')
 

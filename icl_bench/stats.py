@@ -12,6 +12,7 @@ from scipy.special import ndtr, ndtri, stdtrit  # scipy.stats has no faster form
 ALPHA = 0.05
 Floats = NDArray[np.float64]
 _DIGITS = 10**4  # bounds are rounded outwards, so that a printed bound agrees with its verdict
+_RESAMPLES, _FURTHEST_RESAMPLED_Z = 4000, 2.5  # too few draws lie further out, so the tail is extended from there
 _LEAST_MEAN = -1 + 1e-6  # at -1 itself the variance is not defined
 
 
@@ -94,19 +95,40 @@ def critical_values(sizes: tuple[int, ...], spent: tuple[float, ...]) -> tuple[f
     This is Lan and DeMets's error spending. The sum of the differences is taken as a normal random walk, and the
     chances of the walks that have not yet passed a look are carried forward on a grid.
     """
-    positions, chances = np.zeros(1), np.ones(1)
-    values: list[float] = []
-    for size, step, share in zip(sizes, np.diff([0, *sizes]), np.diff([0, *spent]), strict=True):
-        bound = _bound_passed_by(share, positions, chances, sqrt(step), most=10 * sqrt(size))
-        values.append(round(bound / sqrt(size), 3))
-        edges = np.linspace(-5 * sqrt(size), bound, 301)
-        chances = np.diff(ndtr((edges[:, None] - positions) / sqrt(step)) @ chances)
-        positions = (edges[1:] + edges[:-1]) / 2
-    return tuple(values)
+    walks, values = _Walks(), []
+    for size, share in zip(sizes, np.diff([0, *spent]), strict=True):
+        values.append(walks.z_passed_by(share, size))
+        walks.stop_above(values[-1], size)
+    return tuple(round(z, 3) for z in values)
 
 
-def _bound_passed_by(share: float, positions: Floats, chances: Floats, spread: float, most: float) -> float:
-    return _root(lambda bound: float(ndtr((positions - bound) / spread) @ chances) - share, 0, most)
+@lru_cache
+def further_critical_value(looks: tuple[tuple[int, float], ...], size: int, share: float) -> float:
+    """The z of one more look, which adds `share` to the error of earlier ones. Those are given by size and z."""
+    walks = _Walks()
+    for earlier, z in looks:
+        walks.stop_above(z, earlier)
+    # The grid is too coarse for a very short step, for which the last look's z is a safe floor.
+    floor_z = looks[-1][1] if size < 1.1 * looks[-1][0] else 0
+    return round(max(walks.z_passed_by(share, size), floor_z), 3)
+
+
+class _Walks:
+    """Where the walks are that have not yet passed a look."""
+
+    def __init__(self) -> None:
+        self._size, self._positions, self._chances = 0, np.zeros(1), np.ones(1)
+
+    def z_passed_by(self, share: float, size: int) -> float:
+        def passing(bound: float) -> float:
+            return float(ndtr((self._positions - bound) / sqrt(size - self._size)) @ self._chances)
+
+        return _root(lambda bound: passing(bound) - share, 0, 10 * sqrt(size)) / sqrt(size)
+
+    def stop_above(self, z: float, size: int) -> None:
+        edges = np.linspace(-5 * sqrt(size), z * sqrt(size), 301)
+        self._chances = np.diff(ndtr((edges[:, None] - self._positions) / sqrt(size - self._size)) @ self._chances)
+        self._size, self._positions = size, (edges[1:] + edges[:-1]) / 2
 
 
 def paired_interval(differences: ArrayLike, z: float) -> Estimate:
@@ -151,6 +173,17 @@ def _variance_given(mean: float, values: Floats, shares: Floats) -> float:
     tilted = shares / (1 + tilt * gaps)
     unseen = max(0.0, 1 - float(tilted.sum()))  # what tilting cannot explain is put on a total loss
     return float(tilted @ gaps**2) + unseen * (1 + mean) ** 2
+
+
+def resampled_bound(statistic: Callable[[Floats], Floats], rows: Floats, weights: Floats, z: float) -> float:
+    """The lower bound of a statistic of the rows' weighted sum, by Rubin's Bayesian bootstrap."""
+    distinct, places = np.unique(rows, axis=0, return_inverse=True)
+    shapes = np.bincount(places.ravel(), weights)
+    # The legacy generator, because NumPy promises never to change its stream.
+    draws = statistic(np.random.RandomState(0).standard_gamma(shapes, (_RESAMPLES, len(shapes))) @ distinct)
+    reach = min(z, _FURTHEST_RESAMPLED_Z)
+    centre, tail = np.quantile(draws, [0.5, ndtr(-reach)])
+    return max(-1.0, floor((centre - (centre - tail) * z / reach) * _DIGITS) / _DIGITS)
 
 
 def chance_to_pass(differences: ArrayLike, threshold: float, size: int, z: float) -> float:

@@ -20,7 +20,7 @@ from openai import OpenAI
 from scipy.stats import binomtest
 
 from icl_bench import runtime
-from icl_bench.core import Demos, Model, Recipe, Row, Task
+from icl_bench.core import Demos, Matching, Model, Recipe, Row, Task
 from icl_bench.engine.requests import Requests
 from icl_bench.runtime import words
 from icl_bench.search.retrieval import retriever
@@ -60,7 +60,7 @@ def labels(row: Row) -> set[str]:
     return set(map(str, json.loads(row.answer).items())) if row.answer.startswith("{") else {row.answer}
 
 
-def shipped(pool: Sequence[Row], queries: Sequence[Row], matching: runtime.Matching, k: int = K) -> list[list[int]]:
+def shipped(pool: Sequence[Row], queries: Sequence[Row], matching: Matching, k: int = K) -> list[list[int]]:
     return retriever(pool, "bm25", matching=matching)(queries, k)
 
 

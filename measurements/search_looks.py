@@ -3,7 +3,7 @@
 import numpy as np
 from tabulate import tabulate
 
-from icl_bench.search.confirm import LOOK_RATIO, look_sizes
+from icl_bench.search.looks import LOOK_RATIO, look_sizes
 from icl_bench.stats import critical_values
 
 QUERIES, ALPHA, MARGIN, RUNS = 960, 0.0225, 0.05, 100_000

@@ -6,7 +6,7 @@ from pathlib import Path
 from icl_bench.api.reports import Reports
 from icl_bench.api.stored import results_in
 from icl_bench.reporting.comparison import Comparison, compare, comparison_table
-from icl_bench.reporting.formats import percent, with_interval
+from icl_bench.reporting.formats import listed, percent, with_interval
 from icl_bench.search.result import SearchResult
 from icl_bench.store.results import CellResult
 from icl_bench.store.runs import Run
@@ -50,7 +50,7 @@ def coverage_faults(results: Sequence[CellResult], asserted: Collection[str], se
 
 
 def check_baseline(folder: Path, results: Sequence[CellResult]) -> tuple[list[str], list[str]]:
-    """--icl-baseline: accuracy must not be significantly below that in saved reports.
+    """--icl-baseline: accuracy must not be significantly below that in saved reports, nor a rare label lost.
 
     Each run is compared with the saved run that has the same name or, if only one is saved, with that one.
     Returns the faults, and lines that set the picked prompts and their costs beside the saved ones.
@@ -68,6 +68,7 @@ def check_baseline(folder: Path, results: Sequence[CellResult]) -> tuple[list[st
         if not comparisons:
             faults.append(f"The baseline shares no queries with {name}. Point --icl-baseline at one run's folder.")
         faults.extend(f"{name}, {_on_drop(one)}" for one in comparisons if one.change.high < 0)
+        faults.extend(f"{name}, {_on_lost_labels(one)}" for one in comparisons if one.lost_labels)
         if picks := [one for one in comparisons if any(one.costs)]:
             lines.append(f"The picks of {name} (B) beside the baseline's (A):\n{comparison_table(picks)}\n")
     return faults, lines
@@ -82,3 +83,10 @@ def _on_drop(drop: Comparison) -> str:
         f"{percent(drop.after)}%, by {with_interval(drop.change, signed=True)} points. "
         f"Queries that got better: {len(drop.won)}. Queries that got worse: {worse}."
     )
+
+
+def _on_lost_labels(drop: Comparison) -> str:
+    losses = (
+        f"{one.after:,} rows of {listed(one.labels, 3)} where it found {one.before:,}" for one in drop.lost_labels
+    )
+    return f"{drop.dataset}, {drop.strategy}: {drop.metric} loses a rare label. It finds {'; '.join(losses)}."

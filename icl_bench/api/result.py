@@ -13,7 +13,7 @@ import pandas as pd
 from icl_bench.api.folder import StudyFolder, find_study
 from icl_bench.api.making import json_lines
 from icl_bench.api.reports import Reports
-from icl_bench.api.shipping import Shipped, prompt_to_ship
+from icl_bench.api.shipping import Shipped, Wish, prompt_to_ship
 from icl_bench.api.stored import Names, stored_results
 from icl_bench.core import BenchError
 from icl_bench.engine.requests import Messages
@@ -42,7 +42,7 @@ class Result:
         self._cells = [cell for cell in reports.studies if cell.info.key in wanted]
         self._outdated = [key for key in reports.outdated_searches if key in wanted]
         self._flags_for = reports.flags_for
-        self._shipped: dict[tuple[str | None, bool], Shipped] = {}
+        self._shipped: dict[Wish, Shipped] = {}
 
     @property
     def reports(self) -> Path:
@@ -71,21 +71,25 @@ class Result:
         return pd.concat(list(map(_outcome_frame, results)) or [pd.DataFrame()], ignore_index=True)
 
     def messages(
-        self, question: str | Mapping[str, object] | pd.Series, pick: str | None = None, *, unconfirmed: bool = False
+        self,
+        question: str | Mapping[str, object] | pd.Series,
+        pick: str | None = None,
+        *,
+        confirmed: bool = False,
+        unconfirmed: bool = False,
     ) -> Messages | str:
         """The recommended prompt for a question, or for a mapping from input columns to their values.
 
-        `pick` asks for "shortest" or "best" instead. One that is not confirmed gives a warning and today's prompt,
-        unless `unconfirmed` is set. So does a search that no longer replays, since its task has changed. Under the
-        `completion` layout the prompt is one text.
+        `confirmed` holds it to picks that the data prove. `pick` asks for "shortest" or "best" instead. One that is
+        neither confirmed nor recommended gives a warning and today's prompt, unless `unconfirmed` is set. So does a
+        search that no longer replays, since its task has changed. Under the `completion` layout the prompt is one text.
         """
-        asked = question if isinstance(question, str) else _as_saved(question)
-        if (pick, unconfirmed) not in self._shipped:
-            shipped = prompt_to_ship(self._folder, self._names, pick, unconfirmed=unconfirmed)
-            self._shipped[pick, unconfirmed] = shipped
+        asked, wish = question if isinstance(question, str) else _as_saved(question), Wish(pick, unconfirmed, confirmed)
+        if wish not in self._shipped:
+            shipped = self._shipped[wish] = prompt_to_ship(self._folder, self._names, wish)
             if shipped.lacks_a_replay or (pick and shipped.is_todays):
                 warnings.warn(shipped.remark, stacklevel=2)
-        return self._shipped[pick, unconfirmed].served.prompt(asked)
+        return self._shipped[wish].served.prompt(asked)
 
     def __repr__(self) -> str:
         root = self._folder.options.root

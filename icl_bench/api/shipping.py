@@ -1,4 +1,4 @@
-"""Which prompt to ship: a search's confirmed pick, else the study's advice, else today's prompt."""
+"""Which prompt to ship: a search's recommendation, else the study's advice, else today's prompt."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +9,7 @@ from icl_bench.api.stored import Names, need_one
 from icl_bench.core import BenchError, Demos, unknown_name
 from icl_bench.engine.cell import Cell
 from icl_bench.engine.selection import CellSpec
-from icl_bench.search.decision import PICKS
+from icl_bench.search.contest import PICKS
 from icl_bench.search.export import Served, recipe_of
 from icl_bench.search.report.words import headline, on_pick
 from icl_bench.search.run import run_search
@@ -25,7 +25,18 @@ class Shipped(NamedTuple):
     lacks_a_replay: bool = False  # a search is recorded, but no longer replays
 
 
-def prompt_to_ship(folder: StudyFolder, names: Names, pick: str | None = None, *, unconfirmed: bool = False) -> Shipped:
+class Wish(NamedTuple):
+    """Which prompt the user asks for. By default, the recommended one."""
+
+    pick: str | None = None
+    unconfirmed: bool = False  # that pick, whatever the data say of it
+    confirmed: bool = False  # only a pick that is proved
+
+
+def prompt_to_ship(folder: StudyFolder, names: Names, wish: Wish) -> Shipped:
+    pick, unconfirmed, confirmed = wish
+    if confirmed and unconfirmed:
+        raise BenchError("Ask for a confirmed pick or for an unconfirmed one, not for both.")
     if pick not in (None, *PICKS):
         raise unknown_name("pick", str(pick), PICKS)
     if unconfirmed and not pick:
@@ -37,7 +48,7 @@ def prompt_to_ship(folder: StudyFolder, names: Names, pick: str | None = None, *
     need_one("model", "--model", (spec.run.settings.name for spec in specs))
     if named.searches:
         need_one("strategy", "--strategy", (spec.entry.strategy for spec in specs))
-        return _from_search(folder, folder.cell(specs[0]), pick, unconfirmed)
+        return _from_search(folder, folder.cell(specs[0]), wish)
     if pick:
         return _todays(folder, specs[0], "No search is recorded, so there are no picks. `icl-bench tune` runs one.")
     return _from_study(folder, specs)
@@ -61,18 +72,19 @@ def _todays(folder: StudyFolder, spec: CellSpec, why: str) -> Shipped:
     return Shipped(Served(cell, cell.recipes[""], folder.options), remark, is_todays=True)
 
 
-def _from_search(folder: StudyFolder, cell: Cell, pick: str | None, unconfirmed: bool) -> Shipped:
+def _from_search(folder: StudyFolder, cell: Cell, wish: Wish) -> Shipped:
     try:
         search = run_search(cell)
     except BenchError as fault:
         return _todays(folder, cell.spec, f"There is no decision. {fault}\n")._replace(lacks_a_replay=True)
-    decision = {"shortest": search.shortest, "best": search.best, None: search.recommended}[pick]
+    recommended = search.recommendation(confirmed=wish.confirmed)
+    decision = {"shortest": search.shortest, "best": search.best, None: recommended}[wish.pick]
     if decision is None or decision.candidate is None:
-        return _todays(folder, cell.spec, headline(search))
-    remark = on_pick(search, decision)
-    if not decision.confirmed and not unconfirmed:
+        return _todays(folder, cell.spec, "No pick is confirmed yet." if search.recommended else headline(search))
+    remark, is_recommended = on_pick(search, decision), recommended and recommended.candidate == decision.candidate
+    if not (is_recommended or (decision.confirmed and not decision.lost_labels) or wish.unconfirmed):
         return _todays(folder, cell.spec, f"{remark} --unconfirmed gives it all the same.")
-    served = Served(cell, recipe_of(cell, decision.candidate), folder.options)
+    served = Served(cell, recipe_of(cell, search.path, decision.candidate), folder.options)
     return Shipped(served, f"{', '.join(cell.spec.entry.key)}: {remark}")
 
 

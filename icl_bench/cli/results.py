@@ -16,7 +16,7 @@ from icl_bench.core import BenchError, Outcome, Row, Task
 from icl_bench.engine.cell import Cell
 from icl_bench.reporting import comparison
 from icl_bench.reporting.formats import terminal_text
-from icl_bench.search.decision import PICKS
+from icl_bench.search.contest import PICKS
 from icl_bench.search.result import SearchResult
 from icl_bench.study.analysis.table import OutcomeTable
 from icl_bench.study.result import StudyResult
@@ -120,7 +120,9 @@ def compare(arguments: Namespace) -> None:
     table = comparison.comparison_table(comparisons)
     print(f"A: {a}\nB: {b}\n\n{table}\n\nPercentages, and paired 95% intervals in brackets.")
     if any(one.metric in PICKS for one in comparisons):
-        print("Where a pick is not confirmed, its row shows the prompt that you would keep: today's.")
+        print(
+            "Where a pick is neither confirmed nor recommended, its row shows the prompt that you would keep: today's."
+        )
 
 
 def explore(arguments: Namespace) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from icl_bench.api.folder import NEW_STUDY, find_study, reading_of
-from icl_bench.api.shipping import prompt_to_ship
+from icl_bench.api.shipping import Wish, prompt_to_ship
 from icl_bench.api.stored import Names
 from icl_bench.api.tuning import Tuning
 from icl_bench.cli import open_folder
@@ -102,10 +102,11 @@ def _cost_lines(plan: Plan, prices: Prices | None) -> Iterator[str]:
 
 def prompt(arguments: Namespace) -> None:
     folder, names = open_folder(arguments), Names(arguments.run, arguments.dataset, arguments.strategy)
-    shipped = prompt_to_ship(folder, names, arguments.pick, unconfirmed=arguments.unconfirmed)
+    wish = Wish(arguments.pick, arguments.unconfirmed, arguments.confirmed)
+    shipped = prompt_to_ship(folder, names, wish)
     picked = shipped.served
     if arguments.python:
-        text = python_module(picked, folder.options.root, arguments.pick, unconfirmed=arguments.unconfirmed)
+        text = python_module(picked, folder.options.root, wish._asdict())
     else:
         built = picked.prompt(arguments.question)
         text = json.dumps({"prompt": built} if isinstance(built, str) else built, indent=2) + "\n"

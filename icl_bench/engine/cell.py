@@ -26,8 +26,8 @@ class Cell:
         self.spec, self.task, self.seed = spec, spec.source.task, spec.run.settings.seed
         self._hook, self._playback = hook, playback
         # A search also asks unlabelled rows, and its replay follows its path past any limit.
-        self.queries = {query.id: query for query in (*self.task.queries, *self.task.unlabelled)}
-        self.rows = self.task.demos + self.task.pool  # a trial numbers them from 1
+        self.queries = {query.id: query for query in self.task.askable}
+        self.rows = self.task.demos + self.task.pool + self.task.queries  # a trial numbers them from 1
         self.demos = tuple(range(1, len(self.task.demos) + 1))  # today's
         self.recipes: dict[str, Recipe] = {}  # by variant; today's has the empty name
         self._graders: dict[str, Grader] = {}  # by variant

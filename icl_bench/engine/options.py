@@ -72,6 +72,15 @@ def _judge_extra(value: Any) -> dict[str, Any]:
     return extra
 
 
+def _metric(value: Any) -> str:
+    kind, colon, label = str(value).strip().partition(":")
+    if (kind := kind.lower().replace("_", "-")) + colon not in ("mean", "macro-f1", "f1:") or bool(colon) != bool(
+        label
+    ):
+        raise ValueError("mean, macro-f1, or f1:LABEL with one of your labels")
+    return kind + colon + label
+
+
 def _pass_score(value: Any) -> float:
     with suppress(ValueError):
         if 0 < (number := float(str(value))) <= 1:
@@ -118,6 +127,7 @@ class Options:
     controls: bool = _flag("also run the controls that need extra calls")
 
     search: bool = _flag("search for the prompt to ship, in place of the study")
+    metric: str | None = _option(_metric, "NAME", "what the search decides on: mean (default), macro-f1 or f1:LABEL")
     embedding_model: str | None = _option(str, "NAME", "the search also tries retrieval by this model's embeddings")
     embedding_url: str | None = _option(str, "URL", "the endpoint for embeddings (default: the model's)")
 

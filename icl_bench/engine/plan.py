@@ -51,10 +51,9 @@ class Estimator:
             self._reply_tokens = fmean(lengths)  # to prompts that are no longer asked
         else:
             is_cot = cell.spec.entry.strategy == "cot"
-            replies = [
-                f"A: The answer is {demo.answer}. {demo.rationale if is_cot else ''}" for demo in cell.task.demos
-            ]
-            self._reply_tokens = fmean(map(len, replies or [""])) / _BYTES_PER_TOKEN
+            rows = cell.task.demos or cell.task.queries[:_QUERIES_TO_SIZE]
+            replies = [f"A: The answer is {row.answer}. {row.rationale if is_cot else ''}" for row in rows]
+            self._reply_tokens = fmean(map(len, replies)) / _BYTES_PER_TOKEN
 
     def of_requests(self, requests: Iterable[Request]) -> Usage:
         distinct = {
@@ -82,7 +81,7 @@ class Estimator:
 
     def of_unknown_calls(self, calls: int, demo_count: int) -> Usage:
         """Calls whose queries and demos are not known yet."""
-        cell, demos = self._cell, cycle(self._cell.demos)
+        cell, demos = self._cell, cycle(self._cell.demos or range(1, len(self._cell.rows) + 1))
         trials = [Trial(query.id, tuple(islice(demos, demo_count))) for query in cell.sampled[:_QUERIES_TO_SIZE]]
         requests = list(map(cell.request, trials))
         dearest = max(map(self._budget.reserved_for, requests))

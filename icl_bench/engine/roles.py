@@ -1,4 +1,4 @@
-"""Which rows are today's demos, the pool and the queries. No row is in two of them."""
+"""Which rows are today's demos, the pool and the queries."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -21,9 +21,11 @@ class Split:
     """How a job shares out a user's rows."""
 
     most_demos: int  # that are drawn, unless the user sets their number
-    share: float  # the part of the queries that may be drawn as demos and pool
+    share: float  # the part of the queries that may be drawn as demos
     fewest_demos: int  # that the user may give
     has_pool: bool  # whether there are a pool and unlabelled rows at all
+    # If not, drawn demos are asked like any row, and a prompt file that has no demos is given none.
+    sets_aside: bool = True
 
 
 STUDY_SPLIT = Split(most_demos=8, share=1 / 2, fewest_demos=2, has_pool=False)  # also where no job is named
@@ -74,22 +76,25 @@ class _Draw:
         own, files = self.own, self.files
         pool, notes = self._pool_apart()
         queries, demos, drawn = own.queries, own.demos, Drawn()
-        if not demos:
+        is_zero_shot = files.prompt and not files.demo_count and not self.split.sets_aside
+        asks_demos = not (demos or files.pool or self.split.sets_aside)
+        if not demos and not is_zero_shot:
             demos = self._draw_demos(pool or queries)
             pool = _without(pool, demos)
             origin, among = "pool" if files.pool else "queries", " that have a rationale" if demos[0].rationale else ""
-            notes.append(f"The {len(demos)} demos are drawn from the {origin}{among}, and are not asked.")
+            unasked = "" if asks_demos else ", and are not asked"
+            notes.append(f"The {len(demos)} demos are drawn from the {origin}{among}{unasked}.")
             drawn = Drawn(_keys(demos))
-            if not files.pool:
+            if not files.pool and not asks_demos:
                 if self.split.has_pool:
-                    pool = self._draw_pool(demos)
+                    pool = _remembered(self.earlier.pool, _without(distinct(self._ranked(queries)), demos))
                     drawn = Drawn(drawn.demos, _keys(pool))
                     notes.append(
                         f"Another {len(pool):,} of the queries are drawn as the pool, and are not asked either."
                     )
                 taken = {record.id for record in demos + pool}
                 queries = [record for record in queries if record.id not in taken]
-        queries, left_out = self._queries_apart(queries, demos + pool)
+        queries, left_out = self._queries_apart(queries, [] if asks_demos else demos + pool)
         if left_out:
             what = "demos or in the pool" if drawn.pool else "demos"
             notes.append(f"Queries that are also {what} are left out: {listed(left_out, MAX_DEMOS)}.")
@@ -98,7 +103,7 @@ class _Draw:
         shown, asked = _as_demos(demos + pool), tuple(record.as_row(record.id) for record in queries)
         task = Task(files.name, own.prompt, asked, shown[: len(demos)], shown[len(demos) :], own.unlabelled, drawn)
         notes = [own.kind_note, *notes, *own.reading_notes, *_notes_on_rows(task, files), *own.closing_notes]
-        return replace(task, notes=tuple(notes), sources=own.sources)
+        return replace(task, labelled_since=own.labelled_since, notes=tuple(notes), sources=own.sources)
 
     def _pool_apart(self) -> tuple[list[Record], list[str]]:
         """Queries are the scarce thing, so a row that is both leaves the pool."""
@@ -113,8 +118,8 @@ class _Draw:
         apart = [record for record in unique if record.identity not in asked or _key(record) in self.earlier.demos]
         if not apart:
             raise BenchError(
-                f"{self.files.pool}: each of its rows is also a query. Give other rows, or leave --icl-pool out "
-                "to have a part of the queries set aside."
+                f"{self.files.pool}: each of its rows is also a query. Leave --icl-pool out, since the queries serve "
+                "as demos too."
             )
         notes = []
         if repeats := len(pool) - len(unique):
@@ -153,14 +158,6 @@ class _Draw:
     def _usual_count(self, rows: int) -> int:
         spare = rows if self.files.pool else int(rows * self.split.share)
         return max(MIN_DEMOS, min(self.split.most_demos, spare))
-
-    def _draw_pool(self, demos: Sequence[Record]) -> list[Record]:
-        """What the demos leave of the share of the queries."""
-        rows = distinct(self._ranked(self.own.queries))
-        others = _without(rows, demos)
-        if _remembered(self.earlier.demos, rows):
-            return _remembered(self.earlier.pool, others)
-        return others[: max(0, int(len(rows) * self.split.share) - len(demos))]
 
     def _ranked(self, records: Iterable[Record]) -> list[Record]:
         return sorted(records, key=lambda record: stable_hash(self.seed, "demo", record.id))
@@ -249,7 +246,7 @@ def _notes_on_rows(task: Task, files: TaskFiles) -> list[str]:
         )
     if files.scorer is None and (advice := scorer_advice(answers.kind, golds)):
         notes.append(advice)
-    if answers.kind in ("label", "yesno"):
+    if answers.kind in ("label", "yesno") and task.demos:
         shown = {label for demo in task.demos for label in _classes_of(demo, answers)}
         words = dict(zip(("yes", "no"), answers.yes_no, strict=True)) if answers.kind == "yesno" else {}
         if lacking := [words.get(label, label) for label in answers.labels or words if label not in shown]:

@@ -29,7 +29,7 @@ from icl_bench.store.runs import Entry, Run, Settings, folder_name, run_folder
 from icl_bench.tasks import BUILT_IN, PAPER_DATASETS, TaskFiles
 
 DEFAULT_MARGIN = 5.0
-_FOR_THE_SEARCH = {"pool", "unlabelled", "embedding_model"}
+_FOR_THE_SEARCH = {"pool", "unlabelled", "embedding_model", "metric"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,14 +1,19 @@
 """Two runs, paired on the queries that they share."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from icl_bench.core import BenchError, Prices
+from icl_bench.grading.recall import Recall, plainly_lost, recalls
 from icl_bench.llm.prices import Tokens, cost
-from icl_bench.reporting.formats import dollars, percent, terminal_table, with_interval
+from icl_bench.reporting.formats import dollars, listed, percent, terminal_table, with_interval
 from icl_bench.stats import Estimate, change
-from icl_bench.store.results import CellInfo, CellResult
+from icl_bench.store.results import RECOMMENDED, CellInfo, CellResult, Measured
+
+_Key = tuple[str, str, str]  # a dataset, a strategy and a metric
+_RIGHT = 0.5  # a mean score from which a row counts as found
 
 
 class Comparison(NamedTuple):
@@ -21,6 +26,7 @@ class Comparison(NamedTuple):
     lost: list[str]  # the queries that did worse
     won: list[str]
     costs: tuple[str, str]  # before and after, for a search's picks
+    lost_labels: list[Recall]  # the rare ones that it plainly loses
 
 
 def compare(before: Sequence[CellResult], after: Sequence[CellResult], *, corrected: bool = False) -> list[Comparison]:
@@ -33,16 +39,27 @@ def compare(before: Sequence[CellResult], after: Sequence[CellResult], *, correc
                 "cannot be compared. Replay both with one --icl-scorer."
             )
     earlier, later = _measured(before), _measured(after)
-    keys = [key for key in later if key in earlier and earlier[key][0].keys() & later[key][0].keys()]
-    comparisons = []
-    for key in keys:
-        (old, old_cost), (new, new_cost) = earlier[key], later[key]
-        shared = sorted(old.keys() & new.keys())
-        means = fmean(map(old.__getitem__, shared)), fmean(map(new.__getitem__, shared))
-        moved = change([new[query] - old[query] for query in shared], len(keys) if corrected else 1)
-        lost, won = [one for one in shared if new[one] < old[one]], [one for one in shared if new[one] > old[one]]
-        comparisons.append(Comparison(*key, *means, moved, lost, won, (old_cost, new_cost)))
-    return comparisons
+    keys = [key for key in later if key in earlier and earlier[key][0].scores.keys() & later[key][0].scores.keys()]
+    sides = {key: (earlier[key], later[key]) for key in keys}
+    keys = [key for key in keys if key[2] != RECOMMENDED or sum(sides[other] == sides[key] for other in keys) == 1]
+    return [_compared(key, *sides[key], len(keys) if corrected else 1) for key in keys]
+
+
+def _compared(key: _Key, before: tuple[Measured, str], after: tuple[Measured, str], among: int) -> Comparison:
+    (first, first_cost), (second, second_cost) = before, after
+    old, new, groups = first.scores, second.scores, {**first.groups, **second.groups}
+    shared, members = sorted(old.keys() & new.keys()), defaultdict(list)
+    for query in shared:
+        members[groups.get(query, query)].append(query)
+    olds, news = ([fmean(map(side.__getitem__, group)) for group in members.values()] for side in (old, new))
+    value, low, high, _ = change([is_now - was for was, is_now in zip(olds, news, strict=True)], among)
+    shift = first.flattered - second.flattered
+    moved = Estimate(value + shift, min(low, low + shift), max(high, high + shift), len(shared))
+    means = fmean(olds) - first.flattered, fmean(news) - second.flattered
+    lost, won = [one for one in shared if new[one] < old[one]], [one for one in shared if new[one] > old[one]]
+    right = {query: (old[query] >= _RIGHT, new[query] >= _RIGHT) for query in shared}
+    lost_labels = plainly_lost(recalls({**first.labels, **second.labels}, right, groups))
+    return Comparison(*key, *means, moved, lost, won, (first_cost, second_cost), lost_labels)
 
 
 def _scorer(info: CellInfo) -> str:
@@ -50,11 +67,11 @@ def _scorer(info: CellInfo) -> str:
     return info.grading.removesuffix(", pytest_icl_grade")
 
 
-def _measured(results: Iterable[CellResult]) -> dict[tuple[str, str, str], tuple[dict[str, float], str]]:
+def _measured(results: Iterable[CellResult]) -> dict[_Key, tuple[Measured, str]]:
     return {
-        (result.info.dataset, result.info.strategy, metric): (scores, _cost(result.info.prices, tokens))
+        (result.info.dataset, result.info.strategy, metric): (measured, _cost(result.info.prices, measured.tokens))
         for result in results
-        for metric, (scores, tokens) in result.measured().items()
+        for metric, measured in result.measured().items()
     }
 
 
@@ -70,6 +87,8 @@ def comparison_table(comparisons: Sequence[Comparison]) -> str:
 
     def row(one: Comparison) -> list[object]:
         verdict = "B is better" if one.change.low > 0 else "A is better" if one.change.high < 0 else "undecided"
+        if one.lost_labels:
+            verdict += f"; B loses {listed(one.lost_labels[-1].labels, 3)}"
         figures = [percent(one.before), percent(one.after), with_interval(one.change, signed=True)]
         return [*one[:3], one.change.n, *figures, verdict, *(one.costs if has_costs else ())]
 

@@ -56,7 +56,9 @@ def counted(count: int, singular: str, plural: str = "") -> str:
     return f"{count:,} {singular if count == 1 else plural or singular + 's'}"
 
 
-def listed(items: Sequence[object]) -> str:
+def listed(items: Sequence[object], most_named: int | None = None) -> str:
+    if most_named and len(items) > most_named + 1:
+        items = [*items[:most_named], f"{len(items) - most_named:,} more"]
     *most, last = map(str, items)
     return f"{', '.join(most)} and {last}" if most else last
 

@@ -1,14 +1,19 @@
-"""The search, which decides what to ship: it chooses two prompts on some queries, and confirms them on the others.
+"""The search, which decides what to ship. With few rows it races a whole menu; with many, a part of them chooses first.
 
 `run.run_search` is the way in. In the order in which a search meets them:
 
-    selection  which searches a command runs      problem    what one is given
-    schedule   how many candidates and queries    plan       what that costs, and how it fits a cap
-    rounds     takes it one step at a time        path       the stored record of all that it asked
-    menu       the candidates that it tries       retrieval  the nearest rows for each query
-    evidence   a path's outcomes, by candidate    ranking    what they say so far
-    race       who is asked next, and the picks   audit      demos that do harm in a set
-    confirm    the looks, and when to stop        decision   the two verdicts
-    result     all that is stored and reported    report/    the decision in words, and its detail
-    export     a pick as it ships                 recorded   where a stopped one goes on
+    selection       which searches a command runs      problem    what one is given
+    pool            every row as a demo                groups     near-copies, which a row's test leaves out
+    sufficiency     whether the rows can carry it      schedule   how many candidates and queries
+    plan            its cost, and how it fits a cap    rounds     takes it one step at a time
+    path            the stored record of what it asked menu       the candidates that it tries
+    showing         the rows that each request shows   retrieval  the nearest rows to a question
+    evidence        a path's outcomes, by candidate    ranking    what the choosing queries say
+    choosing        the picks, where rows are many     audit      demos that do harm in a set
+    looks           when it looks, and its 5% of error paired     one prompt's change against today's
+    confirm         a contender's verdict at each look belief     its expected gain, and its chance
+    contest         the picks, and who is asked next   decision   the two picks with their figures
+    recommendation  which of them to ship              result     all that is stored and reported
+    report/         the decision in words              export     a pick as it ships
+    recorded        where a stopped one goes on        changes    whether it still fits the task
 """

@@ -1,108 +1,67 @@
-"""The test of the picks against today's prompt: its looks, its verdicts and when it stops."""
+"""The test of one contender against today's prompt: its verdict at each look, and when a named pick stops."""
 
 from bisect import bisect_left
-from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
-from scipy.special import ndtri
 
-from icl_bench.core import Outcome
-from icl_bench.search.evidence import Evidence, overflowed
-from icl_bench.search.path import TODAY, Contender, Look, Part, SearchPath
-from icl_bench.stats import Estimate, Floats, chance_to_pass, critical_values, paired_interval
+from icl_bench.grading.recall import Recall, rare_labels, recalls
+from icl_bench.search.evidence import Evidence, Extra, Pair, overflowed
+from icl_bench.search.paired import Paired
+from icl_bench.search.path import TODAY, Contender, Look, Part
+from icl_bench.stats import Estimate, Floats
 
 Verdict = Literal["better", "enough", "worse", "undecided"]
 
-# One lower bound gives both `enough` and `better`, so the chance of a false verdict is shared among prompts only.
-ALPHA_OF_TWO_PROMPTS = 0.025
-ALPHA_OF_THREE_PROMPTS: dict[Part, float] = {"shortest": 0.02, "best": 0.02, "fallback": 0.01}
-KEPT_FOR_MORE_QUERIES = 0.1  # the share of a prompt's alpha that waits for queries that are added later
-LOOK_RATIO = 1.35
-FIRST_LOOK = 30
 HOPELESS: dict[Part, float] = {"shortest": 0.03, "fallback": 0.03, "best": 0.15}  # chances at which a pick gives up
 FEWEST_TO_STOP = 100  # a verdict on fewer would leave the pick's accuracy all but unknown
+FEWEST_RARE_TO_STOP = 20  # and one on fewer rows of rare labels could hide their loss
 FEWEST_TO_GIVE_UP = 200  # so that an `undecided` still rules something out
 
 
-def most_to_confirm(margin: float) -> int:
-    """Enough for prompts that differ on 40% of the queries. Planning for more would only make each look stricter."""
-    return max(1000, round(5 / max(margin, 0.005) ** 2))
+class Standing:
+    """Where a contender stands at one look. The pairs lack the queries that overflow today's prompt."""
 
+    def __init__(self, evidence: Evidence, candidate: int, look: Look, pairs: list[Pair], differences: Floats) -> None:
+        """A difference is NaN where the answers differ and the row has no label yet."""
+        self._evidence, self._candidate, self._differences = evidence, candidate, differences
+        self.look, self.pairs = look, pairs
+        self.awaited = [pairs[position].pick.trial.query for position in np.flatnonzero(np.isnan(differences))]
+        self.paired = self._with_awaited_as(0)
 
-def look_sizes(queries: int, ratio: float = LOOK_RATIO) -> tuple[int, ...]:
-    sizes = [queries]
-    while sizes[0] / ratio >= FIRST_LOOK:
-        sizes.insert(0, round(sizes[0] / ratio))
-    return tuple(sizes)
+    def _with_awaited_as(self, difference: int) -> Paired:
+        return Paired(self._evidence, self.pairs, np.nan_to_num(self._differences, nan=difference))
 
+    @cached_property
+    def change(self) -> Estimate:
+        if self._candidate == TODAY and self.pairs:
+            return Estimate(0.0, 0.0, 0.0, len(self.pairs))
+        change = self.paired.interval(self.look.z)
+        if self.awaited:
+            lost, gained = (self._with_awaited_as(each).interval(self.look.z) for each in (-1, 1))
+            return change._replace(low=lost.low, high=gained.high)
+        return change
 
-def planned_looks(queries: int, alpha: float) -> tuple[Look, ...]:
-    """Each look spends alpha in proportion to the queries that it adds."""
-    sizes = look_sizes(queries)
-    spent = tuple(alpha * (1 - KEPT_FOR_MORE_QUERIES) * size / queries for size in sizes)
-    return tuple(map(Look, sizes, critical_values(sizes, spent)))
-
-
-def further_z(path: SearchPath, contender: Contender) -> float:
-    """The z of a look past the planned ones. Each spends half of what is left, so there is always some for another."""
-    return round(-float(ndtri(contender.alpha * KEPT_FOR_MORE_QUERIES / 2 ** (path.extensions + 1))), 3)
-
-
-def with_picks(path: SearchPath, picks: Mapping[Part, int]) -> SearchPath:
-    three = len(set(picks.values())) == 3
-    contenders = []
-    for role, candidate in picks.items():
-        alpha = ALPHA_OF_THREE_PROMPTS[role] if three else ALPHA_OF_TWO_PROMPTS
-        contenders.append(Contender(role, candidate, alpha, planned_looks(len(path.confirming), alpha)))
-    return replace(path, contenders=tuple(contenders))
-
-
-def with_more_queries(path: SearchPath, queries: list[str]) -> SearchPath:
-    """The same picks, with one more look that takes in queries which were not there when the looks were planned."""
-    confirming = (*path.confirming, *queries)
-    contenders = tuple(
-        contender._replace(looks=(*contender.looks, Look(len(confirming), further_z(path, contender))))
-        for contender in path.contenders
-    )
-    return replace(path, confirming=confirming, contenders=contenders, extensions=path.extensions + 1)
-
-
-class Pair(NamedTuple):
-    """A pick's outcome and today's on one query."""
-
-    pick: Outcome
-    today: Outcome
-
-
-class Standing(NamedTuple):
-    """Where a contender stands at one look."""
-
-    look: Look
-    pairs: list[Pair]  # without the queries that overflow today's prompt
-    differences: Floats  # 0 where a label is awaited
-    awaited: list[str]  # the queries on which the answers differ and that have no label yet
-    change: Estimate
-    verdict: Verdict
+    @property
+    def verdict(self) -> Verdict:
+        return verdict_of(self.change, self._evidence.path.margin)
 
 
 class Confirmation:
     """One contender against today's prompt, at each look whose outcomes are all there."""
 
     def __init__(self, evidence: Evidence, contender: Contender) -> None:
-        self.contender, self._path, self._facts = contender, evidence.path, evidence.facts
-        self._unlabelled, self._awaiting = set(self._facts.unlabelled), set(self._facts.awaiting_label)
-        self._differing = set(self._facts.differing.get(contender.role, ()))
+        self.contender, self._evidence, self._path, facts = contender, evidence, evidence.path, evidence.facts
+        self._unlabelled, self._awaiting = set(facts.unlabelled), set(facts.awaiting_label)
+        self._differing = set(facts.differing.get(contender.role, ()))
         queries = self._path.confirming_for(contender)
         pick, today = evidence.outcomes(contender.candidate, queries), evidence.outcomes(TODAY, queries)
         answered = len(list(takewhile(lambda query: query in pick and query in today, queries)))
         self._positions = [n for n in range(answered) if not overflowed(today[queries[n]])]
         self._pairs = [Pair(pick[queries[n]], today[queries[n]]) for n in self._positions]
         self._differences = np.array([self._difference(pair) for pair in self._pairs])
-        self._unknown = np.array([self._awaits_label(pair) for pair in self._pairs], dtype=bool)
         self.looks = [look for look in contender.looks if look.n <= answered]
         self.overflowed = any(overflowed(pair.pick) for pair in self._pairs)
 
@@ -113,63 +72,85 @@ class Confirmation:
 
     def at(self, look: Look) -> Standing:
         n = bisect_left(self._positions, look.n)
-        pairs, differences, unknown = self._pairs[:n], self._differences[:n], self._unknown[:n]
-        change = paired_interval(differences, look.z)
-        if self.contender.candidate == TODAY and pairs:
-            change = Estimate(0.0, 0.0, 0.0, n)
-        elif unknown.any():
-            low = paired_interval(np.where(unknown, -1, differences), look.z).low
-            change = change._replace(low=low, high=paired_interval(np.where(unknown, 1, differences), look.z).high)
-        awaited = [pairs[position].pick.trial.query for position in np.flatnonzero(unknown)]
-        return Standing(look, pairs, differences, awaited, change, verdict_of(change, self._path.margin))
+        return Standing(self._evidence, self.contender.candidate, look, self._pairs[:n], self._differences[:n])
+
+    @cached_property
+    def last(self) -> Standing | None:
+        return None if self.overflowed or not self.looks else self.at(self.looks[-1])
+
+    @cached_property
+    def settled(self) -> Standing | None:
+        """The last look that waits for no label."""
+        if self.last is None or not self.last.awaited:
+            return self.last if self.last and self.last.pairs else None
+        return next((one for one in map(self.at, reversed(self.looks)) if one.pairs and not one.awaited), None)
 
     @cached_property
     def standing(self) -> Standing | None:
         """The last look that reached the goal, or else the last of all. The error bound holds at all looks at once."""
-        if self.overflowed or not self.looks:
-            return None
-        standings = (self.at(look) for look in reversed(self.looks))
-        last = next(standings)
-        if self.reached_goal(last) or last.verdict == "worse" or self._path.unlabelled:
+        last = self.last
+        if last is None or self.reached_goal(last) or last.verdict == "worse":
             return last
-        return next(filter(self.reached_goal, standings), last)
+        if self._path.unlabelled:
+            return (self.settled or last) if self._path.raced else last
+        return next(filter(self.reached_goal, map(self.at, reversed(self.looks[:-1]))), last)
 
     def reached_goal(self, standing: Standing | None) -> bool:
         return standing is not None and standing.change.low > self.goal
 
+    @cached_property
+    def extra(self) -> Extra:
+        return self._evidence.extra(self.contender.candidate, [] if self.overflowed else self._pairs)
+
+    @cached_property
+    def recalls(self) -> list[Recall]:
+        """On every labelled query that it was asked, since rows of a rare label are scarce."""
+        return recalls_on(self._evidence, [*self._evidence.choosing_pairs(self.contender.candidate), *self._pairs])
+
+    @property
+    def remaining(self) -> tuple[Look, ...]:
+        return () if self.overflowed else self.contender.looks[len(self.looks) :]
+
     def next_look(self) -> Look | None:
-        """None once the contender has reached its goal or plainly will not."""
-        remaining = self.contender.looks[len(self.looks) :]
-        if self.overflowed or not remaining:
+        """For a named pick. None once it has reached its goal or plainly will not."""
+        if not (remaining := self.remaining):
             return None
+        standing, path = self.standing, self._path
         # Labels come after the calls, so unlabelled rows give no reason to stop early.
-        if self._path.unlabelled or (standing := self.standing) is None:
+        if standing is None or (path.unlabelled and self.looks[-1].n != path.raced):
             return remaining[0]
-        if standing.verdict == "worse" or (self.reached_goal(standing) and self.looks[-1].n >= FEWEST_TO_STOP):
+        if standing.verdict == "worse" or (self.reached_goal(standing) and self._has_seen_enough()):
             return None
         if len(standing.pairs) >= FEWEST_TO_GIVE_UP:
-            chance = chance_to_pass(standing.differences, self.goal, remaining[-1].n, remaining[-1].z)
+            chance = standing.paired.chance_to_pass(self.goal, remaining[-1].n, remaining[-1].z)
             if chance < HOPELESS[self.contender.role]:
                 return None
         return remaining[0]
 
+    def _has_seen_enough(self) -> bool:
+        if self._path.raced:  # it has seen every labelled row
+            return True
+        rare_rows = self.recalls[0].rows if self.recalls else FEWEST_RARE_TO_STOP
+        return self.looks[-1].n >= FEWEST_TO_STOP and rare_rows >= FEWEST_RARE_TO_STOP
+
     @property
     def gave_up(self) -> bool:
-        """It is undecided and has looks left, but will not take them."""
+        """A named pick is undecided and has looks left, but will not take them."""
         is_undecided = self.standing is not None and self.standing.verdict == "undecided"
-        return is_undecided and len(self.looks) < len(self.contender.looks) and self.next_look() is None
-
-    def _differs(self, pair: Pair) -> bool:
-        return pair.pick.score.answer != pair.today.score.answer or pair.pick.trial.query in self._differing
-
-    def _awaits_label(self, pair: Pair) -> bool:
-        return pair.pick.trial.query in self._awaiting and self._differs(pair)
+        return is_undecided and bool(self.remaining) and self.next_look() is None
 
     def _difference(self, pair: Pair) -> float:
         query = pair.pick.trial.query
-        if query in self._awaiting or (query in self._unlabelled and not self._differs(pair)):
+        if query in self._unlabelled and pair.pick.answer == pair.today.answer and query not in self._differing:
             return 0.0
-        return pair.pick.score.value - pair.today.score.value
+        return np.nan if query in self._awaiting else pair.pick.score.value - pair.today.score.value
+
+
+def recalls_on(evidence: Evidence, pairs: list[Pair]) -> list[Recall]:
+    if not rare_labels(evidence.facts.labels.values()):
+        return []
+    right = {pair.pick.trial.query: (pair.today.right, pair.pick.right) for pair in pairs}
+    return recalls(evidence.facts.labels, right, evidence.path.groups)
 
 
 def verdict_of(change: Estimate, margin: float) -> Verdict:
@@ -178,12 +159,3 @@ def verdict_of(change: Estimate, margin: float) -> Verdict:
     if change.low > -margin:
         return "enough"
     return "worse" if change.high < -margin else "undecided"
-
-
-def wanted_looks(evidence: Evidence) -> dict[Part, Look]:
-    """The next look of each contender that goes on. The fallback starts once `shortest` has failed."""
-    tests = {contender.role: Confirmation(evidence, contender) for contender in evidence.path.contenders}
-    wanted = {role: test.next_look() for role, test in tests.items()}
-    if wanted["shortest"] or tests["shortest"].reached_goal(tests["shortest"].standing) or evidence.path.unlabelled:
-        wanted.pop("fallback", None)
-    return {role: look for role, look in wanted.items() if look}

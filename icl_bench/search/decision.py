@@ -1,32 +1,37 @@
-"""The two verdicts of a search, from its path and its outcomes alone."""
+"""The two picks of a search with their verdicts, from its path and its outcomes alone."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, nan
-from statistics import fmean
-from typing import Literal
 
 from icl_bench.core import Outcome
-from icl_bench.search.confirm import Confirmation, Pair, Standing, Verdict, further_z, wanted_looks
-from icl_bench.search.evidence import Evidence
-from icl_bench.search.path import Candidate, SearchPath
-from icl_bench.stats import EMPTY, Estimate, rounded_up, size_to_pass
+from icl_bench.grading.recall import Recall, plainly_lost
+from icl_bench.search.confirm import Confirmation, Standing, Verdict
+from icl_bench.search.contest import TIE, Contest, Pick
+from icl_bench.search.evidence import Evidence, Pair, overflowed
+from icl_bench.search.looks import further_look
+from icl_bench.search.path import TODAY, Candidate, Part
+from icl_bench.stats import EMPTY, Estimate, rounded_up
 
-Pick = Literal["shortest", "best"]
-PICKS: tuple[Pick, ...] = ("shortest", "best")
+_MOST_GROWTH = 64  # of the queries, beyond which a forecast says nothing
 
 
 @dataclass(frozen=True)
 class Decision:
-    """A figure that the data do not give is NaN."""
+    """A figure that the data do not give is NaN. Those of a pick out of a race are corrected for the picking."""
 
     pick: Pick
     candidate: Candidate | None = None  # None if the search was stopped before it had chosen
     verdict: Verdict = "undecided"
     change: Estimate = EMPTY  # the pick's score less today's, on the confirming queries
-    accuracy: float = nan  # on the same queries; unlabelled rows give none
+    accuracy: float = nan  # or the metric's value
     today_accuracy: float = nan
     pairs: Sequence[Pair] = ()  # the outcomes that all this rests on
+    expected: float = nan  # the gain over today's prompt on new queries
+    chance_better: float = nan
+    chance_within: float = nan  # of losing less than the margin
+    extra_cost: float = nan  # of a request, beyond one with today's prompt
+    recalls: Sequence[Recall] = ()  # of the rare labels, if there are any
     awaited: Sequence[str] = ()  # the queries whose labels would narrow the interval
     overflowed: bool = False  # the pick did not fit the context on a confirming query
     cut_short: bool = False  # a cap or a kill ended it, and more calls would go on
@@ -40,6 +45,20 @@ class Decision:
         return self.verdict in ("enough", "better")
 
     @property
+    def chance(self) -> float:
+        """That it does what it was picked for."""
+        return self.chance_better if self.pick == "best" else self.chance_within
+
+    @property
+    def seeks_a_gain(self) -> bool:
+        """Whether more queries would be for proving it `better`, and not `enough`."""
+        return self.pick == "best" and self.expected > TIE and self.chance_better > 0.5
+
+    @property
+    def lost_labels(self) -> list[Recall]:
+        return plainly_lost(self.recalls)
+
+    @property
     def outcomes(self) -> list[Outcome]:
         """The pick's own."""
         return [pair.pick for pair in self.pairs]
@@ -47,19 +66,21 @@ class Decision:
 
 def decide(evidence: Evidence) -> tuple[Decision, Decision]:
     """`shortest` and `best`. Of a reply it reads only the token counts."""
-    path = evidence.path
-    if not path.contenders:
+    contest = Contest(evidence)
+    if not (tests := contest.by_role):
         return Decision("shortest", cut_short=True), Decision("best", cut_short=True)
-    tests = {contender.role: Confirmation(evidence, contender) for contender in path.contenders}
-    wanted = wanted_looks(evidence)
-    shortest = _decision("shortest", evidence, tests["shortest"], cut_short=bool(wanted.keys() - {"best"}))
-    best = _decision("best", evidence, tests["best"], cut_short="best" in wanted)
+    wanted = {contender.role for contender in contest.wanted_looks()} | ({"menu"} if contest.must_name_picks else set())
+
+    def of(pick: Pick, role: Part, *waiting_for: Part) -> Decision:
+        return replace(decision_on(pick, contest, tests[role]), cut_short=bool(wanted & {role, "menu", *waiting_for}))
+
+    shortest, best = of("shortest", "shortest", "fallback"), of("best", "best")
     if "fallback" in tests:
-        fallback = _decision("shortest", evidence, tests["fallback"], cut_short="fallback" in wanted)
+        fallback = of("shortest", "fallback")
         was_tested = (fallback.pairs or fallback.overflowed) and fallback.candidate != best.candidate
         if _fallback_says_more(tests["shortest"], tests["fallback"]):
             shortest = replace(fallback, cut_short=shortest.cut_short, replaces=shortest.candidate)
-        elif was_tested and not (shortest.confirmed or path.unlabelled):
+        elif was_tested and not (shortest.confirmed or evidence.path.unlabelled):
             shortest = replace(shortest, fallback=fallback)
     return shortest, best
 
@@ -67,6 +88,13 @@ def decide(evidence: Evidence) -> tuple[Decision, Decision]:
 def rows_to_label(decisions: Iterable[Decision]) -> list[str]:
     """The unlabelled rows on which a pick and today's prompt differ, in an order that does not tell which pick."""
     return sorted({query for decision in decisions for query in decision.awaited})
+
+
+def today_labelled(evidence: Evidence) -> list[Outcome]:
+    """Today's prompt was not chosen, so every labelled query that it was asked measures it fairly."""
+    unlabelled = set(evidence.facts.unlabelled)
+    asked = evidence.outcomes(TODAY, (query for query in evidence.path.used_queries() if query not in unlabelled))
+    return [outcome for outcome in asked.values() if not overflowed(outcome)]
 
 
 def _fallback_says_more(first: Confirmation, fallback: Confirmation) -> bool:
@@ -77,40 +105,58 @@ def _fallback_says_more(first: Confirmation, fallback: Confirmation) -> bool:
     return fallback.reached_goal(other) or has_failed
 
 
-def _decision(pick: Pick, evidence: Evidence, test: Confirmation, *, cut_short: bool) -> Decision:
-    path, standing = evidence.path, test.standing
-    candidate = path.candidates[test.contender.candidate]
-    if standing is None or not standing.pairs:
-        return Decision(pick, candidate, overflowed=test.overflowed, cut_short=cut_short)
-    picked, today = [pair.pick for pair in standing.pairs], [pair.today for pair in standing.pairs]
-    labelled = set(evidence.facts.unlabelled).isdisjoint(outcome.trial.query for outcome in picked)
-    return Decision(
+def decision_on(pick: Pick, contest: Contest, test: Confirmation) -> Decision:
+    evidence, index, standing = contest.evidence, test.contender.candidate, test.standing
+    path, belief = evidence.path, contest.belief
+    if standing is None or test.last is None or not standing.pairs:
+        return Decision(pick, path.candidates[index], overflowed=test.overflowed)
+    decision = Decision(
         pick,
-        candidate,
+        path.candidates[index],
         standing.verdict,
         standing.change,
-        accuracy=fmean(outcome.score.value for outcome in picked) if labelled else nan,
-        today_accuracy=fmean(outcome.score.value for outcome in today) if labelled else nan,
         pairs=standing.pairs,
-        awaited=standing.awaited,
-        cut_short=cut_short,
-        queries_to_decide=_queries_to_decide(path, test, standing),
-        gave_up=test.gave_up,
+        extra_cost=test.extra.cost,
+        recalls=test.recalls,
+        awaited=test.last.awaited,
+        gave_up=not path.raced and test.gave_up,
     )
+    if test.settled:
+        better, within = belief.chance(index, above=0), contest.chance_within(index)
+        decision = replace(decision, expected=belief.gain(index), chance_better=better, chance_within=within)
+    if path.raced:
+        today, (_, low, high, _) = evidence.score(today_labelled(evidence)), standing.change
+        gain = min(max(decision.expected, low, -today), high, 1 - today)
+        change = standing.change._replace(value=gain)
+        decision = replace(decision, change=change, accuracy=today + gain, today_accuracy=today)
+    elif set(evidence.facts.unlabelled).isdisjoint(pair.pick.trial.query for pair in standing.pairs):
+        accuracy, today = (evidence.score(side) for side in zip(*standing.pairs, strict=True))
+        decision = replace(decision, accuracy=accuracy, today_accuracy=today)
+    return replace(decision, queries_to_decide=_queries_to_decide(evidence, test, standing, decision))
 
 
-def _queries_to_decide(path: SearchPath, test: Confirmation, standing: Standing) -> int | None:
+def _queries_to_decide(evidence: Evidence, test: Confirmation, standing: Standing, decision: Decision) -> int | None:
     """A verdict comes only at a look: the first planned one that would give it, or else a further one."""
-    if standing.verdict != "undecided" or standing.awaited:
+    is_open = decision.verdict == "undecided" or (decision.verdict == "enough" and decision.seeks_a_gain)
+    if not is_open or decision.awaited or test.contender.role == "menu":
         return None
+    # The rates that may be expected to stay are the corrected ones.
+    threshold = (0 if decision.seeks_a_gain else -evidence.path.margin) + standing.paired.gain - decision.change.value
     queries_a_pair = standing.look.n / len(standing.pairs)  # a query that overflows today's prompt gives no pair
 
     def needed_at(z: float) -> int | None:
-        pairs = size_to_pass(standing.differences, -path.margin, z)
+        pairs = standing.paired.size_to_pass(threshold, z)
         return pairs and ceil(pairs * queries_a_pair)
 
-    for look in test.contender.looks[len(test.looks) :]:
+    for look in test.remaining:
         if (needed := needed_at(look.z)) and needed <= look.n:
-            return None if test.gave_up else look.n
-    needed = needed_at(further_z(path, test.contender))
-    return needed and rounded_up(needed)
+            return None if decision.gave_up else look.n
+    # A further look's z depends on its size, but so little that two steps settle both.
+    planned = test.contender.looks[-1].n
+    size = 2 * planned
+    for _ in range(2):
+        needed = needed_at(further_look(evidence.path, test.contender, size).z)
+        if not needed or needed > _MOST_GROWTH * planned:
+            return None
+        size = max(needed, planned + 1)
+    return rounded_up(size)

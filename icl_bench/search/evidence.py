@@ -4,18 +4,38 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from math import nan
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from icl_bench.core import Outcome, Trial
+from icl_bench.core import Outcome, Prices, Trial
+from icl_bench.grading.metrics import metric_of
+from icl_bench.llm.prices import Tokens, cost, mean_tokens
+from icl_bench.search.groups import text_of
 from icl_bench.search.path import TODAY, SearchPath
-from icl_bench.search.problem import Problem, text_of
+from icl_bench.search.problem import Problem
+from icl_bench.stats import Floats
 
 CHARACTERS_IN_A_TOKEN = 4
 TOKENS_AROUND_A_DEMO = 10
+USUAL_PRICES = Prices(prompt=1, cached=1, completion=4)  # only their ratio counts, where the model's are not known
+
+
+class Pair(NamedTuple):
+    """Another prompt's outcome and today's on one query."""
+
+    pick: Outcome
+    today: Outcome
+
+
+class Extra(NamedTuple):
+    """What a request takes beyond one with today's prompt."""
+
+    tokens: float  # of the prompt
+    cost: float  # the whole bill, with the reply and its thinking
 
 
 class RowFacts(NamedTuple):
@@ -41,6 +61,7 @@ class Facts:
     # short, so they cannot tell. A live search leaves this empty: unlabelled rows never change what it asks.
     differing: Mapping[str, Sequence[str]] = field(default_factory=dict)
     demos_are_drawn: bool = False  # the user gave none, so today's prompt is not one that they use
+    prompt_file: str = ""  # its name
 
 
 def facts_of(problem: Problem, path: SearchPath, *, with_text: bool = False) -> Facts:
@@ -48,12 +69,12 @@ def facts_of(problem: Problem, path: SearchPath, *, with_text: bool = False) -> 
     shown = {row for contender in path.contenders for row in path.candidates[contender.candidate].rows}
     shown.update(problem.today.rows)
     asked = [problem.by_id[query] for query in path.used_queries()]
-    came_unlabelled = {query.id for query in problem.task.unlabelled}
+    came_unlabelled = {query.id for query in (*problem.task.unlabelled, *problem.task.labelled_since)}
     labelled = [query for query in asked if query.id not in came_unlabelled]
     return Facts(
         rows={row: _row(problem, row, with_text and row in shown) for row in path.used_rows()},
         labels={query.id: query.answer for query in labelled} if problem.has_classes else {},
-        commonest_share=max(Counter(query.answer for query in labelled).values()) / len(labelled),
+        commonest_share=max(Counter(query.answer for query in labelled).values(), default=0) / max(len(labelled), 1),
         unlabelled=tuple(query.id for query in asked if query.id in came_unlabelled),
         awaiting_label=tuple(query.id for query in asked if query.id in came_unlabelled and not query.answer),
         demos_are_drawn=bool(problem.task.drawn.demos),
@@ -63,7 +84,7 @@ def facts_of(problem: Problem, path: SearchPath, *, with_text: bool = False) -> 
 def _row(problem: Problem, name: str, with_text: bool) -> RowFacts:
     demo = problem.rows[name]
     tokens = TOKENS_AROUND_A_DEMO + len(text_of(demo) + demo.rationale + demo.answer) // CHARACTERS_IN_A_TOKEN
-    row = RowFacts(problem.numbers[name], problem.label_of(demo), tokens)
+    row = RowFacts(problem.pool.numbers[name], problem.label_of(demo), tokens)
     return row._replace(question=text_of(demo), answer=demo.answer) if with_text else row
 
 
@@ -78,14 +99,35 @@ def overflowed(outcome: Outcome) -> bool:
 
 
 class Evidence:
-    def __init__(self, path: SearchPath, facts: Facts, outcomes: Iterable[Outcome]) -> None:
+    def __init__(
+        self, path: SearchPath, facts: Facts, outcomes: Iterable[Outcome], prices: Prices | None = None
+    ) -> None:
         self.path, self.facts, self._outcomes = path, facts, {outcome.trial: outcome for outcome in outcomes}
+        self.prices = prices if prices and (prices.prompt or prices.completion) else USUAL_PRICES
+        self.metric = metric_of(path.metric, facts.labels)
         self._numbers = {name: row.number for name, row in facts.rows.items()}
 
     def outcomes(self, candidate: int, queries: Iterable[str]) -> dict[str, Outcome]:
         """By query, for those of the queries that were answered."""
         trials = trials_of(self.path, self._numbers, candidate, queries)
         return {trial.query: self._outcomes[trial] for trial in trials if trial in self._outcomes}
+
+    def tallies(self, outcomes: Sequence[Outcome]) -> tuple[list[str], Floats]:
+        """The groups, and the metric's mean tallies in each. So a group counts as one row."""
+        groups = [self.path.group_of(outcome.trial.query) for outcome in outcomes]
+        places, tallies = (
+            {group: place for place, group in enumerate(dict.fromkeys(groups))},
+            self.metric.tallies(outcomes),
+        )
+        if len(places) == len(groups):
+            return groups, tallies
+        sums, positions = np.zeros((len(places), tallies.shape[1])), [places[group] for group in groups]
+        np.add.at(sums, positions, tallies)
+        return list(places), sums / np.bincount(positions)[:, None]
+
+    def score(self, outcomes: Sequence[Outcome]) -> float:
+        """The metric's value."""
+        return round(float(self.metric.of(self.tallies(outcomes)[1].sum(axis=0))), 12) if outcomes else nan
 
     @cached_property
     def choosing(self) -> list[dict[str, Outcome]]:
@@ -113,27 +155,27 @@ class Evidence:
         scores = np.full((len(self.path.candidates), len(column)), np.nan)
         for candidate, row in enumerate(self.choosing):
             if candidate not in self.overflowing:
-                scores[candidate, [column[query] for query in row]] = [each.score.value for each in row.values()]
+                scores[candidate, [column[query] for query in row]] = self.metric.worth(list(row.values()))
         return scores
 
-    @cached_property
-    def extra_tokens(self) -> NDArray[np.float64]:
-        """Each candidate's prompt tokens less today's on the same queries; guessed if the server leaves any out."""
+    def choosing_pairs(self, candidate: int) -> list[Pair]:
         today = self.choosing[TODAY]
-        answered = [[outcome for outcome in row.values() if not overflowed(outcome)] for row in self.choosing]
-        counted = all(outcome.reply.prompt_tokens for row in answered for outcome in row)
+        return [Pair(one, today[query]) for query, one in self.choosing[candidate].items() if not overflowed(one)]
 
-        def extra(candidate: int, outcomes: Sequence[Outcome]) -> float:
-            if not outcomes:
-                return 0.0
-            if counted:
-                return fmean(
-                    (o.reply.prompt_tokens or 0) - (today[o.trial.query].reply.prompt_tokens or 0) for o in outcomes
-                )
-            queries = [outcome.trial.query for outcome in outcomes]
-            return self.guessed_tokens(candidate, queries) - self.guessed_tokens(TODAY, queries[:1])
+    @cached_property
+    def extras(self) -> list[Extra]:
+        """Each candidate's, on the choosing queries."""
+        return [self.extra(candidate, self.choosing_pairs(candidate)) for candidate in range(len(self.choosing))]
 
-        return np.array([extra(candidate, row) for candidate, row in enumerate(answered)])
+    def extra(self, candidate: int, pairs: Sequence[Pair]) -> Extra:
+        """It is guessed from the demos' length if the server leaves out any count."""
+        if not pairs:
+            return Extra(0.0, 0.0)
+        own, today = (mean_tokens(outcome.reply for outcome in side) for side in zip(*pairs, strict=True))
+        if not (own and today and all(outcome.reply.prompt_tokens for pair in pairs for outcome in pair)):
+            queries = [pair.pick.trial.query for pair in pairs]
+            own, today = (Tokens(self.guessed_tokens(each, queries), 0) for each in (candidate, TODAY))
+        return Extra(own.prompt - today.prompt, round(cost(self.prices, own) - cost(self.prices, today), 15))
 
     def guessed_tokens(self, candidate: int, queries: Iterable[str]) -> float:
         """The mean tokens of a candidate's demos, from their length."""

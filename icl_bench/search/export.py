@@ -18,7 +18,7 @@ from icl_bench.engine.options import Options
 from icl_bench.engine.precedence import model_url
 from icl_bench.engine.requests import Messages, Requests
 from icl_bench.llm.embeddings import Embeddings
-from icl_bench.search.path import Candidate, in_prompt_order, read_path
+from icl_bench.search.path import Candidate, SearchPath, in_prompt_order, read_path
 from icl_bench.search.problem import problem_of
 from icl_bench.search.retrieval import Retrieve, retriever
 from icl_bench.tasks import Question, joined, new_query
@@ -28,10 +28,12 @@ _GAP = re.compile("\0([^\0]*)\0")  # no task holds a NUL, so two of them can mar
 _CHOICES = '" ".join(f"({letter}) {text}" for letter, text in choices.items())'
 
 
-def recipe_of(cell: Cell, candidate: Candidate) -> Recipe:
-    rows = problem_of(cell).rows
-    pool = cell.rows if candidate.nearest else ()
-    demos = Demos(tuple(rows[row] for row in candidate.rows), candidate.nearest, pool, candidate.selector)
+def recipe_of(cell: Cell, path: SearchPath, candidate: Candidate) -> Recipe:
+    """It retrieves from all rows, though no row's test saw its own."""
+    pool = problem_of(cell).pool
+    fixed = tuple(pool.rows[row] for row in candidate.rows)
+    others = tuple(pool.rows[row] for row in pool.names(with_queries=path.uses_every_row) if candidate.nearest)
+    demos = Demos(fixed, candidate.nearest, others, candidate.selector, path.matching)
     return replace(cell.recipes[candidate.variant], demos=demos)
 
 
@@ -61,11 +63,14 @@ class Served:
         """The rows that the search retrieved, for the queries on which it asked with this many."""
         path, rows, demos = read_path(self.cell.cassette.path), problem_of(self.cell).rows, self.recipe.demos
         retrieved = path.retrieved[demos.selector] if path else {}
-        return {query: [rows[row] for row in ids] for query, ids in retrieved.items() if len(ids) >= self._depth}
+        found = {query: [rows[row] for row in ids] for query, ids in retrieved.items()}
+        deep = {query: own for query, own in found.items() if sum(row not in demos.fixed for row in own) >= demos.k}
+        return deep or found
 
     @cached_property
     def _retrieve(self) -> Retrieve:
-        return retriever(self.recipe.demos.pool, self.recipe.demos.selector, self._embed)
+        demos = self.recipe.demos
+        return retriever(demos.pool, demos.selector, self._embed, demos.matching)
 
     @cached_property
     def _embeddings(self) -> Embeddings:
@@ -83,18 +88,20 @@ class Served:
             return recording.embed(self.cell.spec, self._embeddings, texts)
 
 
-def python_module(picked: Served, study: Path, pick: str | None, *, unconfirmed: bool) -> str:
+def python_module(picked: Served, study: Path, asked_for: Mapping[str, object]) -> str:
+    """`asked_for` holds the arguments of `messages` that name this prompt."""
     function = "prompt" if picked.recipe.prompt.layout == "completion" else "messages"
     parameters = {"model": picked.recipe.model.name, **picked.recipe.model.fields}
     opening = f"# The other fields of the request that was measured.\nPARAMETERS = {parameters!r}\n"
     if not picked.recipe.demos.k:
         return f"{opening}\n\n{_fixed_function(picked, function)}"
     run, dataset, strategy = picked.cell.spec.key
+    arguments = "".join(f", {name}={value!r}" for name, value in asked_for.items() if value)
     return (
         f"import icl_bench\n\n{opening}"
         f"_RESULT = icl_bench.load({str(study)!r}, model={run!r}, dataset={dataset!r}, strategy={strategy!r})\n\n\n"
         f"def {function}(question):\n"
-        f"    return _RESULT.messages(question, pick={pick!r}, unconfirmed={unconfirmed!r})\n"
+        f"    return _RESULT.messages(question{arguments})\n"
     )
 
 

@@ -13,8 +13,9 @@ from icl_bench.core import Row
 from icl_bench.tasks.own.cells import fold
 from icl_bench.tasks.own.records import identity_of
 
-# The likeness from which rows are near-copies. A missed one gives a wrong figure, a false one only a wider interval.
-_SAME_ANSWER, _NO_ANSWER, _OTHER_ANSWER = 0.26, 0.4, 0.7
+# The likeness from which rows are near-copies. A missed one overstates retrieval, and a false one understates it.
+_ALIKE, _ALIKE_AMONG_COPIES, _ALIKE_WITH_OTHER_ANSWER = 0.4, 0.26, 0.7
+_MANY_COPIES = 0.1  # the share of rows from which a looser likeness is more often a copy than a paraphrase
 _CHANCE = 6  # is added to the weight of each text, so that a shared word makes no copy
 _FEW = 10  # so many rows may be copies of one text, in a file of 30 or more
 _RUN = 5  # texts are compared by their runs of so many characters
@@ -40,13 +41,17 @@ def text_of(row: Row) -> str:
 
 def groups_of(rows: Sequence[Row]) -> list[int]:
     """For each labelled row, the position of the first row of its group."""
-    return _groups(rows, map(_answer_without_ids, rows), _SAME_ANSWER)
+    answers = list(map(_answer_without_ids, rows))
+    firsts = _groups(rows, answers, _ALIKE)
+    given = {row.group or identity_of(row.question, row.choices or {}) for row in rows}
+    has_copies = len(given) - len(set(firsts)) > _MANY_COPIES * len(rows)
+    return _groups(rows, answers, _ALIKE_AMONG_COPIES) if has_copies else firsts
 
 
 def repeats_among(known: Sequence[Row], unlabelled: Sequence[Row]) -> list[bool]:
     """For each unlabelled row, whether a known row or an earlier one is of its group. No answer is read."""
     rows = [*known, *unlabelled]
-    firsts = _groups(rows, [""] * len(rows), _NO_ANSWER)
+    firsts = _groups(rows, [""] * len(rows), _ALIKE)
     return [firsts[position] != position for position in range(len(known), len(rows))]
 
 
@@ -94,7 +99,7 @@ def _near_copies(texts: Sequence[_Text], alike: float, few: int, largest: float)
     runs = _weighted_runs(texts, few)
     answers = np.array([first for _, first in _equals(text.answer for text in texts)])
     pairs = _likely_pairs(runs)
-    needed = np.where(answers[pairs[0]] == answers[pairs[1]], alike, max(alike, _OTHER_ANSWER))
+    needed = np.where(answers[pairs[0]] == answers[pairs[1]], alike, max(alike, _ALIKE_WITH_OTHER_ANSWER))
     groups = defaultdict(list)
     for text, group in zip(texts, _components(len(texts), pairs[:, _likeness(runs, pairs) >= needed]), strict=True):
         groups[group].append(text)

@@ -1,4 +1,4 @@
-"""The candidates that a search tries: retrieval, sets drawn at random, and later sets of the demos that did well."""
+"""The candidates that a search tries: the menu and, with many rows, random sets and sets of the demos that did well."""
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,8 +10,61 @@ from icl_bench.search.path import Candidate, SearchPath
 from icl_bench.search.problem import Problem
 
 T = TypeVar("T")
-RETRIEVED_COUNTS = (2, 4, 1, 8)  # in the order in which a small search keeps them
+RETRIEVED_COUNTS = (4, 8, 2)  # in the order in which a small search keeps them
+NEAREST_AFTER_FIXED = 4
+MANY_ROWS = 32
 LONGEST_FROM_POOL = 16
+FEW_DEMOS = 8  # fewer have too few subsets to choose among
+ROWS_TO_LEARN_FROM = 300
+
+
+def whole_menu(problem: Problem) -> list[Candidate]:
+    """The recipes that need no reply to be named."""
+    today, sets = problem.today, _covering_sets(problem)
+    menu = dict.fromkeys([Candidate.fixed(()), *sets, *_retrieving(problem)])
+    return [candidate for candidate in menu if candidate != today]
+
+
+def _covering_sets(problem: Problem) -> list[Candidate]:
+    """Two sets with as many labels as they have room for. They are shorter than today's, unless that has hardly any."""
+    today, labels = problem.today, len({problem.label_of(row) for row in problem.rows.values()})
+    least = max(2, labels)
+    if today.k < 2:
+        sizes = [min(k, LONGEST_FROM_POOL, len(problem.rows) // 2) for k in (least, max(2 * least, 8))]
+    elif least < today.k:
+        sizes = [least, today.k // 2 if least < today.k // 2 else (least + today.k) // 2]
+    else:
+        sizes = [today.k // 4, today.k // 2]
+    return [Candidate.fixed(_covering(problem, k, today.rows)) for k in sizes if k]
+
+
+def _covering(problem: Problem, k: int, preferred: Sequence[str] = ()) -> list[str]:
+    """k rows from each label in turn. The preferred rows are taken first, and keep their order.
+
+    It must not favour the labels that are commonest among the queries, or its test on those queries would flatter it.
+    """
+    order = list(dict.fromkeys([*preferred, *problem.pool.in_seeded_order("menu")]))
+    commonest = Counter(problem.label_of(problem.rows[row]) for row in preferred).most_common()
+    taken = set(islice(_in_turns(_by_label(problem, order, dict(commonest)).values()), k))
+    return [row for row in order if row in taken]
+
+
+def _retrieving(problem: Problem) -> Iterator[Candidate]:
+    today, others = problem.today, len(problem.rows) - 1
+    yield from (Candidate(selector, k) for k in RETRIEVED_COUNTS for selector in problem.selectors if k <= others)
+    many = min(MANY_ROWS, len(problem.rows) // 2)
+    prefixes = [today.rows, tuple(_covering(problem, many)) if many > 1.5 * max(today.k, FEW_DEMOS) else ()]
+    for rows in filter(None, prefixes):
+        if len(rows) + NEAREST_AFTER_FIXED <= others:
+            yield Candidate(problem.selectors[-1], len(rows) + NEAREST_AFTER_FIXED, rows)
+
+
+def rows_to_learn_from(problem: Problem) -> list[str]:
+    """Those that random sets are drawn from, beside today's demos."""
+    given = problem.pool.names(with_queries=False)
+    if problem.task.pool or (problem.today.k >= FEW_DEMOS and not problem.task.drawn.demos):
+        return sorted(given[problem.today.k :])
+    return [row for row in problem.pool.in_seeded_order("sets") if row not in given][:ROWS_TO_LEARN_FROM]
 
 
 def label_counts(problem: Problem, path: SearchPath) -> Counter[str]:
@@ -65,17 +118,16 @@ def _in_turns(groups: Iterable[Iterable[T]]) -> Iterator[T]:
 
 
 def opening(problem: Problem, path: SearchPath) -> list[Candidate]:
-    """The first round's candidates: no demos, retrieval, and random sets of many sizes."""
+    """The first choosing round's candidates: the menu, and random sets of many sizes."""
     room, today = path.schedule[0].candidates, problem.today
-    retrieved = [
-        Candidate(selector, k) for k in RETRIEVED_COUNTS for selector in problem.selectors if k <= len(problem.rows)
-    ]
     streams = [_subsets_of_today(problem, path)]
-    if problem.task.pool:
-        streams.append(_sets_from_pool(problem, path))
+    if rows := rows_to_learn_from(problem):
+        streams.append(_sets_from_pool(problem, path, rows))
     # Few rows make few distinct sets, so the draws are bounded.
     drawn = islice(_in_turns(streams), 4 * room)
-    distinct = dict.fromkeys([Candidate.fixed(()), *retrieved[: room // 4], *drawn])
+    distinct = dict.fromkeys(
+        [Candidate.fixed(()), *islice(_retrieving(problem), room // 4), *_covering_sets(problem), *drawn]
+    )
     return [candidate for candidate in distinct if candidate != today][:room]
 
 
@@ -91,10 +143,10 @@ def _subsets_of_today(problem: Problem, path: SearchPath) -> Iterator[Candidate]
             yield deck.covering(k, weights)
 
 
-def _sets_from_pool(problem: Problem, path: SearchPath) -> Iterator[Candidate]:
+def _sets_from_pool(problem: Problem, path: SearchPath, rows: Sequence[str]) -> Iterator[Candidate]:
     n, weights = problem.today.k, label_counts(problem, path)
-    deck = _Deck(problem, sorted(list(problem.rows)[n:]), problem.random("pool"))
-    longest = min(len(problem.task.pool), max(2 * n, LONGEST_FROM_POOL))
+    deck = _Deck(problem, rows, problem.random("pool"))
+    longest = min(len(rows), max(2 * n, LONGEST_FROM_POOL))
     sizes = [k for k in (4, max(2, deck.labels), 2, 8, 3, 2, 4, LONGEST_FROM_POOL, 1) if k <= longest]
     for k in cycle(sizes):
         yield deck.covering(k, weights)

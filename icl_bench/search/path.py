@@ -3,19 +3,20 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Literal, NamedTuple, Self, TypeVar
 
 import msgspec
 
-from icl_bench.core import BenchError, Selector
+from icl_bench.core import BenchError, Matching, Selector
 from icl_bench.llm.cassette import replace_records
 from icl_bench.llm.responses import MALFORMED
 from icl_bench.store import FORMAT, upgrade
 
 T = TypeVar("T")
-Part = Literal["shortest", "best", "fallback"]  # the fallback is a longer set, tried if `shortest` fails
+# What a contender runs for. The fallback is a longer set, tried if `shortest` fails. One of the menu can be either.
+Part = Literal["shortest", "best", "fallback", "menu"]
 TODAY = 0  # today's prompt is the first of a path's candidates
 
 
@@ -43,7 +44,7 @@ class Candidate(NamedTuple):
 
 def in_prompt_order(fixed: tuple[T, ...], by_nearness: Iterable[T], k: int) -> tuple[T, ...]:
     """The fixed rows, and then the k nearest that are not among them. The nearest comes last."""
-    return (*fixed, *reversed([row for row in by_nearness if row not in fixed][:k]))
+    return (*fixed, *reversed(list(islice((row for row in by_nearness if row not in fixed), k))))
 
 
 class Stage(NamedTuple):
@@ -85,11 +86,22 @@ class SearchPath:
     choosing: tuple[str, ...]
     confirming: tuple[str, ...]
     candidates: tuple[Candidate, ...]
+    metric: str = ""  # empty for the mean score
+    selectors: tuple[Selector, ...] = ()
+    matching: Matching = "grams"
+    uses_every_row: bool = True  # whether the queries serve as demos too
+    pool: int = 0  # how many rows the pool file had
+    raced: int = 0  # on how many confirming queries, from the first on, the whole menu is raced; 0 after choosing
+    groups: Mapping[str, str] = field(default_factory=dict)  # query -> its group, unless it is one by itself
+    # Query -> a fixed demo that its test must not show -> the row that takes its place, if any.
+    spares: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    earlier_tries: tuple[str, ...] = ()  # the other settings under which these rows have been searched
+    earlier_margins: tuple[float, ...] = ()  # those that this very search has had
     unlabelled: bool = False  # whether the confirming queries include rows that came with no answer
     rounds: tuple[tuple[Heat, ...], ...] = ()
     contenders: tuple[Contender, ...] = ()  # empty until the choice is made
     retrieved: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)  # selector -> query -> rows
-    extensions: int = 0  # how often confirming queries were added after the looks were planned
+    unspent: float = 0  # the share of each contender's alpha that waits for queries that are added later
     finished: bool = False  # false after a kill, and where a cap stopped it
     stopped_at: str = ""  # that cap, as its flag
     notes: tuple[str, ...] = ()
@@ -98,8 +110,22 @@ class SearchPath:
 
     def rows_for(self, candidate: int, query: str) -> tuple[str, ...]:
         """The demos of one prompt, in the order in which it shows them."""
-        one = self.candidates[candidate]
-        return in_prompt_order(one.rows, self.retrieved[one.selector][query], one.nearest) if one.nearest else one.rows
+        one, fixed = self.candidates[candidate], self.fixed_for(candidate, query)
+        return in_prompt_order(fixed, self.retrieved[one.selector][query], one.nearest) if one.nearest else fixed
+
+    def fixed_for(self, candidate: int, query: str) -> tuple[str, ...]:
+        rows = self.candidates[candidate].rows
+        if spares := self.spares.get(query):
+            return tuple(filter(None, dict.fromkeys(spares.get(row, row) for row in rows)))
+        return rows
+
+    def group_of(self, query: str) -> str:
+        return self.groups.get(query, query)
+
+    @property
+    def has_named_picks(self) -> bool:
+        """Whether it is settled which contender runs for which pick."""
+        return any(contender.role != "menu" for contender in self.contenders)
 
     def asked_in_choosing(self) -> Iterator[tuple[int, list[str]]]:
         """Each candidate of each heat, with its queries."""
@@ -120,7 +146,8 @@ class SearchPath:
 
     def used_rows(self) -> list[str]:
         retrieved = (rows for nearest in self.retrieved.values() for rows in nearest.values())
-        return list(dict.fromkeys(chain(*(candidate.rows for candidate in self.candidates), *retrieved)))
+        spares = (filter(None, each.values()) for each in self.spares.values())
+        return list(dict.fromkeys(chain(*(candidate.rows for candidate in self.candidates), *retrieved, *spares)))
 
     def confirming_for(self, contender: Contender) -> tuple[str, ...]:
         """Where two roles fell to one prompt, each has the queries that the other asked for."""
@@ -153,7 +180,8 @@ def write_path(cassette: Path, path: SearchPath) -> None:
 def merge_paths(our_cassette: Path, their_cassette: Path) -> bool:
     """Our path stays, unless theirs has gone on with the same picks. Returns whether theirs was taken."""
     ours, theirs = read_path(our_cassette), read_path(their_cassette)
-    if theirs and (ours is None or (ours.rounds == theirs.rounds and theirs.calls > ours.calls)):
+    is_same = ours and theirs and (ours.rounds, ours.candidates) == (theirs.rounds, theirs.candidates)
+    if theirs and (ours is None or (is_same and theirs.calls > ours.calls)):
         write_path(our_cassette, theirs)
         return True
     return False

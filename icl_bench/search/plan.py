@@ -9,8 +9,9 @@ from icl_bench.engine.cell import Cell
 from icl_bench.engine.options import Options
 from icl_bench.engine.plan import Estimator, Plan, Usage
 from icl_bench.llm.prices import billed
+from icl_bench.search.groups import text_of
 from icl_bench.search.path import SearchPath
-from icl_bench.search.problem import Problem, problem_of, text_of
+from icl_bench.search.problem import Problem, problem_of
 from icl_bench.search.recorded import outcomes_along, path_to_resume
 from icl_bench.search.rounds import most_trials
 from icl_bench.search.schedule import Forecast, forecast
@@ -68,11 +69,19 @@ def plan_search(cell: Cell, caps: Caps) -> Plan:
     most = _usage(estimator, max(0, largest.most_calls - len(so_far)), largest.most_demos) + embedding
     if caps.dollars is not None:
         most = replace(most, cost=min(most.cost, caps.dollars), highest_cost=min(most.highest_cost, caps.dollars))
-    choosing, confirming = expected.choosing_queries, expected.confirming_queries
-    notes = [f"It chooses on {choosing:,} queries, and confirms on up to {confirming:,} others.", *expected.notes]
+    notes = [_outline(cell, expected), *expected.notes]
     if reason:
         notes.insert(0, f"The search will start anew, since {reason}. Recorded replies are used again where they fit.")
     return Plan(len(so_far), usual, most, tuple(notes))
+
+
+def _outline(cell: Cell, expected: Forecast) -> str:
+    choosing, confirming = expected.choosing_queries, expected.confirming_queries
+    if choosing:
+        return f"It chooses on {choosing:,} queries, and confirms on up to {confirming:,} others."
+    labelled = min(confirming, len(problem_of(cell).labelled))
+    unlabelled = f", and then its picks on {confirming - labelled:,} unlabelled ones" if confirming > labelled else ""
+    return f"It tests other demos against yours on your {labelled:,} rows, each left out of its own prompt{unlabelled}."
 
 
 def _forecast(problem: Problem, path: SearchPath | None, so_far: Sequence[Outcome]) -> Forecast:
@@ -80,8 +89,9 @@ def _forecast(problem: Problem, path: SearchPath | None, so_far: Sequence[Outcom
     if not path or not path.contenders:
         return forecast(problem)
     uncapped, most_calls = forecast(replace(problem, max_calls=None)), most_trials(problem, path, so_far)
+    added = 3 * (problem.offered - path.offered) if path.raced else 0  # about as many prompts are still in a race
     return uncapped._replace(
-        usual_calls=min(most_calls, max(path.calls, uncapped.usual_calls)),
+        usual_calls=min(most_calls, max(path.calls + added, uncapped.usual_calls)),
         most_calls=most_calls,
         choosing_queries=len(path.choosing),
         confirming_queries=max(len(path.confirming), uncapped.confirming_queries),

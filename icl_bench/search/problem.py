@@ -1,78 +1,106 @@
 """What a search is given."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from random import Random
 
-from icl_bench.core import Row, Selector, Task, content_id, stable_hash
+from icl_bench.core import Prices, Row, Selector, Task, content_id, stable_hash
 from icl_bench.engine.cell import Cell
+from icl_bench.engine.selection import CellSpec
+from icl_bench.grading.metrics import settled_name
 from icl_bench.search.path import Candidate
-
-
-def text_of(row: Row) -> str:
-    """What retrieval compares, and what tells two questions apart."""
-    return " ".join([row.question, *(row.choices or {}).values()])
+from icl_bench.search.pool import Pool, question_key
 
 
 @dataclass(frozen=True)
 class Problem:
-    task: Task
+    pool: Pool
     queries: Sequence[Row]  # in their seeded order
     margin: float = 0.05  # a fraction
-    seed: int = 0
     max_calls: int | None = None  # for the whole search, calls that are already recorded included
     selectors: tuple[Selector, ...] = ("bm25",)  # the kinds of retrieval to try
+    metric: str = ""
+    prices: Prices | None = None
+    earlier_tries: tuple[str, ...] = ()
 
-    @cached_property
+    @property
+    def task(self) -> Task:
+        return self.pool.task
+
+    @property
     def rows(self) -> dict[str, Row]:
-        """Today's demos and then the pool, by id. A repeated id gets a count, as in `7#2`."""
-        rows, seen = {}, Counter[str]()
-        for row in self.task.demos + self.task.pool:
-            seen[row.id] += 1
-            rows[row.id if seen[row.id] == 1 else f"{row.id}#{seen[row.id]}"] = row
-        return rows
-
-    @cached_property
-    def numbers(self) -> dict[str, int]:
-        """The number by which a trial names each row."""
-        return {row: number for number, row in enumerate(self.rows, 1)}
+        return self.pool.rows
 
     @cached_property
     def today(self) -> Candidate:
-        return Candidate.fixed(list(self.rows)[: len(self.task.demos)])
+        return Candidate.fixed(self.pool.names()[: len(self.task.demos)])
 
     @cached_property
     def by_id(self) -> dict[str, Row]:
-        return {query.id: query for query in (*self.task.queries, *self.queries, *self.task.unlabelled)}
+        return {query.id: query for query in (*self.task.askable, *self.queries)}
+
+    @cached_property
+    def distinct(self) -> list[str]:
+        """The queries' ids. Only the first row of a question that stands twice is asked."""
+        return _distinct(self.queries)
 
     @cached_property
     def labelled(self) -> list[str]:
-        """The queries' ids. A question that stands twice is one piece of evidence, so only its first row counts."""
-        return self._distinct(self.queries)
+        """The queries to test on: one of each group, then a second of each, and so on.
+
+        The user's own demos stay in today's prompt, so a row that is a near-copy of one cannot be a test.
+        """
+        kept = set() if self.task.drawn.demos else set(self.today.rows)
+        seen, turns = Counter[int](), {}
+        for query in self.distinct:
+            if kept.isdisjoint(self.pool.left_out(query)):
+                seen[self.pool.group_of[query]] += 1
+                turns[query] = seen[self.pool.group_of[query]]
+        return sorted(turns, key=turns.__getitem__)
+
+    @cached_property
+    def groups(self) -> int:
+        """How many pieces of evidence the labelled rows are."""
+        return len({self.pool.group_of[query] for query in self.labelled})
+
+    @property
+    def has_named_groups(self) -> bool:
+        return any(query.group for query in self.queries)
+
+    def groups_among(self, queries: Sequence[str], earlier: Mapping[str, str]) -> dict[str, str]:
+        """Each query's group, by the id of its first query. Those that are first, or alone, are not listed."""
+        firsts: dict[int, str] = {}
+        found = dict(earlier)
+        for query in filter(self.pool.group_of.__contains__, queries):
+            if (first := firsts.setdefault(self.pool.group_of[query], found.get(query, query))) != query:
+                found.setdefault(query, first)
+        return found
 
     @cached_property
     def unlabelled(self) -> list[str]:
-        """The unlabelled rows' ids in a seeded order, less those that repeat a question."""
-        if not self.task.unlabelled:
-            return []
-        shuffled = self.task.shuffled(self.task.unlabelled, self.seed)
-        return self._distinct([*self.queries, *shuffled])[len(self.labelled) :]
+        return [row.id for row in self.pool.fresh_unlabelled]
 
-    def unused(self, used: Sequence[str]) -> list[str]:
-        """The queries and unlabelled rows whose questions are not those of the given ones."""
-        distinct = self._distinct(self.by_id[query] for query in (*used, *self.labelled, *self.unlabelled))
-        taken = set(used)
-        return [query for query in distinct if query not in taken]
+    def apart_from(self, choosing: Sequence[str]) -> list[str]:
+        """The labelled queries that had no part in a choice on these, not even through their group."""
+        taken = {self.pool.group_of.get(query) for query in choosing}
+        return [query for query in self.labelled if self.pool.group_of[query] not in taken]
 
-    @property
+    def unused(self, queries: Sequence[str], used: Sequence[str]) -> list[str]:
+        """Those of the queries that ask none of the used ones' questions."""
+        taken = {question_key(self.by_id[query]) for query in used}
+        return [query for query in queries if question_key(self.by_id[query]) not in taken]
+
+    @cached_property
     def offered(self) -> int:
-        return len(self.labelled) + len(self.unlabelled)
+        """How many distinct questions there are. A search goes on when this grows."""
+        return len(_distinct([*self.queries, *self.task.unlabelled]))
 
     @cached_property
     def inputs(self) -> str:
-        return content_id(str(self.seed), *self.selectors, *self.today.rows, "", *sorted(self.rows))
+        given = sorted(self.pool.names(with_queries=False))
+        return content_id(str(self.pool.seed), *self.selectors, *self.today.rows, "", *given)
 
     @property
     def has_classes(self) -> bool:
@@ -84,17 +112,23 @@ class Problem:
         return row.answer if self.has_classes else ""
 
     def random(self, purpose: str) -> Random:
-        return Random(stable_hash(self.seed, self.task.name, "search", purpose))
+        return Random(stable_hash(self.pool.seed, self.task.name, "search", purpose))
 
-    @staticmethod
-    def _distinct(queries: Iterable[Row]) -> list[str]:
-        first: dict[str, str] = {}
-        for query in queries:
-            text = " ".join([text_of(query), *(query.columns or {}).values()])
-            first.setdefault(" ".join(text.casefold().split()), query.id)
-        return list(first.values())
+
+def _distinct(queries: Iterable[Row]) -> list[str]:
+    first: dict[str, str] = {}
+    for query in queries:
+        first.setdefault(question_key(query), query.id)
+    return list(first.values())
 
 
 def problem_of(cell: Cell) -> Problem:
-    selectors: tuple[Selector, ...] = ("bm25", "embedding") if cell.spec.entry.embedding_model else ("bm25",)
-    return Problem(cell.task, cell.sampled, cell.spec.margin / 100, cell.seed, selectors=selectors)
+    spec = cell.spec
+    selectors: tuple[Selector, ...] = ("bm25", "embedding") if spec.entry.embedding_model else ("bm25",)
+    metric = settled_name(spec.entry.metric, cell.task.answers)
+    return Problem(_pool_of(spec), cell.sampled, spec.margin / 100, None, selectors, metric, spec.model.prices)
+
+
+@lru_cache(maxsize=1)  # finding near-copies is slow, and a plan and its recording both need them
+def _pool_of(spec: CellSpec) -> Pool:
+    return Pool(spec.source.task, spec.run.settings.seed, spec.entry.strategy)

@@ -77,8 +77,9 @@ def outline(candidate: Candidate, facts: Facts, labels: Counter[str]) -> Feature
     """Prompts of about the same size are expected to do about as well, if their demos cover the queries' labels."""
     selector, k = candidate.selector, candidate.k
     features: Features = {"any demos": ANY_DEMOS} if k else {}
-    for count in range(2, k + 1):
-        features[selector, "at least", count] = DOUBLING * sqrt(np.log2(count / (count - 1)))
+    for part, size in (("fixed", len(candidate.rows)), (selector, candidate.nearest)):
+        for count in range(2, size + 1):
+            features[part, "at least", count] = DOUBLING * sqrt(np.log2(count / (count - 1)))
     if selector != "fixed":
         features |= {"retrieval": RETRIEVAL, selector: RETRIEVAL / 2}
     covered = sum(labels[label] for label in {facts.rows[row].label for row in candidate.rows})
@@ -150,6 +151,6 @@ def tried(evidence: Evidence) -> list[Tried]:
     path, gains = evidence.path, Ranking(evidence).gains
     last_round = {index: n for n, heats in enumerate(path.rounds) for heat in heats for index in heat.candidates}
     return [
-        Tried(path.candidates[index], len(evidence.choosing[index]), gains[index], evidence.extra_tokens[index])
+        Tried(path.candidates[index], len(evidence.choosing[index]), gains[index], evidence.extras[index].tokens)
         for index in sorted(evidence.running, key=lambda index: (-last_round[index], -gains[index]))
     ]

@@ -1,12 +1,15 @@
-"""What is recorded of a search. Both functions also tell the cell which requests are known to get no reply."""
+"""What is recorded of a search. Its outcomes also tell the cell which requests are known to get no reply."""
 
 from dataclasses import replace
 
-from icl_bench.core import Outcome, Trial
+from icl_bench.core import Outcome
 from icl_bench.engine.cell import Cell
+from icl_bench.search.changes import misfit, other_setting
+from icl_bench.search.evidence import trials_of
 from icl_bench.search.path import TODAY, SearchPath, read_path
 from icl_bench.search.problem import problem_of
-from icl_bench.search.rounds import misfit, trials_in
+from icl_bench.search.rounds import trials_in
+from icl_bench.store.runs import Run
 
 
 def path_to_resume(cell: Cell) -> tuple[SearchPath | None, str | None]:
@@ -14,15 +17,45 @@ def path_to_resume(cell: Cell) -> tuple[SearchPath | None, str | None]:
     path, cell.unanswerable = read_path(cell.cassette.path), {}
     if path is None:
         return None, None
+    stored = cell.spec.run.searches.get(cell.spec.entry.key)
+    if stored and stored.sets_rows_aside:
+        return None, "an earlier icl-bench set some of your rows aside, and now all of them count"
     if reason := misfit(problem_of(cell), path):
         return None, reason
-    # Every round but the last was answered in full, so what they lack now is worded otherwise than it was.
+    return (None, "the wording of today's prompt has changed") if _is_reworded(cell, path) else (path, None)
+
+
+def _is_reworded(cell: Cell, path: SearchPath) -> bool:
+    """Every step but the last was answered in full, so what they lack now is worded otherwise than it was."""
     earlier = replace(path, rounds=path.rounds[:-1]).asked_in_choosing()
-    trials = [Trial(query, cell.demos) for index, queries in earlier if index == TODAY for query in queries]
-    digests = {cell.request(trial).digest() for trial in trials}
-    if len(digests - cell.cassette.replies.keys() - path.unanswerable.keys()) > len(digests) / 2:
-        return None, "the wording of today's prompt has changed"
-    return path, None
+    queries = [query for index, queries in earlier if index == TODAY for query in queries]
+    if path.raced and (path.finished or len(path.used_queries()) > path.contenders[0].looks[0].n):
+        queries = path.used_queries()[: path.contenders[0].looks[0].n]
+    digests = {cell.request(trial).digest() for trial in trials_of(path, problem_of(cell).pool.numbers, TODAY, queries)}
+    return len(digests - cell.cassette.replies.keys() - path.unanswerable.keys()) > len(digests) / 2
+
+
+def earlier_tries(cell: Cell) -> tuple[str, ...]:
+    """The searches that have tested other prompts against this same one, as a new search would name them."""
+    problem, spec, tries = problem_of(cell), cell.spec, list[str]()
+
+    def has_tested(path: SearchPath | None) -> bool:
+        return bool(path and any(each.asked for each in path.contenders))
+
+    if (own := read_path(cell.cassette.path)) and own.candidates[TODAY] == problem.today:
+        is_followable = not misfit(replace(problem, margin=own.margin, metric=own.metric), own)
+        if not (is_followable and _is_reworded(cell, own)):
+            tries += own.earlier_tries
+            if has_tested(own) and (setting := other_setting(problem, own)):
+                tries.append(setting)
+    for run in Run.read_all(spec.run.folder.parent):
+        is_alike = replace(run.settings, name=spec.run.settings.name, seed=cell.seed) == spec.run.settings
+        entry = run.searches.get(spec.entry.key)
+        if is_alike and run.folder != spec.run.folder and entry and entry.task == spec.entry.task:
+            name = f"seed {run.settings.seed} in the run {run.settings.name}"
+            if name not in tries and has_tested(read_path(run.cassette_path(*entry.key))):
+                tries.append(name)
+    return tuple(tries)
 
 
 def outcomes_along(cell: Cell, path: SearchPath | None) -> list[Outcome]:

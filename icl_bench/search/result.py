@@ -1,23 +1,27 @@
 """A search's result: what the reports store of it, and all that they say of it."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import ClassVar
 
 from icl_bench.core import BenchError, Outcome
 from icl_bench.grading.json_values import FieldResult
+from icl_bench.grading.recall import rare_labels
 from icl_bench.llm.prices import mean_tokens
 from icl_bench.search.audit import Suspect, suspects
-from icl_bench.search.decision import Decision, decide
+from icl_bench.search.contest import Contest
+from icl_bench.search.decision import Decision, decide, today_labelled
 from icl_bench.search.evidence import Evidence, Facts, overflowed
 from icl_bench.search.path import TODAY, Candidate, SearchPath
 from icl_bench.search.ranking import Tried, tried
-from icl_bench.stats import Estimate, mean, share
+from icl_bench.search.recommendation import is_likely_better, recommend
+from icl_bench.stats import Estimate, mean
 from icl_bench.store.outcomes import SEARCH
-from icl_bench.store.results import CellKey, CellResult, Measured
+from icl_bench.store.results import RECOMMENDED, CellKey, CellResult, Measured
 
 
 class OutdatedSearchError(BenchError):
@@ -43,7 +47,7 @@ class SearchResult(CellResult):
 
     @cached_property
     def evidence(self) -> Evidence:
-        return Evidence(self.path, self.facts, self.outcomes)
+        return Evidence(self.path, self.facts, self.outcomes, self.info.prices)
 
     @cached_property
     def decisions(self) -> tuple[Decision, Decision]:
@@ -61,16 +65,25 @@ class SearchResult(CellResult):
     def today(self) -> Candidate:
         return self.path.candidates[TODAY]
 
+    @property
+    def has_chosen(self) -> bool:
+        return self.best.candidate is not None
+
+    @property
+    def shown_picks(self) -> list[Decision]:
+        """Nothing is shorter than a prompt with no demos."""
+        return [each for each in self.decisions if each.candidate and (self.today.k or each.pick != "shortest")]
+
     @cached_property
     def recommended(self) -> Decision | None:
         """The pick to ship, or None for today's prompt."""
-        if self.best.verdict == "better" and not self._no_better_than_a_constant(self.best):
-            return self.best
-        if self.nothing_works:
-            return None
-        if self.shortest.confirmed and self.shortest.candidate != self.today:
-            return self.shortest
-        return self.best if self.best.confirmed and self._is_cheaper(self.best) else None
+        return self.recommendation(confirmed=False)
+
+    def recommendation(self, *, confirmed: bool) -> Decision | None:
+        picks = [each for each in self.decisions if each.pairs and each.candidate != self.today]
+        if self.nothing_works:  # to be within the margin of it is worth nothing
+            picks = [each for each in picks if is_likely_better(each) and self._beats_a_constant(each)]
+        return recommend(picks, self.path.margin, confirmed=confirmed)
 
     @cached_property
     def today_confirming(self) -> list[Outcome]:
@@ -79,28 +92,41 @@ class SearchResult(CellResult):
 
     @cached_property
     def today_labelled(self) -> list[Outcome]:
-        """Today's prompt was not chosen, so the choosing queries measure it as fairly as the others."""
-        unlabelled = set(self.facts.unlabelled)
-        outcomes = [*self.evidence.choosing[TODAY].values(), *self.today_confirming]
-        return [outcome for outcome in outcomes if outcome.trial.query not in unlabelled]
+        return today_labelled(self.evidence)
 
     @property
     def today_shown(self) -> list[Outcome]:
         """Those that give today's accuracy beside the picks': from the same queries, if they have labels."""
-        return self.today_labelled if self.path.unlabelled or not self.today_confirming else self.today_confirming
+        uses_all = self.path.raced or self.path.unlabelled or not self.today_confirming
+        return self.today_labelled if uses_all else self.today_confirming
 
     @cached_property
     def today_shown_accuracy(self) -> Estimate:
-        return mean([outcome.score.value for outcome in self.today_shown])
+        """Or the value of another metric, which gets no interval."""
+        if not self.path.metric:
+            return self.mean_score(self.today_shown)
+        value = self.evidence.score(self.today_shown)
+        return Estimate(value, value, value, len(self.today_shown))
 
     @cached_property
     def today_accuracy(self) -> Estimate:
-        return mean([outcome.score.value for outcome in self.today_labelled])
+        return self.mean_score(self.today_labelled)
+
+    def mean_score(self, outcomes: Iterable[Outcome]) -> Estimate:
+        return self._mean({outcome.trial.query: outcome.score.value for outcome in outcomes})
+
+    def _mean(self, by_query: Mapping[str, float]) -> Estimate:
+        """A group counts as one row, though `n` counts the queries."""
+        groups = defaultdict(list)
+        for query, value in by_query.items():
+            groups[self.path.group_of(query)].append(value)
+        return mean(list(map(fmean, groups.values())))._replace(n=len(by_query))
 
     @property
     def nothing_works(self) -> bool:
         """Today's prompt is not shown to beat always giving the commonest answer, so matching it is worth nothing."""
-        return bool(self.path.contenders) and self.today_accuracy.low <= self.facts.commonest_share
+        is_no_better = self.has_chosen and self.today_accuracy.low <= self.facts.commonest_share
+        return is_no_better and not self._finds_rare_labels(self.today_labelled)
 
     @property
     def commonest_label(self) -> str | None:
@@ -114,11 +140,12 @@ class SearchResult(CellResult):
 
     def nearest_label(self, selector: str, queries: Iterable[str]) -> Estimate | None:
         """What copying the label of the nearest row gets, which needs no model. A user's grader needs a reply."""
-        if "pytest_icl_grade" in self.info.grading:
+        if self.info.has_own_grader or self.path.metric:
             return None
         nearest, facts = self.path.retrieved.get(selector, {}), self.facts
-        known = [query for query in queries if query in nearest and query in facts.labels]
-        return share([facts.rows[nearest[query][0]].label == facts.labels[query] for query in known]) if known else None
+        known = [query for query in queries if nearest.get(query) and query in facts.labels]
+        is_right = {query: float(facts.rows[nearest[query][0]].label == facts.labels[query]) for query in known}
+        return self._mean(is_right) if known else None
 
     @cached_property
     def without_a_model(self) -> Estimate | None:
@@ -133,30 +160,45 @@ class SearchResult(CellResult):
 
     @cached_property
     def tried(self) -> list[Tried]:
-        return tried(self.evidence)
+        return Contest(self.evidence).tried() if self.path.raced else tried(self.evidence)
 
     @cached_property
     def suspects(self) -> list[Suspect]:
-        return suspects(self.evidence)
+        return suspects(self.evidence) if self.path.rounds else []
 
-    def _no_better_than_a_constant(self, decision: Decision) -> bool:
-        if not self.nothing_works:
-            return False
+    def _beats_a_constant(self, decision: Decision) -> bool:
         gained = self.today_accuracy.value + decision.change.value  # stands in where the rows came unlabelled
-        return bool((gained if self.path.unlabelled else decision.accuracy) <= self.facts.commonest_share)
+        accuracy = gained if self.path.unlabelled else decision.accuracy
+        if self.path.metric:
+            accuracy = self.mean_score(decision.outcomes).value
+        return accuracy > self.facts.commonest_share or self._finds_rare_labels(decision.outcomes)
 
-    def _is_cheaper(self, decision: Decision) -> bool:
-        return bool(self.evidence.extra_tokens[self.path.candidates.index(decision.candidate)] < 0)
+    def _finds_rare_labels(self, outcomes: Sequence[Outcome]) -> bool:
+        """More often than a guess would that errs as often on the other rows. Accuracy cannot show that."""
+        golds, rare = self.facts.labels, rare_labels(self.facts.labels.values())
+        labelled = [outcome for outcome in outcomes if outcome.trial.query in golds]
+        found = [outcome for outcome in labelled if golds[outcome.trial.query] in rare]
+        others = [outcome for outcome in labelled if golds[outcome.trial.query] not in rare]
+        return bool(found and others) and self.mean_score(found).low > 1 - self.mean_score(others).value
 
     def measured(self) -> dict[str, Measured]:
-        """Each pick on its confirming queries. Today's prompt stands in for one that is not confirmed."""
-        found: dict[str, Measured] = {}
-        unlabelled = set(self.facts.unlabelled)
+        """Today's prompt stands in for a pick that is neither confirmed nor recommended."""
+        found, recommended = dict[str, Measured](), self.recommended
         for decision in self.decisions:
-            outcomes = [pair.pick if decision.confirmed else pair.today for pair in decision.pairs]
-            scores = {one.trial.query: one.score.value for one in outcomes if one.trial.query not in unlabelled}
-            found[decision.pick] = Measured(scores, mean_tokens(one.reply for one in outcomes))
-        return found
+            is_shipped = decision.confirmed or (recommended and decision.candidate == recommended.candidate)
+            outcomes = decision.outcomes if is_shipped else [pair.today for pair in decision.pairs]
+            found[decision.pick] = self._measured(outcomes, decision if is_shipped else None)
+        return {**found, RECOMMENDED: found[recommended.pick] if recommended else self._measured(self.today_confirming)}
+
+    def _measured(self, outcomes: Sequence[Outcome], pick: Decision | None = None) -> Measured:
+        unlabelled = set(self.facts.unlabelled)
+        scores = {one.trial.query: one.score.value for one in outcomes if one.trial.query not in unlabelled}
+        flattered = self.evidence.score(outcomes) - pick.accuracy if pick and self._is_corrected(pick) else 0.0
+        tokens = mean_tokens(one.reply for one in outcomes)
+        return Measured(scores, tokens, dict(self.facts.labels), dict(self.path.groups), flattered)
+
+    def _is_corrected(self, pick: Decision) -> bool:
+        return pick.change.n == self.path.raced and not self.path.metric
 
 
 def updated_searches(

@@ -7,9 +7,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from icl_bench.core import BenchError, Row, Selector
-from icl_bench.runtime import Bm25, Grams, Matching, words
-from icl_bench.search.problem import text_of
+from icl_bench.core import BenchError, Matching, Row, Selector
+from icl_bench.runtime import Bm25, Grams, words
+from icl_bench.search.groups import text_of
 from icl_bench.stats import highest
 
 Embed = Callable[[Sequence[str]], NDArray[np.floating]]  # texts -> one vector a row

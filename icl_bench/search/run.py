@@ -1,7 +1,7 @@
 """One search on one cell: record what it lacks, then follow its stored path and decide."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
@@ -14,14 +14,15 @@ from icl_bench.engine.loop import Player, Rounds, play, why_unanswered
 from icl_bench.grading.json_values import FieldResult, field_results
 from icl_bench.llm.embeddings import Embeddings
 from icl_bench.llm.faults import CapReachedError, StopError
+from icl_bench.search.changes import departure, missing_rows, new_queries, unheeded_groups
 from icl_bench.search.decision import Decision, decide
 from icl_bench.search.evidence import Evidence, facts_of
 from icl_bench.search.path import TODAY, SearchPath, read_path, write_path
 from icl_bench.search.plan import Caps, problem_within
-from icl_bench.search.problem import problem_of
-from icl_bench.search.recorded import outcomes_along, path_to_resume
+from icl_bench.search.problem import Problem, problem_of
+from icl_bench.search.recorded import earlier_tries, outcomes_along, path_to_resume
 from icl_bench.search.result import OutdatedSearchError, SearchResult
-from icl_bench.search.rounds import departure, missing_rows, search
+from icl_bench.search.rounds import search
 from icl_bench.search.schedule import forecast
 from icl_bench.store.outcomes import SEARCH, write_rows
 
@@ -48,6 +49,7 @@ class _Recorder:
     def __init__(self, cell: Cell, recording: "Recording", caps: Caps) -> None:
         self._cell, self._recording, self._caps = cell, recording, caps
         self._path, reason = path_to_resume(cell)
+        self._earlier_tries = () if self._path else earlier_tries(cell)
         if reason:
             recording.progress.say(f"the search starts anew, since {reason}. Recorded replies are used again.")
 
@@ -74,7 +76,8 @@ class _Recorder:
         # A budget becomes a number of calls by an estimate. What that leaves over is spent in a further pass.
         while True:
             before = len(so_far)
-            so_far = self._play(search(problem_within(cell, caps, so_far), self._path, self._on_path, embed))
+            problem = replace(problem_within(cell, caps, so_far), earlier_tries=self._earlier_tries)
+            so_far = self._play(search(problem, self._path, self._on_path, embed))
             if caps.dollars is None or len(so_far) == before:
                 return
 
@@ -91,7 +94,7 @@ class _Recorder:
         return player.result
 
     def _on_path(self, path: SearchPath) -> None:
-        if self._path and not self._path.contenders:
+        if self._path and not self._path.has_named_picks:
             self._check_health(self._cell.outcomes_so_far(), health.TOLERATED)
         self._store(path)
 
@@ -108,7 +111,9 @@ class _Recorder:
 
 
 def _pilot(cell: Cell) -> Rounds[list[Outcome]]:
-    return (yield [Trial(query, cell.demos) for query in problem_of(cell).labelled[:_PILOT_QUERIES]])
+    problem = problem_of(cell)
+    queries = [query for query in problem.labelled if problem.pool.left_out(query).isdisjoint(problem.today.rows)]
+    return (yield [Trial(query, cell.demos) for query in queries[:_PILOT_QUERIES]])
 
 
 def _diagnose(cell: Cell, outcomes: Sequence[Outcome], tolerated: float) -> str | None:
@@ -131,18 +136,27 @@ def _replay(cell: Cell) -> SearchResult:
     if fault := _diagnose(cell, outcomes, health.TOLERATED):
         raise BenchError(f"{spec.id} is not scored: {fault}")
 
-    notes = [departure(problem, path, outcomes)]
-    if path.margin != problem.margin:
-        notes.append(f"The search keeps its margin of {100 * path.margin:g} points. Record it again for another.")
-    facts = facts_of(problem, path, with_text=spec.source.files is not None)
+    files = spec.source.files
+    facts = facts_of(problem, path, with_text=files is not None)
     facts = replace(
         facts,
         differing=_differing_rows(cell, Evidence(path, facts, outcomes)),
         commonest_share=max(facts.commonest_share, round(_constant_score(cell, outcomes), 6)),
+        prompt_file=files.prompt.name if files and files.prompt else "",
     )
-    fields = _fields(cell, decide(Evidence(path, facts, outcomes))) if cell.task.answers.scorer == "json" else {}
-    rows = {SEARCH: write_rows(SEARCH, outcomes)}
-    return SearchResult(cell.info, rows, path, facts, tuple(filter(None, notes)), fields)
+    is_json = cell.task.answers.scorer == "json"
+    fields = _fields(cell, decide(Evidence(path, facts, outcomes, problem.prices))) if is_json else {}
+    notes = (*filter(None, [departure(problem, path, outcomes)]), *_on_changes(problem, path))
+    return SearchResult(cell.info, {SEARCH: write_rows(SEARCH, outcomes)}, path, facts, notes, fields)
+
+
+def _on_changes(problem: Problem, path: SearchPath) -> Iterator[str]:
+    if path.margin != problem.margin:
+        yield f"The search keeps its margin of {100 * path.margin:g} points. Record it again for another."
+    if reason := unheeded_groups(problem, path):
+        yield f"Do not rely on these figures: {reason}. Record it again to search anew."
+    if problem.offered > path.offered and (added := len(new_queries(problem, path)[0])):
+        yield f"Rows that were added since the search have tested nothing yet: {added:,}. Record it again to ask them."
 
 
 # These need whole replies and golds, which the stored outcomes do not hold.
@@ -152,7 +166,7 @@ def _differing_rows(cell: Cell, evidence: Evidence) -> dict[str, list[str]]:
     """For each contender, the unlabelled rows on which a label could set it apart from today's prompt."""
     path, unlabelled = evidence.path, evidence.facts.unlabelled
     differing: dict[str, list[str]] = {}
-    for contender in path.contenders if unlabelled else ():
+    for contender in (each for each in path.contenders if unlabelled and each.role != "menu"):
         pick, today = (evidence.outcomes(each, path.confirming_for(contender)) for each in (contender.candidate, TODAY))
         both = (query for query in unlabelled if query in pick and query in today)
         differing[contender.role] = [query for query in both if not cell.grader.scores_alike(pick[query], today[query])]

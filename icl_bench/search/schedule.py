@@ -1,24 +1,25 @@
-"""How large a search is: the split of the queries, the size of each round, and what that will cost."""
+"""How large a search is: whether a part of the rows chooses first, the size of each round, and what that costs."""
 
+from dataclasses import replace
 from math import ceil, sqrt
 from statistics import mean
 from typing import NamedTuple
 
 from icl_bench.core import BenchError
 from icl_bench.search import menu
-from icl_bench.search.confirm import look_sizes, most_to_confirm
+from icl_bench.search.looks import look_sizes, most_to_confirm, with_whole_menu
 from icl_bench.search.path import SearchPath, Stage
 from icl_bench.search.problem import Problem
+from icl_bench.search.sufficiency import check_rows, notes_on_rows
 
 WITHOUT_POOL = (Stage(40, 16), Stage(10, 32), Stage(6, 48), Stage(3, 96))
 WITH_POOL = (Stage(80, 16), Stage(14, 32), Stage(8, 48), Stage(4, 96))
 SMALLEST = (Stage(8, 4), Stage(4, 4), Stage(3, 6), Stage(2, 8))
 OPENING_HEATS = 4
-FEWEST_QUERIES = 20
-FEWEST_TO_CHOOSE = 8
+MANY_ROWS = 400  # with fewer, those that choose could neither find good sets nor be spared from confirming
 CHOOSING_SHARE_OF_QUERIES = 0.3
 CHOOSING_SHARE_OF_CAP = 0.4
-QUERIES_FOR_A_FULL_SCHEDULE = 100  # with fewer to choose on, more candidates would only fit their noise
+USUAL_SHARE_OF_A_RACE = 0.7  # of the calls that it would take if no recipe were dropped
 ALL_AGREE = 6  # `enough` takes about this many queries over the margin, even if no answer differs
 
 
@@ -40,8 +41,7 @@ def _shrunk(schedule: tuple[Stage, ...], share: float) -> tuple[Stage, ...]:
 
 
 def _schedule(problem: Problem, may_choose_on: int) -> tuple[Stage, ...]:
-    full = WITH_POOL if problem.task.pool else WITHOUT_POOL
-    share = min(1.0, may_choose_on / QUERIES_FOR_A_FULL_SCHEDULE)
+    full, share = WITH_POOL if menu.rows_to_learn_from(problem) else WITHOUT_POOL, 1.0
     if problem.max_calls is not None:
         to_confirm = 3 * min(problem.offered - may_choose_on, most_to_confirm(problem.margin))
         allowed = max(CHOOSING_SHARE_OF_CAP * problem.max_calls, problem.max_calls - to_confirm)
@@ -52,50 +52,47 @@ def _schedule(problem: Problem, may_choose_on: int) -> tuple[Stage, ...]:
 
 def first_path(problem: Problem) -> SearchPath:
     """A search before its first call."""
-    labelled, unlabelled = problem.labelled, problem.unlabelled
-    may_choose_on = min(len(labelled), max(FEWEST_TO_CHOOSE, int(CHOOSING_SHARE_OF_QUERIES * problem.offered)))
-    if problem.offered < FEWEST_QUERIES or may_choose_on < FEWEST_TO_CHOOSE:
-        raise BenchError(
-            f"{problem.task.name} has too few queries to split: {len(labelled)} distinct labelled questions. The "
-            f"search chooses on some and confirms on the others, which takes {FEWEST_QUERIES} at the very least and "
-            f"usually several hundred. Add rows, raise --icl-limit, or give inputs with --icl-unlabelled."
-        )
-    schedule = _schedule(problem, may_choose_on)
-    split = min(may_choose_on, _choosing_queries(schedule))
-    confirming = (labelled[split:] + unlabelled)[: most_to_confirm(problem.margin)]
-    least_calls = _choosing_calls(schedule, split) + 3 * look_sizes(len(confirming))[0]
-    if problem.max_calls is not None and problem.max_calls < least_calls:
-        raise BenchError(
-            f"A cap of {problem.max_calls:,} calls is too small to confirm anything on {problem.task.name}: the "
-            f"smallest search takes about {ceil(least_calls / 10) * 10:,}. Raise --icl-max-calls or --icl-budget."
-        )
-    return SearchPath(
+    check_rows(problem)
+    most, choosing, schedule = most_to_confirm(problem.margin), list[str](), tuple[Stage, ...]()
+    if problem.groups >= MANY_ROWS:
+        may_choose_on = int(CHOOSING_SHARE_OF_QUERIES * (problem.groups + len(problem.unlabelled)))
+        schedule = _schedule(problem, may_choose_on)
+        choosing = problem.labelled[: min(may_choose_on, _choosing_queries(schedule))]
+    labelled = problem.apart_from(choosing)[:most]
+    confirming = (labelled + problem.unlabelled)[:most]
+    path = SearchPath(
         margin=problem.margin,
         inputs=problem.inputs,
         offered=problem.offered,
         schedule=schedule,
-        choosing=tuple(labelled[:split]),
+        choosing=tuple(choosing),
         confirming=tuple(confirming),
         candidates=(problem.today,),
-        unlabelled=len(confirming) > len(labelled) - split,
-        notes=notes_on_size(problem, len(confirming)),
+        metric=problem.metric,
+        selectors=problem.selectors,
+        pool=len(problem.task.pool),
+        groups=problem.groups_among(labelled, {}),
+        earlier_tries=problem.earlier_tries,
+        unlabelled=len(confirming) > len(labelled),
+        notes=notes_on_rows(problem),
     )
+    if not choosing:
+        path = with_whole_menu(
+            replace(path, candidates=(problem.today, *menu.whole_menu(problem)), raced=len(labelled))
+        )
+    if problem.max_calls is not None and problem.max_calls < (least := _least_calls(path)):
+        raise BenchError(
+            f"A cap of {problem.max_calls:,} calls is too small to decide anything on {problem.task.name}: the "
+            f"smallest search takes about {ceil(least / 10) * 10:,}. Raise --icl-max-calls or --icl-budget."
+        )
+    return path
 
 
-def notes_on_size(problem: Problem, confirming: int) -> tuple[str, ...]:
-    notes = []
-    if repeats := len(problem.queries) + len(problem.task.unlabelled) - problem.offered:
-        notes.append(f"Rows that repeat an earlier question were left out of the search: {repeats:,}.")
-    if confirming * problem.margin < ALL_AGREE:
-        notes.append(f"Only {confirming:,} queries are left to confirm on. {_too_few(problem)}")
-    return tuple(notes)
-
-
-def _too_few(problem: Problem) -> str:
-    return (
-        "That can show a large gain or loss, but it is too few to show that an equally good prompt is within "
-        f"{100 * problem.margin:g} points."
-    )
+def _least_calls(path: SearchPath) -> int:
+    """Up to the first look."""
+    if path.raced:
+        return len(path.candidates) * path.contenders[0].looks[0].n
+    return _choosing_calls(path.schedule, len(path.choosing)) + 3 * look_sizes(len(path.confirming))[0]
 
 
 class Forecast(NamedTuple):
@@ -112,7 +109,22 @@ class Forecast(NamedTuple):
 
 def forecast(problem: Problem) -> Forecast:
     """Needs no call and no retrieval. It raises what the search would raise about its size."""
-    path, today = first_path(problem), problem.today.k
+    path = first_path(problem)
+    return _of_a_race(problem, path) if path.raced else _with_choosing(problem, path)
+
+
+def _of_a_race(problem: Problem, path: SearchPath) -> Forecast:
+    """Only today's prompt and the two picks are asked on unlabelled rows."""
+    race, unlabelled = len(path.candidates) * path.raced, 3 * (len(path.confirming) - path.raced)
+    usual = max(_least_calls(path), round(USUAL_SHARE_OF_A_RACE * race))
+    usual, most = (min(calls + unlabelled, problem.max_calls or calls + unlabelled) for calls in (usual, race))
+    sizes = [candidate.k for candidate in path.candidates]
+    dearest_first = sorted(sizes, reverse=True)[: len(sizes) if most == race else 3]
+    return Forecast(usual, mean(sizes), most, mean(dearest_first), 0, len(path.confirming), path.notes)
+
+
+def _with_choosing(problem: Problem, path: SearchPath) -> Forecast:
+    today = problem.today.k
     sizes = [candidate.k for candidate in menu.opening(problem, path)] or [0]
     choosing, confirming = _choosing_calls(path.schedule, len(path.choosing)), len(path.confirming)
     choosing_demos = len(path.choosing) * today + (choosing - len(path.choosing)) * mean(sizes)
@@ -132,5 +144,8 @@ def forecast(problem: Problem) -> Forecast:
     if problem.max_calls is not None:
         affordable = (problem.max_calls - choosing) // 3  # today's prompt and two picks
         if affordable < confirming and affordable * problem.margin < ALL_AGREE:
-            notes += (f"The cap leaves calls for about {affordable:,} of them. {_too_few(problem)}",)
+            notes += (
+                f"The cap leaves calls for about {affordable:,} of them. That can show a large gain or loss, but it is "
+                f"too few to show that an equally good prompt is within {100 * problem.margin:g} points.",
+            )
     return Forecast(usual_calls, usual_demos, most_calls, most_demos, len(path.choosing), confirming, notes)

@@ -10,7 +10,7 @@ from icl_bench.engine.selection import CellSpec, Selection
 from icl_bench.store import upgrade
 from icl_bench.store.runs import Entry, Run
 
-SEARCH_SPLIT = Split(most_demos=32, share=1 / 4, fewest_demos=1, has_pool=True)
+SEARCH_SPLIT = Split(most_demos=32, share=1 / 4, fewest_demos=0, has_pool=True, sets_aside=False)
 
 
 def searches_of(selection: Selection) -> list[CellSpec]:
@@ -33,8 +33,10 @@ def _spec(selection: Selection, run: Run, key: tuple[str, str]) -> CellSpec | No
     earlier = stored or next((line for line in reversed(run.lines) if line.dataset == key[0]), None)
     entry = stored or Entry(*key, search=True, inherits=key in upgrade.unlisted_cassettes(run))
     if selection.is_for_recording:
-        entry = replace(entry, limit=options.limit, embedding_model=options.embedding_model or entry.embedding_model)
-    return selection.spec(run, entry, SEARCH_SPLIT, earlier, earlier or entry)
+        kept = {name: getattr(options, name) or getattr(entry, name) for name in ("embedding_model", "metric")}
+        entry = replace(entry, limit=options.limit, sets_rows_aside=False, **kept)
+    split = replace(SEARCH_SPLIT, sets_aside=entry.sets_rows_aside)
+    return selection.spec(run, entry, split, earlier, earlier or entry)
 
 
 def check_search_is_alone(run: Run, key: tuple[str, str], options: Options) -> None:
@@ -43,6 +45,7 @@ def check_search_is_alone(run: Run, key: tuple[str, str], options: Options) -> N
     if latest.inherits and key not in run.largest_cells():
         raise BenchError("It also holds a study that was stopped before its end, so record that in full first.")
     for line in (line for line in run.lines if line.search and line.key == key):
-        is_another = any(getattr(line, name) != getattr(latest, name) for name in ("task", "margin", "embedding_model"))
+        names = ("task", "margin", "embedding_model", "metric", "sets_rows_aside")
+        is_another = any(getattr(line, name) != getattr(latest, name) for name in names)
         if is_another and has_its_files(parse_options(line.task or {}, options.root)):
             raise BenchError("It also holds a search under earlier flags, whose replies those flags would use again.")

@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import asdict, astuple, dataclass, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
@@ -54,11 +54,18 @@ class CellInfo:
         return "pytest_icl_grade" in self.grading or ", function " in self.grading
 
 
-class Measured(NamedTuple):
+RECOMMENDED = "recommended"  # the name under which a search is measured by what it would ship
+
+
+@dataclass(frozen=True)
+class Measured:
     """One prompt, as two runs are compared on it."""
 
     scores: dict[str, float]  # by query
     tokens: Tokens | None = None
+    labels: dict[str, str] = field(default_factory=dict)  # query -> gold label, where answers are classes
+    groups: dict[str, str] = field(default_factory=dict)  # query -> its group, unless it is one by itself
+    flattered: float = 0.0  # how far the mean score overstates it, since the prompt was picked on these queries
 
 
 @dataclass(frozen=True)

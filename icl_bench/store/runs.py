@@ -67,6 +67,8 @@ class Entry:
     unfinished: bool = False  # true on the line that is written with a study's first reply
     search: bool = False  # a search shares the cassette of the study
     embedding_model: str | None = None
+    metric: str | None = None  # what a search decides on
+    sets_rows_aside: bool = False  # an older search, which did not ask the rows that it drew as demos and pool
     inherits: bool = False  # the search began on a cassette which no line accounted for
     old_grades: bool = False  # upgrade.py sets it, and says what follows
 

@@ -1,7 +1,8 @@
 """All that is known of older formats. What they stored is brought up to date as it is read, and never rewritten.
 
 Format 1 had cassettes, settings and outcomes. Format 2 added scores, searches and embeddings, but still numbered its
-settings and search paths 1, and wrote outcomes as format 1 where it could. Cassette lines have never changed.
+settings and search paths 1, and wrote outcomes as format 1 where it could. Up to format 3, a search
+never showed a query as a demo. Cassette lines have never changed.
 """
 
 import csv
@@ -31,14 +32,16 @@ _EXPERIMENTS = {
 }
 
 
-def _is_current(stored: Stored, what: object) -> bool:
-    if stored.get("format", 1) > FORMAT:
+def _format_of(stored: Stored, what: object) -> int:
+    if (number := stored.get("format", 1)) > FORMAT:
         raise BenchError(f"{what} was written by a later icl-bench. Upgrade to read it.")
-    return stored.get("format") == FORMAT
+    return int(number)
 
 
 def settings_line(line: Stored, file: Path) -> Stored:
-    if _is_current(line, file) or "dataset" not in line:
+    if _format_of(line, file) < 4 and line.get("search") and line.get("drawn"):
+        line = line | {"sets_rows_aside": True}
+    if _format_of(line, file) >= 3 or "dataset" not in line:
         return line
     line = line | {"prices": _prices(line.get("prices"))}
     if not line.get("search"):
@@ -50,12 +53,21 @@ def settings_line(line: Stored, file: Path) -> Stored:
 
 
 def search_path(stored: Stored, file: Path) -> Stored:
-    return stored if _is_current(stored, file) else {**stored["path"], "unanswerable": stored["unanswerable"]}
+    if (number := _format_of(stored, file)) < 3:
+        stored = {**stored["path"], "unanswerable": stored["unanswerable"]}
+    return stored if number >= 4 else _path_before_4(stored)
+
+
+def _path_before_4(path: Stored) -> Stored:
+    """It kept a tenth of its error for added queries, and each addition spent half of what was left."""
+    return path | {"uses_every_row": False, "matching": "words", "unspent": 0.1 / 2 ** path.get("extensions", 0)}
 
 
 def description(stored: Stored, file: Path) -> Stored:
     """The .json beside a table of outcomes."""
-    if _is_current(stored, file):
+    if _format_of(stored, file) < 4 and "path" in stored:
+        stored = stored | {"path": _path_before_4(stored["path"])}
+    if _format_of(stored, file) >= 3:
         return stored
     info = {"grading": "exact", "pass_score": 0.5, **stored["cell"], "prices": _prices(stored["cell"]["prices"])}
     info["arms"] = list(map(_arm, info["arms"])) if "arms" in info else _arms(info["groups"], info["demos"])

@@ -37,11 +37,15 @@ class StudyResult(CellResult):
 
     def measured(self) -> dict[str, Measured]:
         found = {}
+        # Golds are not stored, but a right answer gives one away.
+        is_classes = self.info.kind in ("label", "yesno") and self.info.grading == "exact"
+        right = (one for arm in self.rows for one in self.outcomes_of(arm) if one.right) if is_classes else ()
+        labels = {outcome.trial.query: outcome.answer or "" for outcome in right}
         for metric, arm in (("all_demos", Arm("all_demos")), ("one_expected", Arm("matrix"))):
             scores = defaultdict(list)
             for trial, _, score in self.outcomes_of(arm):
                 scores[trial.query].append(score.value)
-            found[metric] = Measured({query: fmean(values) for query, values in scores.items()})
+            found[metric] = Measured({query: fmean(values) for query, values in scores.items()}, labels=labels)
         return found
 
     def joined(self, newer: "StudyResult") -> "StudyResult":

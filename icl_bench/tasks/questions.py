@@ -11,7 +11,11 @@ Question = str | Mapping[str, object]
 
 def new_query(task: Task, question: Question | None = None) -> Row:
     """The query for a text, or for a mapping from columns to their values. With neither, the placeholders stay."""
-    letters = () if task.prompt.choices_in_question else task.demos[0].choices or task.queries[0].choices or ()
+    letters = (
+        ()
+        if task.prompt.choices_in_question
+        else (task.demos or task.queries)[0].choices or task.queries[0].choices or ()
+    )
     choices = {letter: f"{{choice {letter}}}" for letter in letters}
     if question is None:
         values = {name: f"{{{name}}}" for name in task.prompt.inputs}

@@ -8,7 +8,7 @@ from importlib.resources import files
 from io import StringIO
 from itertools import count, islice
 from random import Random
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from icl_bench.core import Answers, Kind, Prompt, Row, Task, stable_hash
 from icl_bench.tasks.datasets import BARE_ANSWERS, Dataset, covering_demos, new_demo
@@ -90,9 +90,13 @@ def _coin_flip(dice: _Dice, turn: int) -> Row:
     return new_demo(" ".join(story), "yes" if face == asked else "no", " ".join(working))
 
 
+def _ticket_parts() -> dict[str, Any]:
+    return tomllib.loads((files("icl_bench.tasks") / "tickets.toml").read_text(encoding="utf-8"))
+
+
 def _tickets() -> Task:
     """Support tickets to route. The pool and the queries are drawn alike, and share no request word for word."""
-    parts = tomllib.loads((files("icl_bench.tasks") / "tickets.toml").read_text(encoding="utf-8"))
+    parts = _ticket_parts()
     labels = tuple(parts["requests"])
     pool: dict[str, Row] = {}  # by request
     asked: dict[str, Row] = {}  # by whole text
@@ -133,7 +137,7 @@ SYNTHETIC = {
 
 # The tutorial's files. They are made up: model-written sentences, filled in by a seeded generator.
 
-_EXAMPLE_TICKETS, _MAILS, _DEMO_MAILS = 400, 200, 6
+_DEMO_TICKETS, _EXAMPLE_TICKETS, _DEMO_MAILS, _MAILS = 12, 100, 6, 100
 
 _INSTRUCTION = "Read the mail. Reply with JSON: its order, its item, and what it wants (refund, swap or repair)."
 _MAIL = "Subject: {subject}\nBody: {body}"
@@ -154,18 +158,34 @@ _WISHES = {
 
 def example_files() -> dict[str, str]:
     """Each file's text, by its name."""
-    tickets = [(query.question, query.answer) for query in _tickets().queries[:_EXAMPLE_TICKETS]]
-    mails = _mails()
-    messages = [{"role": "system", "content": _INSTRUCTION}]
-    for subject, body, answer in islice(mails, _DEMO_MAILS):
-        messages.append({"role": "user", "content": _MAIL.format(subject=subject, body=body)})
-        messages.append({"role": "assistant", "content": answer})
-    messages.append({"role": "user", "content": _MAIL})
+    instruction, tickets = _ticket_parts()["instruction"], iter(distinct_tickets())
+    ticket_demos, mails = list(islice(tickets, _DEMO_TICKETS)), _mails()
+    mail_demos = [(_MAIL.format(subject=one, body=other), answer) for one, other, answer in islice(mails, _DEMO_MAILS)]
     return {
-        "tickets.csv": _csv_text([("question", "answer"), *tickets]),
+        "tickets.csv": _csv_text([("question", "answer"), *islice(tickets, _EXAMPLE_TICKETS)]),
+        "tickets-prompt.json": _prompt_text(instruction, ticket_demos, "{question}"),
         "mails.csv": _csv_text([("subject", "body", "answer"), *islice(mails, _MAILS)]),
-        "mails-prompt.json": json.dumps(messages, indent=1) + "\n",
+        "mails-prompt.json": _prompt_text(_INSTRUCTION, mail_demos, _MAIL),
     }
+
+
+def distinct_tickets() -> list[tuple[str, str]]:
+    """One ticket of each request, with its label. Each run of six has all the labels."""
+    parts, random, tickets = _ticket_parts(), Random(0), []
+    piles = [[(text, label) for text in random.sample(own, len(own))] for label, own in parts["requests"].items()]
+    for turn in zip(*piles, strict=False):
+        for request, label in random.sample(turn, len(turn)):
+            words = {slot: random.choice(options) for slot, options in parts["words"].items()}
+            text = random.choice(parts["openings"]) + request.format(**words) + random.choice(parts["closings"])
+            tickets.append((text, label))
+    return tickets
+
+
+def _prompt_text(instruction: str, demos: Iterable[tuple[str, str]], last: str) -> str:
+    messages = [{"role": "system", "content": instruction}]
+    for question, answer in demos:
+        messages += [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]
+    return json.dumps([*messages, {"role": "user", "content": last}], indent=1) + "\n"
 
 
 def _mails() -> Iterator[tuple[str, str, str]]:

@@ -8,9 +8,10 @@ import pytest
 
 from icl_bench.core import BenchError, Score
 from icl_bench.search.audit import suspects
+from icl_bench.search.changes import departure, misfit, missing_rows
 from icl_bench.search.decision import decide, rows_to_label
 from icl_bench.search.evidence import Evidence
-from icl_bench.search.rounds import departure, misfit, missing_rows, trials_in
+from icl_bench.search.rounds import trials_in
 from icl_bench.search.schedule import forecast
 from tests.simulated import search_worlds as worlds
 from tests.simulated.search_worlds import Run, changed, overflowing, result_of, with_task

@@ -2,13 +2,21 @@
 
 import csv
 import re
+from random import Random
+from string import ascii_lowercase
 
 TEAMS = ("billing", "shipping", "repairs")
 TOPICS = 30
 
 
+def made_up_word(seed, letters=12):
+    return "".join(Random(seed).choices(ascii_lowercase, k=letters))
+
+
 def ticket(number):
-    return f"Ticket #{number} is about topic{number % TOPICS}"
+    """Two words of its own keep it from being a near-copy of the others on its topic."""
+    own = f"{made_up_word(f'first {number}')} {made_up_word(f'second {number}')}"
+    return f"Ticket #{number} {own} {made_up_word(number % TOPICS, letters=8)}"
 
 
 def team(number):

@@ -12,6 +12,8 @@ from statistics import fmean
 from icl_bench.core import Outcome, Prices, Reply, Row, Score
 from icl_bench.search.decision import decide
 from icl_bench.search.evidence import Evidence, facts_of
+from icl_bench.search.path import in_prompt_order
+from icl_bench.search.pool import OF_A_QUERY, Pool
 from icl_bench.search.problem import Problem
 from icl_bench.search.result import SearchResult
 from icl_bench.search.retrieval import retriever
@@ -19,10 +21,11 @@ from icl_bench.search.rounds import search, trials_in
 from icl_bench.store.outcomes import SEARCH, write_rows
 from icl_bench.store.results import CellInfo
 from icl_bench.store.runs import Settings
+from tests.simulated.routing import made_up_word
 from tests.simulated.tasks import make_task, with_fields
 
 LABELS = ("billing", "close_account", "delivery", "login", "refund", "upgrade")
-FILLER = [f"word{n}" for n in range(200)]
+FILLER = [made_up_word(f"filler {n}", letters=6) for n in range(5000)]
 
 
 class World:
@@ -36,16 +39,17 @@ class World:
         self.demo_topic = {n: n % self.topics for n in range(1, demos + self.pool + 1)}
         self.topic = {f"q{n}": self.random.randrange(self.topics) for n in range(queries)}
         self.today = tuple(range(1, demos + 1))
+        self.given = len(self.demo_topic)
+        self.demo_topic |= dict(enumerate(self.topic.values(), self.given + 1))  # the queries serve as demos too
         self.prepare()
-        rows = tuple(
-            Row(f"d{n}", self.text(f"d{n}", topic), self.label_shown(n)) for n, topic in self.demo_topic.items()
-        )
+        numbers = range(1, self.given + 1)
+        rows = tuple(Row(f"d{n}", self.text(f"d{n}", self.demo_topic[n]), self.label_shown(n)) for n in numbers)
         asked = tuple(Row(name, self.text(name, topic), LABELS[topic % 6]) for name, topic in self.topic.items())
         self.task = make_task("simulated", "label", asked, rows[:demos], LABELS, pool=rows[demos:])
         chances = [self.chance(self.today, topic) for topic in range(self.topics)]
         wavering = disagreement / fmean(2 * chance * (1 - chance) for chance in chances)
         self._luck = {name: None if self.random.random() < wavering else self.random.random() for name in self.topic}
-        self._tokens = {n: 8 + len(row.question.split()) for n, row in enumerate(rows, 1)}
+        self._tokens = {n: 8 + len(row.question.split()) for n, row in enumerate(rows + asked, 1)}
         self.recorded = {}
 
     def prepare(self):
@@ -67,14 +71,19 @@ class World:
         return fmean(self.chance(demos, topic) for topic in range(self.topics))
 
     def true_gain(self, candidate):
-        """Over today's prompt. For retrieval it is the mean over all of the task's queries."""
-        if candidate.selector == "fixed":
-            return self.accuracy(_numbers(candidate.rows)) - self.accuracy(self.today)
-        found = retriever(self.task.demos + self.task.pool, candidate.selector)(self.task.queries, candidate.k)
-        pairs = zip(
-            (tuple(n + 1 for n in reversed(positions)) for positions in found), self.topic.values(), strict=True
-        )
+        """Over today's prompt. For retrieval it is the mean over the task's first queries, each without itself."""
+        fixed = tuple(map(self.number_of, candidate.rows))
+        if not candidate.nearest:
+            return self.accuracy(fixed) - self.accuracy(self.today)
+        task, queries = self.task, self.task.queries[:300]
+        retrieve = retriever(task.demos + task.pool + task.queries, "bm25", matching="grams")
+        found = retrieve(queries, candidate.k, [[self.given + n] for n in range(len(queries))])
+        shown = (in_prompt_order(fixed, (n + 1 for n in places), candidate.nearest) for places in found)
+        pairs = zip(shown, self.topic.values(), strict=False)
         return fmean(self.chance(demos, topic) - self.chance(self.today, topic) for demos, topic in pairs)
+
+    def number_of(self, row):
+        return self.given + 1 + int(row.removeprefix(f"{OF_A_QUERY}q")) if row.startswith(OF_A_QUERY) else int(row[1:])
 
     def answer(self, trial):
         if trial not in self.recorded:
@@ -90,11 +99,7 @@ class World:
         return self.recorded[trial]
 
     def problem(self, **settings):
-        return Problem(self.task, self.task.queries, seed=self.seed, **settings)
-
-
-def _numbers(rows):
-    return tuple(int(row[1:]) for row in rows)
+        return Problem(Pool(self.task, self.seed), self.task.queries, **settings)
 
 
 class AnyTwo(World):
@@ -155,7 +160,7 @@ class SimilarHelps(World):
     pool, topics = 1000, 100
 
     def text(self, name, topic):
-        return f"{super().text(name, topic)} subject{topic} matter{topic}"
+        return f"{super().text(name, topic)} {made_up_word(f'subject {topic}', 8)} {made_up_word(f'matter {topic}', 8)}"
 
     def chance(self, demos, topic):
         return 0.85 if any(self.demo_topic[demo] == topic for demo in demos) else 0.5
@@ -164,6 +169,13 @@ class SimilarHelps(World):
 class ShorterLoses(World):
     def chance(self, demos, topic):
         return 0.75 if len(demos) >= len(self.today) else 0.699
+
+
+class OthersLose(World):
+    """Every other prompt loses just over the margin, so each is a chance of a false `enough`."""
+
+    def chance(self, demos, topic):
+        return 0.75 if demos == self.today else 0.699
 
 
 class BadTogether(World):
@@ -241,7 +253,7 @@ class Run:
         self.path = paths[-1]
         self.outcomes = [answered[trial] for trial in trials_in(self.problem, self.path) if trial in answered]
         self.facts = facts_of(self.problem, self.path, with_text=True)
-        self.evidence = Evidence(self.path, self.facts, self.outcomes)
+        self.evidence = Evidence(self.path, self.facts, self.outcomes, self.problem.prices)
         self.shortest, self.best = self.decisions = decide(self.evidence)
 
 

@@ -17,8 +17,10 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import svds
 
-from icl_bench.core import Row, stable_hash
+from icl_bench.core import Outcome, Reply, Row, Score, stable_hash
 from icl_bench.runtime import words
+from icl_bench.search.pool import Pool
+from icl_bench.search.problem import Problem
 from icl_bench.tasks import DATASETS
 from tests.simulated.tasks import make_task
 
@@ -124,6 +126,7 @@ class TextWorld:
         queries = tuple(message(f"q{n}", customer) for n, customer in enumerate(senders))
         demos = tuple(message(f"d{n}", UNSEEN + in_file + n) for n in range(DEMOS))
         self.task = make_task("simulated", "label", queries, demos, self.labels)
+        self._queries, self._rows = {query.id: query for query in queries}, demos + queries
         self._tokens = {text: 8 + len(text) // 4 for text in self._customer}
         self._vectors = np.array([vector for _, vector in customers])
 
@@ -158,6 +161,15 @@ class TextWorld:
 
     def prompt_tokens(self, query, demos):
         return 40 + self._tokens[query.question] + sum(self._tokens[demo.question] for demo in demos)
+
+    def answer(self, trial):
+        query, demos = self._queries[trial.query], [self._rows[number - 1] for number in trial.demos]
+        text = self.reply(query, demos)
+        score = Score(1.0, text, "right") if text == query.answer else Score(0.0, text, "wrong")
+        return Outcome(trial, Reply(text, "stop", self.prompt_tokens(query, demos), 0, 2), score)
+
+    def problem(self, **settings):
+        return Problem(Pool(self.task), self.task.queries, **settings)
 
 
 def maker(source, write=as_published, repeats=1, **mind):

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binom
 
-from icl_bench.search.confirm import planned_looks
+from icl_bench.search.looks import planned_looks
 from icl_bench.stats import critical_values, paired_interval, rounded_up, size_to_pass
 from measurements.search_looks import simulate, tango_z
 

@@ -10,12 +10,13 @@ from icl_bench.reporting.formats import Table, counted, percent, points, with_in
 from icl_bench.search.audit import reorderings
 from icl_bench.search.evidence import Facts
 from icl_bench.search.path import Candidate
-from icl_bench.search.report.names import SELECTORS, excerpt, label_list, prompt_name, row_name
+from icl_bench.search.report.names import excerpt, label_list, nearness, prompt_name, row_name
 from icl_bench.search.result import SearchResult
 from icl_bench.stats import Estimate, mean
 
 _MOST_ROWS, _MOST_CONFUSIONS, _MOST_CANDIDATES = 100, 5, 12
 _MOST_ROWS_NAMED, _MOST_INVENTED_NAMED = 8, 3
+_FEWEST_FOR_A_PERCENTAGE = 10
 _LONGEST_DEMO = 1000  # characters
 
 
@@ -29,6 +30,10 @@ class Section(NamedTuple):
 def sections(search: SearchResult) -> Iterator[Section]:
     if search.facts.labels and search.today_labelled:
         text = "Each prompt's accuracy on the queries of one label. The labels that yours does worst on come first."
+        if search.path.raced:
+            text += (
+                " These are plain counts on the rows that the picks were made on, so they flatter the picks a little."
+            )
         yield Section("Errors by label", text, by_label(search))
         if (confusions := commonest_confusions(search))[1]:
             yield Section("The commonest confusions", "The wrong answers that each prompt gave most often.", confusions)
@@ -38,7 +43,13 @@ def sections(search: SearchResult) -> Iterator[Section]:
             "Each column rests on the queries that its prompt was tested on. Your prompt's worst fields come first."
         )
         yield Section("Errors by JSON field", text, by_field(search))
-    if search.tried:
+    if search.tried and search.path.raced:
+        text = (
+            "A likely gain is in points over your prompt. It is drawn towards those of similar prompts, the more so "
+            "the fewer rows it rests on. A prompt was dropped once it was unlikely to become a pick."
+        )
+        yield Section("All that was tried", text, candidates(search))
+    elif search.tried:
         text = (
             f"All of this comes from the {len(search.path.choosing)} queries on which the picks were chosen. It is not "
             f"confirmed, and it flatters the winners. Of {len(search.tried)} candidates, these went furthest. A likely "
@@ -50,7 +61,7 @@ def sections(search: SearchResult) -> Iterator[Section]:
 def fixed_picks(search: SearchResult) -> dict[str, Candidate]:
     """The picks that have demos to list, by name. One prompt that is both picks stands once."""
     names: dict[Candidate, list[str]] = {}
-    for decision in search.decisions:
+    for decision in search.shown_picks:
         if decision.candidate and decision.candidate.rows:
             names.setdefault(decision.candidate, []).append(decision.pick)
     return {" and ".join(picks): candidate for candidate, picks in names.items()}
@@ -72,11 +83,13 @@ def on_uncovered(search: SearchResult, candidate: Candidate) -> str:
 
 
 def _tested(search: SearchResult) -> dict[str, list[Outcome]]:
-    """The outcomes that may be shown as each prompt's own. A pick's are never those that it was chosen on."""
+    """The outcomes that may be shown as each prompt's own."""
     if search.path.unlabelled or not search.today_confirming:
         return {"yours": search.today_shown}
     shortest, best = (decision.outcomes for decision in search.decisions)
     picks = {"shortest and best": shortest} if shortest == best else {"shortest": shortest, "best": best}
+    if not search.today.k:
+        picks = {"best": best}
     return {"yours": search.today_shown} | {name: outcomes for name, outcomes in picks.items() if outcomes}
 
 
@@ -86,10 +99,17 @@ def by_label(search: SearchResult) -> Table:
     today, shown = columns["yours"], Counter(search.facts.rows[row].label for row in search.today.rows)
     rows = [
         [excerpt(label), str(shown[label])]
-        + [f"{each[label].value:.0%} of {each[label].n:,}" if label in each else "" for each in columns.values()]
+        + [_share(each[label]) if label in each else "" for each in columns.values()]
         for label in sorted(today, key=lambda label: (today[label].value, label))
     ]
     return ["Label", "Your demos", *(name.capitalize() for name in columns)], _shortened(rows)
+
+
+def _share(accuracy: Estimate) -> str:
+    """A percentage of a few rows would claim more than they show."""
+    if accuracy.n < _FEWEST_FOR_A_PERCENTAGE:
+        return f"{round(accuracy.value * accuracy.n, 1):g} of {accuracy.n}"
+    return f"{accuracy.value:.0%} of {accuracy.n:,}"
 
 
 def _accuracy_by_label(outcomes: Iterable[Outcome], facts: Facts) -> dict[str, Estimate]:
@@ -148,7 +168,7 @@ def _rows_of(search: SearchResult, candidate: Candidate) -> str:
     today = search.today.rows
     if candidate.nearest:
         fixed = f"{_rows_of(search, Candidate.fixed(candidate.rows))}, then " if candidate.rows else ""
-        return f"{fixed}by {SELECTORS[candidate.selector]}"
+        return f"{fixed}by {nearness(candidate.selector, search.path.matching)}"
     if candidate.rows and candidate.rows == today:
         return "yours"
     if candidate.k > _MOST_ROWS_NAMED and set(candidate.rows) <= set(today) and len(today) - candidate.k <= 1:
@@ -171,7 +191,7 @@ def exploratory_findings(search: SearchResult) -> Iterator[str]:
     for selector in sorted(search.path.retrieved):
         if accuracy := search.nearest_label(selector, search.path.choosing):
             yield (
-                f"No model: copying the label of the nearest row by {SELECTORS[selector]} gets "
+                f"No model: copying the label of the nearest row by {nearness(selector, search.path.matching)} gets "
                 f"{percent(accuracy.value)}% of {accuracy.n} queries right."
             )
     if search.today.k > 1 and not search.suspects:

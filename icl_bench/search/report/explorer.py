@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from icl_bench.engine.cell import Cell
 from icl_bench.reporting.explorer import View
 from icl_bench.reporting.explorer.packing import Packer, gold_of, question_of
-from icl_bench.search.confirm import Pair
 from icl_bench.search.decision import Decision
+from icl_bench.search.evidence import Pair
 from icl_bench.search.report import names
 from icl_bench.search.report.pages import render, search_chart
 from icl_bench.search.result import SearchResult
@@ -72,6 +72,8 @@ def _sheet(search: SearchResult, comparison: _Comparison, cell: Cell) -> dict[st
     today_title = f"Yours, with {names.prompt_name(search.today)}"
     pick_title = f"{pick.capitalize()}, with {names.prompt_name(candidate)}"
 
+    apart = "was left out of its own prompt" if search.path.raced else "had no part in the choice"
+
     def row(pair: Pair) -> dict[str, Any]:
         group = _group(pair)
         return {
@@ -88,7 +90,7 @@ def _sheet(search: SearchResult, comparison: _Comparison, cell: Cell) -> dict[st
     return {
         "kind": "pick",
         "explanation": (
-            f"Each row is a query that had no part in the choice, with the replies to your prompt "
+            f"Each row is a query that {apart}, with the replies to your prompt "
             f"({names.prompt_name(search.today)}) and to {pick} ({names.prompt_name(candidate)}). A query is gained if "
             f"{pick} scores higher on it than yours, and lost if it scores lower."
         ),

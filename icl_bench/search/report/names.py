@@ -4,13 +4,19 @@ from collections import Counter
 from math import isnan
 from textwrap import shorten
 
+from icl_bench.core import Matching
+from icl_bench.grading.recall import Recall
 from icl_bench.reporting.formats import counted, percent, points
 from icl_bench.search.decision import Decision
 from icl_bench.search.path import Candidate
+from icl_bench.search.pool import OF_A_QUERY
 from icl_bench.search.result import SearchResult
 
 _MOST_LABELS = 8
-SELECTORS = {"bm25": "BM25", "embedding": "embedding"}
+
+
+def nearness(selector: str, matching: Matching) -> str:
+    return {"words": "BM25", "grams": "character n-grams"}[matching] if selector == "bm25" else selector
 
 
 def prompt_name(candidate: Candidate) -> str:
@@ -29,7 +35,9 @@ def _variant(candidate: Candidate) -> str:
 
 
 def row_name(search: SearchResult, row: str) -> str:
-    """Today's demos go by their place in the prompt, and pool rows by their ids."""
+    """Today's demos go by their place in the prompt, and other rows by their ids."""
+    if row.startswith(OF_A_QUERY):
+        return f"row {row.removeprefix(OF_A_QUERY)}"
     return f"demo {search.facts.rows[row].number}" if row in search.today.rows else f"pool row {row}"
 
 
@@ -61,3 +69,12 @@ def change_text(search: SearchResult, decision: Decision) -> str:
 
 def percent_text(fraction: float) -> str:
     return "" if isnan(fraction) else f"{percent(fraction)}%"
+
+
+def chance_text(chance: float) -> str:
+    """It rests on a model of the gains, so it is never given as certain."""
+    return "" if isnan(chance) else "over 99%" if chance > 0.99 else "under 1%" if chance < 0.01 else f"{chance:.0%}"
+
+
+def rare_name(recall: Recall) -> str:
+    return excerpt(recall.labels[0], 30) if len(recall.labels) == 1 else "rare labels"

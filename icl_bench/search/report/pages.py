@@ -15,10 +15,12 @@ from icl_bench.search.path import TODAY
 from icl_bench.search.report import details, names, remarks, table, words
 from icl_bench.search.report.names import demo_count
 from icl_bench.search.result import SearchResult
-from icl_bench.stats import mean
 from icl_bench.store.outcomes import csv_lines, safe_field
 
-COLUMNS = "model,dataset,strategy,pick,selector,k,verdict,estimate,low,high,n,accuracy,prompt_tokens,calls"
+COLUMNS = (
+    "model,dataset,strategy,pick,selector,k,verdict,estimate,low,high,n,accuracy,prompt_tokens,calls,"
+    "recommended,chance,pick_model,pick_prompt,usd_per_1000,metric"
+)
 # What is deleted from a run's folder once no search gives it.
 SEARCH_FILES = ("searches/*/*.json", "searches/*/*.csv", "searches/*/*.md", "decisions.csv", "figures/search.svg")
 
@@ -48,7 +50,14 @@ def decisions_csv(searches: Iterable[SearchResult]) -> str:
             tokens = mean_tokens(outcome.reply for outcome in decision.outcomes)
             of_pick = [*map(safe_field, search.info.key), decision.pick, selector, k, decision.verdict]
             costs = [figure(tokens.prompt if tokens else nan, 1), len(search.outcomes)]
-            rows.append([*of_pick, *map(figure, (estimate, low, high)), n, figure(decision.accuracy), *costs])
+            advice = [str(decision is search.recommended).lower(), figure(decision.chance, 3)]
+            recipe = map(safe_field, (search.info.settings.model, search.facts.prompt_file))
+            price, metric = (
+                figure(table.usd_per_1000(search, decision.outcomes)),
+                safe_field(search.path.metric or "mean"),
+            )
+            figures = [*map(figure, (estimate, low, high)), n, figure(decision.accuracy)]
+            rows.append([*of_pick, *figures, *costs, *advice, *recipe, price, metric])
     return f"{COLUMNS}\n{csv_lines(rows)}"
 
 
@@ -59,7 +68,7 @@ def search_chart(searches: Sequence[SearchResult]) -> Chart:
 
 def _panel(search: SearchResult) -> Panel:
     today, counted = search.today_shown_accuracy, _mean_tokens(search.today_shown)
-    tokens = counted or search.evidence.guessed_tokens(TODAY, search.path.choosing[:1])
+    tokens = counted or search.evidence.guessed_tokens(TODAY, search.path.used_queries()[:1])
     extra_tokens = {each.candidate: each.extra_tokens for each in search.tried}
 
     def tried(*, fixed: bool) -> tuple[Point, ...]:
@@ -73,8 +82,8 @@ def _panel(search: SearchResult) -> Panel:
     def pick(decision: Decision) -> tuple[Point, ...]:
         if not decision.candidate or not decision.pairs:
             return ()
-        accuracy: Sequence[float] = mean([outcome.score.value for outcome in decision.outcomes])
-        if isnan(decision.accuracy):  # unlabelled rows give only a change
+        accuracy: Sequence[float] = search.mean_score(decision.outcomes)
+        if isnan(decision.accuracy) or search.path.raced or search.path.metric:  # only the change has an interval
             accuracy = [today.value + gain for gain in decision.change[:3]]
         own_tokens = counted and _mean_tokens(decision.outcomes)
         x = own_tokens or tokens + extra_tokens.get(decision.candidate, 0.0)
@@ -84,10 +93,11 @@ def _panel(search: SearchResult) -> Panel:
         Series("tried", "sets (exploratory)", tried(fixed=True)),
         Series("retrieved", "retrieval (exploratory)", tried(fixed=False)),
         Series("today", "yours", (_point(tokens, today, str(search.today.k)),)),
-        *(Series(decision.pick, decision.pick, pick(decision)) for decision in search.decisions),
+        *(Series(decision.pick, decision.pick, pick(decision)) for decision in search.shown_picks),
     )
     return Panel(
-        f"{search.info.dataset}, {search.info.strategy}",
+        f"{search.info.dataset}, {search.info.strategy}"
+        + (f": {search.evidence.metric.title}" if search.path.metric else ""),
         "exploratory points are yours plus a likely gain",
         "prompt tokens" if counted else "tokens of the demos, guessed from their length",
         tuple(each for each in series if each.points),

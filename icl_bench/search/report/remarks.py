@@ -4,28 +4,37 @@ from collections.abc import Iterator
 from math import ceil
 
 from icl_bench.llm.prices import cost, mean_tokens
-from icl_bench.reporting.formats import counted, dollars, percent, with_interval
+from icl_bench.reporting.formats import counted, dollars, listed, percent, with_interval
 from icl_bench.search.audit import Suspect
+from icl_bench.search.contest import LIKELY_WITHIN, Contest
 from icl_bench.search.decision import Decision, rows_to_label
 from icl_bench.search.evidence import overflowed
+from icl_bench.search.looks import alpha_of
+from icl_bench.search.recommendation import is_likely_better
 from icl_bench.search.report.names import (
-    SELECTORS,
+    chance_text,
     change_text,
     excerpt,
     label_list,
+    margin_text,
+    nearness,
     percent_text,
     prompt_name,
+    rare_name,
     row_name,
 )
 from icl_bench.search.result import SearchResult
-from icl_bench.stats import Estimate
+from icl_bench.stats import Estimate, rounded_up
 
 _TOO_MANY = 10_000  # a forecast of more queries rests on a gap too small to trust
 _NOTABLY_UNREADABLE = 0.2
+_MOST_LOST_LABELS = 3
 
 
 def sentences(search: SearchResult) -> Iterator[str]:
     yield _what_was_tested(search)
+    yield from _on_sureness(search)
+    yield from _on_passed_over(search)
     if search.today_confirming and any(0 < outcome.score.value < 1 for outcome in search.outcomes):
         yield "Replies get partial credit, so accuracy is their mean score, not the share that is wholly right."
     if search.facts.demos_are_drawn:
@@ -44,6 +53,7 @@ def sentences(search: SearchResult) -> Iterator[str]:
     yield from (_on_suspect(search, suspect) for suspect in search.suspects)
     yield from _on_coverage(search)
     yield from _on_overflow(search)
+    yield from _on_earlier_tries(search)
     yield from (*search.path.notes, *search.notes)
     yield from _how_to_go_on(search)
 
@@ -57,6 +67,8 @@ def _what_was_tested(search: SearchResult) -> str:
     shortest, best = (decision.change.n for decision in search.decisions)
     if not shortest and not best:
         return f"Nothing has been tested yet. {spent}."
+    if search.path.raced:
+        return f"{_what_was_raced(search)} {spent}."
     if search.path.unlabelled:
         return (
             f"Tested on {max(shortest, best):,} rows that had no part in the choice. Unlabelled rows give a "
@@ -69,6 +81,66 @@ def _what_was_tested(search: SearchResult) -> str:
             f"; {early.pick} on the first {early.change.n:,}, where yours gets {percent_text(early.today_accuracy)}"
         )
     return f"{tested}. {spent}."
+
+
+def _what_was_raced(search: SearchResult) -> str:
+    labelled, furthest = len(search.today_labelled), max(each.change.n for each in search.decisions)
+    tested = (
+        f"Tested on {labelled:,} of your rows" if labelled < search.path.raced else f"Tested on your {labelled:,} rows"
+    )
+    tested += ", each left out of its own prompt"
+    if furthest > labelled:
+        tested += f", and on {furthest - labelled:,} unlabelled ones"
+    for early in (each for each in search.shown_picks if 0 < each.change.n < min(labelled, furthest)):
+        tested += f"; {early.pick} on the first {early.change.n:,}"
+    return (
+        f"{tested}. The picks' figures are corrected for being picked from {len(search.path.candidates) - 1} prompts."
+    )
+
+
+def _on_sureness(search: SearchResult) -> Iterator[str]:
+    pick = search.recommended
+    if not pick or pick.verdict == "better" or (pick.confirmed and not is_likely_better(pick)):
+        return
+    within = f"within {margin_text(search)} of yours"
+    goal, chance = ("better than yours", pick.chance_better) if is_likely_better(pick) else (within, pick.chance_within)
+    sure = f"The chance that {pick.pick} is {goal} is {chance_text(chance)}, which is not proof."
+    yield f"{sure} {_to_decide(search, pick, 'prove it')}".strip()
+
+
+def _to_decide(search: SearchResult, decision: Decision, aim: str) -> str:
+    needed = decision.queries_to_decide
+    if not needed or needed > _TOO_MANY or decision.awaited:
+        return ""
+    if needed <= len(search.path.confirming):
+        return f"At these rates about {needed:,} rows would {aim}."
+    more = rounded_up(needed - len(search.path.confirming))
+    return f"At these rates about {counted(more, 'more labelled row')} would {aim}."
+
+
+def _on_passed_over(search: SearchResult) -> Iterator[str]:
+    """Why a pick that looks good is not the advice."""
+    for pick in {each.candidate: each for each in reversed(search.shown_picks) if each.pairs}.values():
+        name = pick.pick.capitalize()
+        for lost in pick.lost_labels[:_MOST_LOST_LABELS]:
+            yield f"{name} finds {lost.after:,} of {lost.rows:,} rows of {rare_name(lost)}, and yours {lost.before:,}."
+        if pick.lost_labels or search.recommended or search.nothing_works or pick.candidate == search.today:
+            continue
+        if pick.confirmed or pick.chance_within >= LIKELY_WITHIN:
+            if pick.extra_cost >= 0 and pick.candidate and pick.candidate.k < search.today.k:
+                yield f"{name} has fewer demos than yours but costs no less, counting the replies and their thinking."
+            elif pick.extra_cost < 0 and pick.recalls:
+                yield f"{name} is cheaper, but finds fewer rows of {rare_name(pick.recalls[0])} than yours."
+
+
+def _on_earlier_tries(search: SearchResult) -> Iterator[str]:
+    if tries := search.path.earlier_tries:
+        yield (
+            f"These rows were searched before, with {listed(tries)}. Each further try is allowed half the error of "
+            f"the one before, so this one has {100 * alpha_of(search.path):.2g}% and wider intervals."
+        )
+    if margins := [f"{100 * margin:g}" for margin in search.path.earlier_margins]:
+        yield f"This search was first read with a margin of {listed(margins)}. Its intervals hold for every margin."
 
 
 def _on_unreadable(search: SearchResult) -> Iterator[str]:
@@ -87,10 +159,12 @@ def _on_the_picks(search: SearchResult) -> Iterator[str]:
     if shortest.replaces:
         yield f"A prompt with {prompt_name(shortest.replaces)} was tried first as shortest, and was not confirmed."
     if best.candidate and best.candidate.nearest:
-        yield f"Best shows each query the nearest rows by {SELECTORS[best.candidate.selector]}, the nearest last."
-    yield from _on_undecided(search, shortest)
-    if (shortest.candidate, shortest.change) != (best.candidate, best.change):
-        yield from _on_undecided(search, best)
+        by = nearness(best.candidate.selector, search.path.matching)
+        yield f"Best shows each query the nearest rows by {by}, the nearest last."
+    explained = search.recommended and not search.recommended.awaited and search.recommended.candidate
+    for pick in {(each.candidate, each.change): each for each in search.shown_picks}.values():
+        if pick.candidate != explained:
+            yield from _on_undecided(search, pick)
     if (fallback := shortest.fallback) and fallback.candidate:
         tested = f"After shortest, a prompt with {prompt_name(fallback.candidate)} was tested"
         if fallback.pairs:
@@ -116,8 +190,8 @@ def _on_undecided(search: SearchResult, decision: Decision) -> Iterator[str]:
         known = f"{name} is {_range(decision.change)} than yours"
         if decision.awaited:
             yield f"{known}, whatever the labels of the {counted(len(decision.awaited), 'row')} where it differs."
-        elif decision.queries_to_decide and decision.queries_to_decide <= _TOO_MANY:
-            yield f"{known}. At these rates about {decision.queries_to_decide:,} confirming queries would decide."
+        elif forecast := _to_decide(search, decision, "decide"):
+            yield f"{known}. {forecast}"
         elif decision.gave_up:
             goal = "show that it is better" if decision.pick == "best" else "confirm it"
             yield f"{known}. Its test was stopped, since the other queries were unlikely to {goal}."
@@ -151,7 +225,9 @@ def _on_coverage(search: SearchResult) -> Iterator[str]:
 
 
 def _on_overflow(search: SearchResult) -> Iterator[str]:
-    if dropped := [search.path.candidates[index] for index in search.evidence.overflowing]:
+    raced = [test.contender for test in Contest(search.evidence).tests if test.overflowed] if search.path.raced else []
+    indices = {*search.evidence.overflowing, *(contender.candidate for contender in raced)}
+    if dropped := [search.path.candidates[index] for index in sorted(indices)]:
         yield (
             f"{counted(len(dropped), 'candidate')} {_why_no_reply(search)} and took no further part; the "
             f"smallest had {prompt_name(min(dropped, key=lambda candidate: candidate.k))}."
@@ -181,4 +257,4 @@ def _how_to_go_on(search: SearchResult) -> Iterator[str]:
         else:
             yield f"{holds}Stopped before its end. Run it again to go on, and raise any cap."
     elif not search.recommended and not search.nothing_works and has_forecast:
-        yield "Add rows or raise --icl-limit, and run again to go on testing the same picks."
+        yield "Add rows or raise --icl-limit, and run again. Only the new rows cost calls."

@@ -7,9 +7,20 @@ from collections.abc import Sequence
 from tabulate import tabulate
 
 from icl_bench.core import Demos
+from icl_bench.llm.prices import cost, mean_tokens
 from icl_bench.reporting.formats import Table, counted, listed, terminal_text
 from icl_bench.search.decision import Decision, rows_to_label
-from icl_bench.search.report.names import SELECTORS, change_text, excerpt, margin_text, percent_text, prompt_name
+from icl_bench.search.recommendation import is_likely_better
+from icl_bench.search.report.names import (
+    chance_text,
+    change_text,
+    excerpt,
+    margin_text,
+    nearness,
+    percent_text,
+    prompt_name,
+    rare_name,
+)
 from icl_bench.search.report.remarks import sentences
 from icl_bench.search.report.table import decision_table, without_empty_columns
 from icl_bench.search.result import SearchResult
@@ -20,9 +31,12 @@ TERMS = (
     "shortest fixed set of demos that looked as good, and best, the prompt that looked most accurate."
 )
 ON_INTERVALS = (
-    "Brackets hold intervals in percentage points, widened because the search looks at its results several times. The "
-    "chance that it wrongly calls any prompt better, or within the margin of loss that you accept, is at most 5%."
+    "Brackets hold intervals in percentage points, widened because the search tests several prompts several times. "
+    "The last column is what the data prove: the chance that it wrongly calls any prompt better, or within the margin "
+    "of loss that you accept, is at most 5%. The advice on what to ship goes by what is likely, proved or not."
 )
+_VERY_LIKELY = 0.95
+_SAME_COST = 0.05
 
 
 def decision_text(search: SearchResult, flags: Sequence[str] = ()) -> str:
@@ -43,21 +57,37 @@ def decision_line(search: SearchResult) -> str:
 
 
 def headline(search: SearchResult) -> str:
-    pick, today = search.recommended, search.today
-    if not search.path.contenders:
+    if not search.has_chosen:
         return "The search was stopped before it had chosen, so there is no decision yet."
-    if pick is None or pick.candidate is None:
+    if (pick := search.recommended) is None or pick.candidate is None:
         return _why_not_fewer(search) if search.nothing_works else _why_keep_today(search)
-    candidate, yours = pick.candidate, f"your {today.k}" if today.k else "your prompt with none"
-    if not candidate.k:
-        subject = f"A prompt with {prompt_name(candidate)} does"
-    elif candidate.is_plain_set and set(candidate.rows) == set(today.rows):
-        subject, yours = "Another order of your demos does", "today's"
-    else:
-        subject = f"{prompt_name(candidate)} {'does' if candidate.k == 1 else 'do'}"
+    is_reordered = pick.candidate.is_plain_set and set(pick.candidate.rows) == set(search.today.rows)
+    demos = "your demos in another order" if is_reordered else prompt_name(pick.candidate)
+    return f"Ship the prompt with {demos}. It is {_how_sure(search, pick)}{_at_what_cost(search, pick)}."
+
+
+def _how_sure(search: SearchResult, pick: Decision) -> str:
     if pick.verdict == "better":
-        return f"{subject} better than {yours}."
-    return f"{subject} as well as {yours}, to within {margin_text(search)}."
+        return "proved better than yours"
+    if is_likely_better(pick):
+        return f"{_likely(pick.chance_better)} better than yours"
+    return f"{'proved' if pick.confirmed else _likely(pick.chance_within)} within {margin_text(search)} of yours"
+
+
+def _likely(chance: float) -> str:
+    return "very likely" if chance >= _VERY_LIKELY else "likely"
+
+
+def _at_what_cost(search: SearchResult, pick: Decision) -> str:
+    """By the whole bill. Without prices, a reply's token is taken to cost what it usually does."""
+    own, today = (mean_tokens(outcome.reply for outcome in side) for side in zip(*pick.pairs, strict=True))
+    if not (own and today and (todays_cost := cost(search.evidence.prices, today))):
+        return ""
+    ratio = cost(search.evidence.prices, own) / todays_cost
+    if abs(ratio - 1) < _SAME_COST:
+        return ", at about the same cost"
+    about = "" if search.info.prices else "about "
+    return f", at {about}{f'{ratio:.0%} of' if ratio < 1 else f'{ratio:.1f} times'} the cost"
 
 
 def _why_not_fewer(search: SearchResult) -> str:
@@ -71,21 +101,29 @@ def _why_not_fewer(search: SearchResult) -> str:
 def _why_keep_today(search: SearchResult) -> str:
     if waiting := rows_to_label(search.decisions):
         return f"The decision waits for the labels of {counted(len(waiting), 'row')}."
+    if loser := next((each for each in search.shown_picks if each.lost_labels), None):
+        assert loser.candidate
+        return (
+            f"Keep your prompt: the one with {prompt_name(loser.candidate)} loses {rare_name(loser.lost_labels[-1])}."
+        )
     if search.shortest.verdict == "worse":
         return f"Keep your prompt: the closest shorter one loses more than {margin_text(search)}."
-    return "Keep your prompt for now: no other is confirmed."
+    return f"Keep your prompt: no other is likely to be better, or cheaper and within {margin_text(search)}."
 
 
 def on_several(searches: Sequence[SearchResult]) -> str:
     def state(search: SearchResult) -> str:
-        if not search.path.contenders:
+        if not search.has_chosen:
             return "unfinished"
-        return search.recommended.verdict if search.recommended else "unconfirmed"
+        if not (pick := search.recommended):
+            return "keep"
+        return "better" if pick.verdict == "better" else "likely" if is_likely_better(pick) else "cheaper"
 
     phrases = {
         "better": "found a better prompt",
-        "enough": "found a shorter prompt that does as well",
-        "unconfirmed": "found no confirmed change",
+        "likely": "found one that is likely better",
+        "cheaper": "found a cheaper prompt that should do as well",
+        "keep": "found no change to advise",
         "unfinished": "stopped before choosing",
     }
     counts = Counter(map(state, searches))
@@ -101,7 +139,8 @@ def overview(searches: Sequence[SearchResult]) -> Table:
             return [percent_text(pick.today_accuracy), percent_text(pick.accuracy), change_text(search, pick)]
         return [percent_text(search.today_shown_accuracy.value) if search.today_confirming else "", "", ""]
 
-    headers = ["model", "dataset", "strategy", "decision", "your accuracy", "the pick's", "against yours"]
+    figure = "your score" if any(search.path.metric for search in searches) else "your accuracy"
+    headers = ["model", "dataset", "strategy", "decision", figure, "the pick's", "against yours"]
     rows = [[*search.info.key, headline(search), *figures(search)] for search in searches]
     first = 0 if len({search.info.key.run for search in searches}) > 1 else 1
     return without_empty_columns(headers[first:], [row[first:] for row in rows])
@@ -115,8 +154,7 @@ def on_outdated(key: CellKey) -> str:
 
 
 def prompt_command(search: SearchResult, flags: Sequence[str] = ()) -> str:
-    pick = ["--pick", search.recommended.pick] if search.recommended else []
-    return shlex.join(["icl-bench", "prompt", search.info.dataset, *pick, *flags])
+    return shlex.join(["icl-bench", "prompt", search.info.dataset, *flags])
 
 
 def full_prompt_command(search: SearchResult) -> str:
@@ -135,14 +173,19 @@ def on_pick(search: SearchResult, decision: Decision) -> str:
     name = f"{decision.pick}, with {prompt_name(decision.candidate)}," if decision.candidate else decision.pick
     change = f": {change_text(search, decision)} points on {decision.change.n:,} queries" if decision.pairs else ""
     caution = f" {_why_not_fewer(search)}" if search.nothing_works and decision != search.recommended else ""
+    if decision.lost_labels:
+        caution += f" It loses {rare_name(decision.lost_labels[-1])}."
+    elif decision == search.recommended and not decision.confirmed:
+        goal = "being better" if decision.pick == "best" else f"being within {margin_text(search)}"
+        caution += f" It is recommended, since its chance of {goal} is {chance_text(decision.chance)}."
     return f"{name} {verdicts[decision.verdict]}{change}.{caution}"
 
 
 def how_to_serve(demos: Demos) -> str:
     fixed = f"{counted(len(demos.fixed), 'fixed demo')} and then " if demos.fixed else ""
     return (
-        f"Its demos differ for each question: {fixed}the {counted(demos.k, 'nearest row')} of your demos and pool by "
-        f"{SELECTORS[demos.selector]}, the nearest last. To serve it, ship the study folder with its task files "
-        "and call icl_bench.load(STUDY).messages(question). --python writes that call with the folder's present path. "
-        "Otherwise the prompt is shown for --question TEXT, or for a sample query."
+        f"Its demos differ for each question: {fixed}the {counted(demos.k, 'nearest row')} by "
+        f"{nearness(demos.selector, demos.matching)}, the nearest last. To serve it, ship the study folder with its "
+        "task files and call icl_bench.load(STUDY).messages(question). --python writes that call with the folder's "
+        "present path. Otherwise the prompt is shown for --question TEXT, or for a sample query."
     )

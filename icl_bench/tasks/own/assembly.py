@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from icl_bench.core import KINDS, BenchError, Chat, Prompt, Row, Template, unknown_name
-from icl_bench.tasks.own.answers import settle_answers
-from icl_bench.tasks.own.cells import cell_text
+from icl_bench.core import KINDS, Answers, BenchError, Chat, Prompt, Row, Template, unknown_name
+from icl_bench.tasks.own.answers import class_of, settle_answers
+from icl_bench.tasks.own.cells import cell_text, labels_of
 from icl_bench.tasks.own.choices import choices_in, have_choices_in_questions
 from icl_bench.tasks.own.columns import Columns
 from icl_bench.tasks.own.description import describe_source, notes_on_files
@@ -16,7 +16,7 @@ from icl_bench.tasks.own.prompt_demos import own_prompt
 from icl_bench.tasks.own.records import Record, distinct, with_derived_ids, with_given_ids
 from icl_bench.tasks.own.rules import WORDING
 from icl_bench.tasks.own.task_file import TaskFile, read_records, source_of_demos
-from icl_bench.tasks.own.to_label import unlabelled_queries
+from icl_bench.tasks.own.to_label import unlabelled_id, unlabelled_queries
 from icl_bench.tasks.own.wording import read_prompt_file, read_template, read_worded_sources
 
 _BARE = Template("{question}", "{answer}", "{answer}")
@@ -31,6 +31,7 @@ class OwnTask:
     demos: list[Record]  # like the pool, empty unless some were given as such
     pool: list[Record]
     unlabelled: tuple[Row, ...]
+    labelled_since: tuple[Row, ...]
     sources: tuple[str, ...]
     # What reading decided or left out. A report has its notes on the roles between these.
     kind_note: str
@@ -78,9 +79,10 @@ def load_own_task(files: TaskFiles) -> OwnTask:
 
     unlabelled: tuple[Row, ...] = ()
     if files.unlabelled:
+        prompt = replace(prompt, answers=_with_labels_of(demos, answers))
         known = {row.identity for row in chain(queries, demos, pool)}
         new = [row for row in distinct(rows["unlabelled"]) if row.identity not in known]
-        unlabelled = unlabelled_queries(files.name, answers, new, files.unlabelled)
+        unlabelled = unlabelled_queries(files.name, prompt.answers, new, files.unlabelled)
         if repeats := len(rows["unlabelled"]) - len(new):
             notes.append(f"Unlabelled rows that repeat another row of any file are left out: {repeats:,}.")
     origin = "as set" if files.kind else "as inferred from the data; --icl-kind sets another"
@@ -90,11 +92,21 @@ def load_own_task(files: TaskFiles) -> OwnTask:
         demos=with_derived_ids(demos),
         pool=with_derived_ids(pool),
         unlabelled=unlabelled,
+        labelled_since=tuple(row.as_row(unlabelled_id(row)) for row in queries + pool) if files.unlabelled else (),
         sources=tuple(map(describe_source, sources.values())),
         kind_note=f"The answer kind is {answers.kind}, {origin}.",
         reading_notes=notes,
         closing_notes=[*notes_on_files(sources.values()), *files.rules.notes],
     )
+
+
+def _with_labels_of(demos: Sequence[Record], answers: Answers) -> Answers:
+    """An unlabelled row may deserve a label that only the demos of a prompt file show."""
+    if answers.kind != "label":
+        return answers
+    shown = (labels_of(demo.answer) if answers.scorer == "set" else [demo.answer] for demo in demos)
+    by_class = {class_of(label): label for label in chain(*shown, answers.labels) if label and "\n" not in label}
+    return replace(answers, labels=tuple(sorted({*answers.labels, *by_class.values()})))
 
 
 def _check_settings(files: TaskFiles) -> None:

@@ -28,10 +28,14 @@ def to_label_path(unlabelled: Path) -> Path:
     return unlabelled.with_name(f"{unlabelled.stem}.to-label.csv")
 
 
+def unlabelled_id(record: Record) -> str:
+    """The letter keeps a spreadsheet from taking it for a number."""
+    return f"u-{content_id(*record.identity)}"
+
+
 def unlabelled_queries(name: str, form: Answers, records: Sequence[Record], unlabelled: Path) -> tuple[Row, ...]:
     """The inputs, each with the label that the user has given it, if any."""
-    # The letter keeps a spreadsheet from taking an id for a number.
-    by_id = {f"u-{content_id(*record.identity)}": record for record in records}
+    by_id = {unlabelled_id(record): record for record in records}
     answers: dict[str, list[str]] = {}
     if table := _read(to_label_path(unlabelled)):
         id_column, answer_column = map(table.keys.index, ("id", "answer"))

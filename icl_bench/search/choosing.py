@@ -1,11 +1,14 @@
-"""The race on the choosing queries: who is asked in each round, and which prompts are picked at its end."""
+"""With many rows, a part of them chooses the picks: who is asked in each round, and who is picked at the end."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from icl_bench.grading.recall import plainly_lost
 from icl_bench.search import menu
 from icl_bench.search.audit import most_harmful
+from icl_bench.search.confirm import recalls_on
+from icl_bench.search.contest import TIE, cheapest_of_the_best, is_shorter_set
 from icl_bench.search.evidence import Evidence
 from icl_bench.search.path import TODAY, Candidate, Heat, Part, SearchPath
 from icl_bench.search.problem import Problem
@@ -13,9 +16,6 @@ from icl_bench.search.ranking import Ranking
 from icl_bench.search.schedule import OPENING_HEATS
 
 DRAWS = 1000
-TOLD_APART = 1.5  # standard deviations by which a candidate must trail the leader to count as less accurate
-NEVER_A_TIE = 0.05  # on few queries even a large gap is uncertain, but it is still the best guess
-WORTH_A_LONGER_PROMPT = 0.01  # in the race, a smaller lead than this counts as a tie
 PLAIN_HARM = -4.0  # a demo's z, below which it needs no further test
 POSSIBLE_HARM = (-1.5, -1.9, -2.2)  # and above which it gets none, after each round
 
@@ -49,15 +49,15 @@ def with_next_round(problem: Problem, evidence: Evidence) -> SearchPath:
 
 
 def _cheapest_first(evidence: Evidence) -> list[int]:
-    return sorted(evidence.running, key=lambda index: evidence.extra_tokens[index])
+    """Without those that plainly lose a rare label, if there are others."""
+    running = sorted(evidence.running, key=lambda index: evidence.extras[index].cost)
+    return [one for one in running if not plainly_lost(recalls_on(evidence, evidence.choosing_pairs(one)))] or running
 
 
-def _is_shorter_set(evidence: Evidence, index: int) -> bool:
-    """The empty set counts even where the request for a format makes its prompt the longer one."""
-    candidate, today = evidence.path.candidates[index], evidence.path.candidates[TODAY]
-    if not candidate.is_plain_set or not today.k:
-        return False
-    return not candidate.k or bool(evidence.extra_tokens[index] < 0 and set(candidate.rows) != set(today.rows))
+def _shorter_sets(evidence: Evidence, running: list[int]) -> list[int]:
+    """A shorter prompt that makes the model think longer is a last resort."""
+    shorter = [index for index in running if is_shorter_set(evidence.path, index, evidence.extras[index])]
+    return [index for index in shorter if evidence.extras[index].cost < 0] or shorter
 
 
 def _likeliest_winners(evidence: Evidence, ranking: Ranking) -> list[int]:
@@ -66,11 +66,11 @@ def _likeliest_winners(evidence: Evidence, ranking: Ranking) -> list[int]:
     if not running:
         return []
     gains = ranking.possible_gains(DRAWS, seed=len(evidence.path.rounds))[:, running]
-    near_the_top = gains >= gains.max(axis=1, keepdims=True) - WORTH_A_LONGER_PROMPT
+    near_the_top = gains >= gains.max(axis=1, keepdims=True) - TIE
     # Where today's prompt cannot be beaten, `best` matters little, and the calls go to `shortest`.
     beats_today = gains.max(axis=1) > evidence.path.margin / 2
     wins = np.bincount(near_the_top.argmax(axis=1), np.where(beats_today, 1.0, 0.25), len(running))
-    shorter = np.array([_is_shorter_set(evidence, index) for index in running])
+    shorter = np.isin(running, _shorter_sets(evidence, running))
     if shorter.any():
         closest = gains[:, shorter].max(axis=1, keepdims=True)
         will_do = shorter & (gains >= np.minimum(-evidence.path.margin / 2, closest))
@@ -88,7 +88,9 @@ def _newcomers(problem: Problem, evidence: Evidence, ranking: Ranking, leaders: 
     tests = _tests_of_a_suspect(evidence, sets)
     if len(path.rounds) > 2:
         return tests
-    seen = sorted({row for candidate in path.candidates for row in candidate.rows}, key=problem.numbers.__getitem__)
+    seen = sorted(
+        {row for candidate in path.candidates for row in candidate.rows}, key=problem.pool.numbers.__getitem__
+    )
     labels = [label for label, _ in menu.label_counts(problem, path).most_common()]
 
     def built(k: int, labels: list[str]) -> Candidate:
@@ -128,7 +130,7 @@ def picks(evidence: Evidence) -> dict[Part, int]:
     finalists = {index for heats in path.rounds[-2:] for heat in heats for index in heat.candidates}
     # A candidate that was asked little is judged by less than its mean.
     cautious = ranking.gains - ranking.spreads
-    shorter = [index for index in running if _is_shorter_set(evidence, index)]
+    shorter = _shorter_sets(evidence, running)
 
     def first_within_margin(sets: list[int]) -> int:
         for index in sets:
@@ -140,10 +142,7 @@ def picks(evidence: Evidence) -> dict[Part, int]:
     shortest = first_within_margin(shorter)
     chosen: dict[Part, int] = {"shortest": shortest, "best": TODAY}
     if contenders := [index for index in running if index in finalists or index == shortest] or running:
-        leader = max(contenders, key=lambda index: cautious[index])
-        tie = np.minimum(TOLD_APART * ranking.model.spread_against(leader), NEVER_A_TIE)
-        tied = ranking.gains >= ranking.gains[leader] - tie
-        chosen["best"] = next(index for index in contenders if tied[index])
+        chosen["best"] = cheapest_of_the_best(contenders, ranking.gains.item, running.index)
     clearly_longer = [index for index in shorter if path.candidates[index].k > 1.3 * path.candidates[shortest].k]
     if clearly_longer and not path.unlabelled:
         chosen["fallback"] = first_within_margin(clearly_longer)

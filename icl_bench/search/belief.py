@@ -1,0 +1,109 @@
+"""What each contender is expected to gain over today's prompt, and with what chance. It has no part in a verdict.
+
+The measured gains are drawn towards those of similar recipes, by a normal prior. How much a model minds its demos at
+all is not known, so several sizes of that prior are weighed by how well they explain the data. Being a posterior, the
+expected gain holds for whichever recipe is picked by it.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Mapping
+from itertools import product
+from math import log2
+
+import numpy as np
+from scipy.special import ndtr, softmax
+
+from icl_bench.search.evidence import Evidence
+from icl_bench.search.paired import Paired
+from icl_bench.search.path import TODAY, Candidate
+from icl_bench.search.ranking import Features, as_matrix
+from icl_bench.stats import Floats
+
+# The prior's sizes, each with its weight. At 0 the model ignores its demos.
+SIZES = {0.0: 0.1, 0.15: 0.2, 0.35: 0.25, 0.8: 0.3, 2.0: 0.15}
+# Retrieval can gain far more than any other trait, so its standard deviation is sometimes taken this many times.
+REACHES_OF_RETRIEVAL = {1: 0.8, 4: 0.2}
+# What each trait of a recipe adds at size 1: its mean and its standard deviation.
+TRAITS = {
+    "any demos": (0.06, 0.10),
+    "doubling of a fixed set": (0.02, 0.025),
+    "coverage of the labels": (0.08, 0.12),
+    "retrieval": (0.11, 0.12),
+    "doubling of the nearest rows": (0.02, 0.025),
+    "doubling of a prefix": (0.01, 0.015),
+    "selector": (0.0, 0.04),
+    "variant": (0.0, 0.15),
+    "itself": (0.0, 0.025),
+}
+UNSEEN_SLIPS = 2  # a gain and a loss, since a sample with no difference does not show that there is none
+
+
+class Belief:
+    def __init__(self, evidence: Evidence, measured: Mapping[int, Paired]) -> None:
+        """`measured` is by candidate. They may rest on different numbers of queries."""
+        measured = {index: paired for index, paired in measured.items() if index != TODAY}
+        self._places = {index: place for place, index in enumerate((TODAY, *measured))}
+        gains, errors = np.array([paired.gain for paired in measured.values()]), _errors(list(measured.values()))
+        means, covariances, fits = [], [], []
+        for weight, mean, covariance in _priors(evidence, list(self._places)):
+            total, surprise = covariance[1:, 1:] + errors, gains - mean[1:]
+            pull = covariance[:, 1:] @ np.linalg.inv(total)
+            means.append(mean + pull @ surprise)
+            covariances.append(covariance - pull @ covariance[1:])
+            misfit = surprise @ np.linalg.solve(total, surprise) + np.linalg.slogdet(total)[1]
+            fits.append(np.log(weight) - misfit / 2)
+        self._means, self._covariances, self._weights = np.array(means), np.array(covariances), softmax(fits)
+
+    def __contains__(self, candidate: int) -> bool:
+        return candidate in self._places
+
+    def gain(self, candidate: int) -> float:
+        # Rounded, so that the order in which a library adds cannot break a tie.
+        return round(float(self._weights @ self._means[:, self._places[candidate]]), 9) + 0.0
+
+    def chance(self, candidate: int, *, above: float, rival: int = TODAY) -> float:
+        """That the candidate's score less the rival's is above a threshold."""
+        contrast = np.zeros(len(self._places))
+        contrast[self._places[candidate]] += 1
+        contrast[self._places[rival]] -= 1
+        spreads = np.sqrt(np.maximum(contrast @ self._covariances @ contrast, 1e-30))
+        return round(float(self._weights @ ndtr((self._means @ contrast - above - 1e-12) / spreads)), 6)
+
+
+def _priors(evidence: Evidence, candidates: list[int]) -> Iterator[tuple[float, Floats, Floats]]:
+    """Each one's weight, with the mean and the covariance of the gains over the first candidate."""
+    labels = Counter(evidence.facts.labels.values())
+    matrix, columns = as_matrix([_traits(evidence, evidence.path.candidates[index], labels) for index in candidates])
+    means, spreads = np.array([TRAITS[_kind(column)] for column in columns]).T
+    matrix = matrix - matrix[0]
+    is_retrieval = np.array([column == "retrieval" for column in columns])
+    for (size, weight), (reach, share) in product(SIZES.items(), REACHES_OF_RETRIEVAL.items()):
+        variances = (size * spreads * np.where(is_retrieval, reach, 1)) ** 2
+        yield weight * share, size * matrix @ means, (matrix * variances) @ matrix.T
+
+
+def _kind(trait: Hashable) -> str:
+    return str(trait[0] if isinstance(trait, tuple) else trait)
+
+
+def _traits(evidence: Evidence, candidate: Candidate, labels: Counter[str]) -> Features:
+    traits: Features = {("itself", candidate): 1, "any demos": float(candidate.k > 0)}
+    if candidate.variant:
+        traits["variant", candidate.variant] = 1
+    doublings = log2(1 + len(candidate.rows))
+    if candidate.nearest:
+        return traits | {
+            "retrieval": 1,
+            ("selector", candidate.selector): 1,
+            "coverage of the labels": float(bool(labels)),
+            "doubling of the nearest rows": log2(candidate.nearest / 4),
+            "doubling of a prefix": doublings,
+        }
+    covered = sum(labels[label] for label in {evidence.facts.rows[row].label for row in candidate.rows})
+    return traits | {"doubling of a fixed set": doublings, "coverage of the labels": covered / (labels.total() or 1)}
+
+
+def _errors(measured: list[Paired]) -> Floats:
+    """The covariance of the measured gains. Recipes err together, since they are tested on the same rows."""
+    influences, _ = as_matrix([dict(zip(one.groups, one.influences.tolist(), strict=True)) for one in measured])
+    return influences @ influences.T + np.diag([UNSEEN_SLIPS * one.step**2 for one in measured])

@@ -1,0 +1,102 @@
+"""The rows that a search may show as demos, and those of them that a query's own test must leave out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container
+from functools import cached_property
+
+from icl_bench.core import Row, Task, stable_hash
+from icl_bench.search.groups import groups_of, repeats_among, text_of
+
+OF_A_QUERY = "row:"  # starts the name under which a query is a demo
+
+
+def question_key(row: Row) -> str:
+    """What rows share if they ask the same question."""
+    return " ".join(" ".join([text_of(row), *(row.columns or {}).values()]).casefold().split())
+
+
+class Pool:
+    """Today's demos, the pool file's rows and every labelled row."""
+
+    def __init__(self, task: Task, seed: int = 0, strategy: str = "standard") -> None:
+        self.task, self.seed, self._strategy = task, seed, strategy
+        self._given = task.demos + task.pool
+        self._everyone = self._given + task.queries
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """The number by which a trial names each row. A repeated id gets a count, as in `7#2`."""
+        numbers, seen = {}, Counter[str]()
+        for number, row in enumerate(self._given, 1):
+            seen[row.id] += 1
+            numbers[row.id if seen[row.id] == 1 else f"{row.id}#{seen[row.id]}"] = number
+        taken = set(map(question_key, self._given))
+        for number, query in enumerate(self.task.queries, len(self._given) + 1):
+            if (key := question_key(query)) not in taken and self._can_be_shown(query):
+                numbers[OF_A_QUERY + query.id] = number
+                taken.add(key)
+        return numbers
+
+    @cached_property
+    def rows(self) -> dict[str, Row]:
+        return {name: self._everyone[number - 1] for name, number in self.numbers.items()}
+
+    def names(self, *, with_queries: bool = True) -> list[str]:
+        return list(self.rows)[: None if with_queries else len(self._given)]
+
+    def _can_be_shown(self, query: Row) -> bool:
+        """A demo may show more than a query has."""
+        if not self._given:
+            return True
+        model = self._given[0]
+        shows_rationale = model.rationale and (self._strategy == "cot" or self.task.prompt.chat)
+        has_columns = (model.demo_columns or {}).keys() <= (query.demo_columns or {}).keys()
+        return has_columns and bool(query.rationale or not shows_rationale)
+
+    @cached_property
+    def _groups(self) -> list[int]:
+        return groups_of(self._everyone)
+
+    @cached_property
+    def group_of(self) -> dict[str, int]:
+        """For each labelled query. Near-copies are one group, and so are rows that the user says are."""
+        return {
+            query.id: group for query, group in zip(self.task.queries, self._groups[len(self._given) :], strict=True)
+        }
+
+    @cached_property
+    def _members(self) -> dict[int, set[str]]:
+        members = defaultdict(set)
+        for name, number in self.numbers.items():
+            members[self._groups[number - 1]].add(name)
+        return members
+
+    def left_out(self, query: str) -> set[str]:
+        """The row itself, its near-copies and its group. An unlabelled row that has any is never asked."""
+        return self._members.get(self.group_of[query], set()) if query in self.group_of else set()
+
+    def spare_for(self, name: str, taken: Container[str], *, same_answer: bool) -> str:
+        """Another row to show in its place; empty if there is none."""
+        return next(
+            (other for other in self._alike[self.rows[name].answer if same_answer else ""] if other not in taken), ""
+        )
+
+    @cached_property
+    def _alike(self) -> dict[str, list[str]]:
+        """By answer, and all of them under the empty one."""
+        alike = defaultdict(list)
+        for name in self.in_seeded_order("spares"):
+            alike[self.rows[name].answer].append(name)
+            alike[""].append(name)
+        return alike
+
+    def in_seeded_order(self, purpose: str) -> list[str]:
+        """Adding a row leaves the order of the others as it is."""
+        return sorted(self.rows, key=lambda name: stable_hash(self.seed, purpose, name))
+
+    @cached_property
+    def fresh_unlabelled(self) -> list[Row]:
+        """In a seeded order, without those that repeat a labelled row or each other, which would add no evidence."""
+        rows = self.task.shuffled(self.task.unlabelled, self.seed)
+        repeats = repeats_among(self._everyone, rows) if rows else []
+        return [row for row, is_repeat in zip(rows, repeats, strict=True) if not is_repeat]
