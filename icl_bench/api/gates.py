@@ -6,7 +6,7 @@ from pathlib import Path
 from icl_bench.api.reports import Reports
 from icl_bench.api.stored import results_in
 from icl_bench.reporting.comparison import Comparison, compare, comparison_table
-from icl_bench.reporting.formats import listed, percent, with_interval
+from icl_bench.reporting.formats import counted, listed, percent, with_interval
 from icl_bench.search.result import SearchResult
 from icl_bench.store.results import CellResult
 from icl_bench.store.runs import Run
@@ -87,6 +87,7 @@ def _on_drop(drop: Comparison) -> str:
 
 def _on_lost_labels(drop: Comparison) -> str:
     losses = (
-        f"{one.after:,} rows of {listed(one.labels, 3)} where it found {one.before:,}" for one in drop.lost_labels
+        f"{counted(one.after, 'row')} of {listed(one.labels, 3)} where it found {one.before:,}"
+        for one in drop.lost_labels
     )
     return f"{drop.dataset}, {drop.strategy}: {drop.metric} loses a rare label. It finds {'; '.join(losses)}."

@@ -21,8 +21,14 @@ from icl_bench.stats import Floats
 
 # The prior's sizes, each with its weight. At 0 the model ignores its demos.
 SIZES = {0.0: 0.1, 0.15: 0.2, 0.35: 0.25, 0.8: 0.3, 2.0: 0.15}
-# Retrieval can gain far more than any other trait, so its standard deviation is sometimes taken this many times.
-REACHES_OF_RETRIEVAL = {1: 0.8, 4: 0.2}
+# One trait may matter far more than the others: its name, its further deviation, and the chance of that.
+SURPRISES = (
+    ("", 0, 0.2),
+    ("retrieval", 0.1, 0.55),
+    ("retrieval", 0.3, 0.15),
+    ("any demos", 0.25, 0.07),
+    ("itself", 0.25, 0.03),
+)
 # What each trait of a recipe adds at size 1: its mean and its standard deviation.
 TRAITS = {
     "any demos": (0.06, 0.10),
@@ -76,9 +82,9 @@ def _priors(evidence: Evidence, candidates: list[int]) -> Iterator[tuple[float, 
     matrix, columns = as_matrix([_traits(evidence, evidence.path.candidates[index], labels) for index in candidates])
     means, spreads = np.array([TRAITS[_kind(column)] for column in columns]).T
     matrix = matrix - matrix[0]
-    is_retrieval = np.array([column == "retrieval" for column in columns])
-    for (size, weight), (reach, share) in product(SIZES.items(), REACHES_OF_RETRIEVAL.items()):
-        variances = (size * spreads * np.where(is_retrieval, reach, 1)) ** 2
+    kinds = np.array(list(map(_kind, columns)))
+    for (size, weight), (trait, spread, share) in product(SIZES.items(), SURPRISES):
+        variances = (size * spreads) ** 2 + spread**2 * (kinds == trait)
         yield weight * share, size * matrix @ means, (matrix * variances) @ matrix.T
 
 

@@ -69,7 +69,7 @@ def unheeded_groups(problem: Problem, path: SearchPath) -> str | None:
     counted_twice = len({(group(query), path.group_of(query)) for query in queries}) - len(set(map(group, queries)))
     unheeded = max(counted_twice, sum(map(was_shown_its_group, queries)))
     if unheeded > (0 if path.uses_every_row else _TOLERATED_COPIES * len(queries)):
-        return f"it did not heed that {unheeded:,} of its {len(queries):,} queries have a near-copy or a group"
+        return f"it took {unheeded:,} of its {len(queries):,} queries for unrelated, which have a near-copy or a group"
     return None
 
 

@@ -125,8 +125,8 @@ def decision_on(pick: Pick, contest: Contest, test: Confirmation) -> Decision:
         better, within = belief.chance(index, above=0), contest.chance_within(index)
         decision = replace(decision, expected=belief.gain(index), chance_better=better, chance_within=within)
     if path.raced:
-        today, (_, low, high, _) = evidence.score(today_labelled(evidence)), standing.change
-        gain = min(max(decision.expected, low, -today), high, 1 - today)
+        today = evidence.score(today_labelled(evidence))
+        gain = _corrected_gain(evidence, decision, today)
         change = standing.change._replace(value=gain)
         decision = replace(decision, change=change, accuracy=today + gain, today_accuracy=today)
     elif set(evidence.facts.unlabelled).isdisjoint(pair.pick.trial.query for pair in standing.pairs):
@@ -135,10 +135,19 @@ def decision_on(pick: Pick, contest: Contest, test: Confirmation) -> Decision:
     return replace(decision, queries_to_decide=_queries_to_decide(evidence, test, standing, decision))
 
 
+def _corrected_gain(evidence: Evidence, decision: Decision, today: float) -> float:
+    """The expected gain, held to what the pick's own scores and its interval leave possible."""
+    own = evidence.mean_score(decision.outcomes)
+    is_comparable = not evidence.path.metric and decision.change.n == evidence.path.raced
+    least, most = (own.low, own.high) if is_comparable else (0, 1)
+    gain = min(max(decision.expected, least - today), most - today)
+    return min(max(gain, decision.change.low), decision.change.high)
+
+
 def _queries_to_decide(evidence: Evidence, test: Confirmation, standing: Standing, decision: Decision) -> int | None:
     """A verdict comes only at a look: the first planned one that would give it, or else a further one."""
     is_open = decision.verdict == "undecided" or (decision.verdict == "enough" and decision.seeks_a_gain)
-    if not is_open or decision.awaited or test.contender.role == "menu":
+    if not is_open or decision.awaited or decision.gave_up:
         return None
     # The rates that may be expected to stay are the corrected ones.
     threshold = (0 if decision.seeks_a_gain else -evidence.path.margin) + standing.paired.gain - decision.change.value
@@ -150,7 +159,7 @@ def _queries_to_decide(evidence: Evidence, test: Confirmation, standing: Standin
 
     for look in test.remaining:
         if (needed := needed_at(look.z)) and needed <= look.n:
-            return None if decision.gave_up else look.n
+            return look.n
     # A further look's z depends on its size, but so little that two steps settle both.
     planned = test.contender.looks[-1].n
     size = 2 * planned

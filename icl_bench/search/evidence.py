@@ -1,6 +1,6 @@
 """What the decisions and the pages go by: a path's outcomes, and what they need to know of the task."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -17,7 +17,7 @@ from icl_bench.llm.prices import Tokens, cost, mean_tokens
 from icl_bench.search.groups import text_of
 from icl_bench.search.path import TODAY, SearchPath
 from icl_bench.search.problem import Problem
-from icl_bench.stats import Floats
+from icl_bench.stats import Estimate, Floats, mean
 
 CHARACTERS_IN_A_TOKEN = 4
 TOKENS_AROUND_A_DEMO = 10
@@ -128,6 +128,16 @@ class Evidence:
     def score(self, outcomes: Sequence[Outcome]) -> float:
         """The metric's value."""
         return round(float(self.metric.of(self.tallies(outcomes)[1].sum(axis=0))), 12) if outcomes else nan
+
+    def mean_score(self, outcomes: Iterable[Outcome]) -> Estimate:
+        return self.mean_of({outcome.trial.query: outcome.score.value for outcome in outcomes})
+
+    def mean_of(self, by_query: Mapping[str, float]) -> Estimate:
+        """A group counts as one row, though `n` counts the queries."""
+        groups = defaultdict(list)
+        for query, value in by_query.items():
+            groups[self.path.group_of(query)].append(value)
+        return mean(list(map(fmean, groups.values())))._replace(n=len(by_query))
 
     @cached_property
     def choosing(self) -> list[dict[str, Outcome]]:

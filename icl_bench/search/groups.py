@@ -3,6 +3,8 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
@@ -14,8 +16,10 @@ from icl_bench.tasks.own.cells import fold
 from icl_bench.tasks.own.records import identity_of
 
 # The likeness from which rows are near-copies. A missed one overstates retrieval, and a false one understates it.
-_ALIKE, _ALIKE_AMONG_COPIES, _ALIKE_WITH_OTHER_ANSWER = 0.4, 0.26, 0.7
-_MANY_COPIES = 0.1  # the share of rows from which a looser likeness is more often a copy than a paraphrase
+_PLAINLY_ALIKE, _ALIKE_WITH_OTHER_ANSWER = 0.55, 0.7
+# Where this share of the rows are plain copies, a looser likeness is more often a copy than a paraphrase.
+_MANY_COPIES, _LOOSELY_ALIKE, _LOOSELY_ALIKE_UNLABELLED = 0.08, 0.26, 0.4
+_ONE_ANSWER = 0.9  # the share of a text's copies that must agree
 _CHANCE = 6  # is added to the weight of each text, so that a shared word makes no copy
 _FEW = 10  # so many rows may be copies of one text, in a file of 30 or more
 _RUN = 5  # texts are compared by their runs of so many characters
@@ -41,21 +45,25 @@ def text_of(row: Row) -> str:
 
 def groups_of(rows: Sequence[Row]) -> list[int]:
     """For each labelled row, the position of the first row of its group."""
-    answers = list(map(_answer_without_ids, rows))
-    firsts = _groups(rows, answers, _ALIKE)
-    given = {row.group or identity_of(row.question, row.choices or {}) for row in rows}
-    has_copies = len(given) - len(set(firsts)) > _MANY_COPIES * len(rows)
-    return _groups(rows, answers, _ALIKE_AMONG_COPIES) if has_copies else firsts
+    return _groups(rows, list(map(_answer_without_ids, rows)), _LOOSELY_ALIKE)
 
 
 def repeats_among(known: Sequence[Row], unlabelled: Sequence[Row]) -> list[bool]:
     """For each unlabelled row, whether a known row or an earlier one is of its group. No answer is read."""
     rows = [*known, *unlabelled]
-    firsts = _groups(rows, [""] * len(rows), _ALIKE)
+    firsts = _groups(rows, [""] * len(rows), _LOOSELY_ALIKE_UNLABELLED)
     return [firsts[position] != position for position in range(len(known), len(rows))]
 
 
-def _groups(rows: Sequence[Row], answers: Iterable[str], alike: float) -> list[int]:
+def _groups(rows: Sequence[Row], answers: Sequence[str], loosely_alike: float) -> list[int]:
+    unnamed = [replace(row, group="") for row in rows] if any(row.group for row in rows) else rows
+    plain, questions = _groups_at(unnamed, answers, _PLAINLY_ALIKE), {text_of(row) for row in rows}
+    if len(questions) - len(set(plain)) > _MANY_COPIES * len(questions):
+        return _groups_at(rows, answers, loosely_alike)
+    return plain if unnamed is rows else _groups_at(rows, answers, _PLAINLY_ALIKE)
+
+
+def _groups_at(rows: Sequence[Row], answers: Iterable[str], alike: float) -> list[int]:
     if not rows:
         return []
     # Sorted, so that the order of the rows decides nothing.
@@ -64,6 +72,7 @@ def _groups(rows: Sequence[Row], answers: Iterable[str], alike: float) -> list[i
     links = [
         *_equals(row.group or position for position, row in enumerate(rows)),
         *_equals(identity_of(row.question, row.choices or {}) for row in rows),
+        *_repeated_texts(texts),
         *_near_copies(texts, alike, few, largest=max(few, 1.5 * len(rows) ** 0.5)),
     ]
     return [first for _, first in _equals(_components(len(rows), np.array(links).T))]
@@ -92,6 +101,15 @@ def _answer_without_ids(row: Row) -> str:
     answer = fold((row.choices or {}).get(row.answer, row.answer))
     held = set(_ID.findall(row.question.casefold())) if _ID.search(answer) else ()
     return _ID.sub(lambda found: "" if found[0] in held else found[0], answer)
+
+
+def _repeated_texts(texts: Sequence[_Text]) -> Iterator[tuple[int, int]]:
+    """One text under any number of ids. Where it is most of the file or its answers vary, the numbers are the task."""
+    for sentences, alike in groupby(texts, key=lambda text: text.sentences):
+        copies = list(alike)
+        answer, times = Counter(text.answer for text in copies).most_common(1)[0]
+        if sentences and answer and times >= _ONE_ANSWER * len(copies) and 2 * len(copies) <= len(texts):
+            yield from ((copies[0].position, text.position) for text in copies[1:])
 
 
 def _near_copies(texts: Sequence[_Text], alike: float, few: int, largest: float) -> Iterator[tuple[int, int]]:

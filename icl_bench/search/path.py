@@ -151,7 +151,8 @@ class SearchPath:
 
     def confirming_for(self, contender: Contender) -> tuple[str, ...]:
         """Where two roles fell to one prompt, each has the queries that the other asked for."""
-        return self.confirming[: max(each.asked for each in self.contenders if each.candidate == contender.candidate)]
+        alike = (each.asked for each in self.contenders if each.candidate == contender.candidate)
+        return self.confirming[: max(alike, default=contender.asked)]
 
     @property
     def calls(self) -> int:

@@ -109,6 +109,6 @@ def _embedding_usage(cell: Cell) -> Usage:
         return Usage()
     expected = forecast(problem)
     queries = [*problem.labelled, *problem.unlabelled][: expected.choosing_queries + expected.confirming_queries]
-    texts = [*map(text_of, problem.rows.values()), *(text_of(problem.by_id[query]) for query in queries)]
+    texts = {*map(text_of, problem.rows.values()), *(text_of(problem.by_id[query]) for query in queries)}
     calls = ceil(len(texts) / _TEXTS_PER_EMBEDDING_CALL) + _EMBEDDING_CALLS_FOR_SHORT_ROUNDS
     return Estimator(cell).of_embedding(calls, sum(len(text.encode()) for text in texts))

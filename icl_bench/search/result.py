@@ -1,11 +1,10 @@
 """A search's result: what the reports store of it, and all that they say of it."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from statistics import fmean
 from typing import ClassVar
 
 from icl_bench.core import BenchError, Outcome
@@ -19,7 +18,7 @@ from icl_bench.search.evidence import Evidence, Facts, overflowed
 from icl_bench.search.path import TODAY, Candidate, SearchPath
 from icl_bench.search.ranking import Tried, tried
 from icl_bench.search.recommendation import is_likely_better, recommend
-from icl_bench.stats import Estimate, mean
+from icl_bench.stats import Estimate
 from icl_bench.store.outcomes import SEARCH
 from icl_bench.store.results import RECOMMENDED, CellKey, CellResult, Measured
 
@@ -104,23 +103,13 @@ class SearchResult(CellResult):
     def today_shown_accuracy(self) -> Estimate:
         """Or the value of another metric, which gets no interval."""
         if not self.path.metric:
-            return self.mean_score(self.today_shown)
+            return self.evidence.mean_score(self.today_shown)
         value = self.evidence.score(self.today_shown)
         return Estimate(value, value, value, len(self.today_shown))
 
     @cached_property
     def today_accuracy(self) -> Estimate:
-        return self.mean_score(self.today_labelled)
-
-    def mean_score(self, outcomes: Iterable[Outcome]) -> Estimate:
-        return self._mean({outcome.trial.query: outcome.score.value for outcome in outcomes})
-
-    def _mean(self, by_query: Mapping[str, float]) -> Estimate:
-        """A group counts as one row, though `n` counts the queries."""
-        groups = defaultdict(list)
-        for query, value in by_query.items():
-            groups[self.path.group_of(query)].append(value)
-        return mean(list(map(fmean, groups.values())))._replace(n=len(by_query))
+        return self.evidence.mean_score(self.today_labelled)
 
     @property
     def nothing_works(self) -> bool:
@@ -138,6 +127,13 @@ class SearchResult(CellResult):
         asked = self.evidence.outcomes(TODAY, [*self.path.choosing, *self.path.confirming])
         return sum(map(overflowed, asked.values()))
 
+    @cached_property
+    def overflowing(self) -> list[Candidate]:
+        """Those that were dropped since they did not fit the context where today's prompt did."""
+        raced = Contest(self.evidence).tests if self.path.raced else []
+        indices = {*self.evidence.overflowing, *(test.contender.candidate for test in raced if test.overflowed)}
+        return [self.path.candidates[index] for index in sorted(indices)]
+
     def nearest_label(self, selector: str, queries: Iterable[str]) -> Estimate | None:
         """What copying the label of the nearest row gets, which needs no model. A user's grader needs a reply."""
         if self.info.has_own_grader or self.path.metric:
@@ -145,7 +141,7 @@ class SearchResult(CellResult):
         nearest, facts = self.path.retrieved.get(selector, {}), self.facts
         known = [query for query in queries if nearest.get(query) and query in facts.labels]
         is_right = {query: float(facts.rows[nearest[query][0]].label == facts.labels[query]) for query in known}
-        return self._mean(is_right) if known else None
+        return self.evidence.mean_of(is_right) if known else None
 
     @cached_property
     def without_a_model(self) -> Estimate | None:
@@ -170,7 +166,7 @@ class SearchResult(CellResult):
         gained = self.today_accuracy.value + decision.change.value  # stands in where the rows came unlabelled
         accuracy = gained if self.path.unlabelled else decision.accuracy
         if self.path.metric:
-            accuracy = self.mean_score(decision.outcomes).value
+            accuracy = self.evidence.mean_score(decision.outcomes).value
         return accuracy > self.facts.commonest_share or self._finds_rare_labels(decision.outcomes)
 
     def _finds_rare_labels(self, outcomes: Sequence[Outcome]) -> bool:
@@ -179,7 +175,9 @@ class SearchResult(CellResult):
         labelled = [outcome for outcome in outcomes if outcome.trial.query in golds]
         found = [outcome for outcome in labelled if golds[outcome.trial.query] in rare]
         others = [outcome for outcome in labelled if golds[outcome.trial.query] not in rare]
-        return bool(found and others) and self.mean_score(found).low > 1 - self.mean_score(others).value
+        return (
+            bool(found and others) and self.evidence.mean_score(found).low > 1 - self.evidence.mean_score(others).value
+        )
 
     def measured(self) -> dict[str, Measured]:
         """Today's prompt stands in for a pick that is neither confirmed nor recommended."""

@@ -154,7 +154,7 @@ def _on_changes(problem: Problem, path: SearchPath) -> Iterator[str]:
     if path.margin != problem.margin:
         yield f"The search keeps its margin of {100 * path.margin:g} points. Record it again for another."
     if reason := unheeded_groups(problem, path):
-        yield f"Do not rely on these figures: {reason}. Record it again to search anew."
+        yield f"Its intervals are too narrow and may flatter retrieval, since {reason}. Record it again to search anew."
     if problem.offered > path.offered and (added := len(new_queries(problem, path)[0])):
         yield f"Rows that were added since the search have tested nothing yet: {added:,}. Record it again to ask them."
 

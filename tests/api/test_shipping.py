@@ -20,7 +20,7 @@ def test_the_next_command_prints_the_request_that_was_measured(tuned):
 
     assert "import" not in source
     assert remark == (
-        "tickets, standard: shortest, with 3 demos, is within 15 points of yours: +0.0 (-6.9 to +6.9) points on 84 "
+        "tickets, standard: shortest, with 3 demos, is within 15 points of yours: +0.0 (-6.2 to +6.2) points on 120 "
         "queries.\n"
     )
     assert {"messages": module["messages"](confirmed), **module["PARAMETERS"]} in bodies
@@ -38,11 +38,11 @@ def test_a_pick_that_is_not_confirmed_gives_todays_prompt(tuned, tmp_path):
 
     prompt, remark = run(tmp_path, "prompt", "--pick", "shortest")
     assert remark == (
-        "tickets, standard: shortest, with 3 demos, is not confirmed: +0.0 (-6.9 to +6.9) points on 84 queries. "
+        "tickets, standard: shortest, with 4 demos, is not confirmed: +0.0 (-6.2 to +6.2) points on 120 queries. "
         "--unconfirmed gives it all the same. This is today's prompt, with all demos.\n"
     )
     assert len(json.loads(prompt)) == 2 * 6 + 1
-    assert len(json.loads(run(tmp_path, "prompt", "--pick", "shortest", "--unconfirmed")[0])) == 2 * 3 + 1
+    assert len(json.loads(run(tmp_path, "prompt", "--pick", "shortest", "--unconfirmed")[0])) == 2 * 4 + 1
     with pytest.warns(UserWarning, match="is not confirmed"):
         assert len(icl_bench.load(tmp_path).messages("A new ticket", "shortest")) == 2 * 6 + 1
 

@@ -97,11 +97,11 @@ def questions(rows):
     return [row.question for row in rows]
 
 
-@pytest.mark.parametrize(("rows", "demos", "pool"), [(400, 32, 68), (60, 15, 0), (5, 2, 0)])
-def test_a_quarter_of_a_lone_file_is_set_aside(read, rows, demos, pool):
+@pytest.mark.parametrize(("rows", "demos"), [(400, 32), (60, 15), (5, 2)])
+def test_a_quarter_of_a_lone_file_stands_in_for_demos_and_is_still_asked(read, rows, demos):
     task = read(notes(range(rows)), search=True)
-    assert (len(task.demos), len(task.pool), len(task.queries)) == (demos, pool, rows - demos - pool)
-    assert len(set(questions(task.demos + task.pool + task.queries))) == rows
+    assert (len(task.demos), len(task.pool), len(task.queries)) == (demos, 0, rows)
+    assert set(questions(task.demos)) < set(questions(task.queries))
     assert task == read(notes(reversed(range(rows))), search=True)
 
 

@@ -8,7 +8,7 @@ import pytest
 import icl_bench
 from icl_bench.api.folder import StudyFolder
 from icl_bench.search.export import Served, recipe_of
-from icl_bench.search.path import Candidate
+from icl_bench.search.path import Candidate, read_path
 from tests.simulated.routing import (
     NEEDS_EACH_TEAM,
     NEEDS_ITS_TOPIC,
@@ -113,7 +113,9 @@ def test_serving_a_pick_keeps_the_models_key_from_the_embedding_server(study, se
     folder = StudyFolder.open(study.folder, embedding_url=embedder.url)
     cell = folder.cell(folder.searches[0])
 
-    Served(cell, recipe_of(cell, Candidate("embedding", 1)), folder.options).prompt("A new one")
+    Served(cell, recipe_of(cell, read_path(cell.cassette.path), Candidate("embedding", 1)), folder.options).prompt(
+        "A new one"
+    )
 
     assert embedder.calls[-1].texts == ["A new one"]
     assert "key-of-the-model" not in json.dumps([call.headers for call in embedder.calls])

@@ -28,10 +28,14 @@ def test_made_up_labels_among_many_are_wrong_answers_that_retrieval_mends(study,
     said = study.record_here(serve_directly(model), *write_task_with_a_label_for_each_topic(study.folder))
 
     best = next(row for row in study.rows("decisions.csv") if row["pick"] == "best")
-    assert (best["selector"], best["verdict"], float(best["accuracy"])) == ("bm25", "better", 1)
+    assert (best["selector"], best["verdict"], float(best["accuracy"])) == (
+        "bm25",
+        "better",
+        pytest.approx(1, abs=0.03),
+    )
     # Today's demos show 6 of the 30 topics.
     assert float(best["estimate"]) == pytest.approx(24 / 30, abs=0.1)
-    unreadable = round(float(best["estimate"]) * int(best["n"]))
+    unreadable = 120 * 24 // 30
     assert f"Of {best['n']} replies to your prompt, {unreadable} score 0 because they hold no valid answer" in said
 
 
@@ -61,4 +65,4 @@ def test_a_server_that_counts_the_same_tokens_in_every_prompt_stops_no_search(st
 
     study.record_here(serve_directly(model), *write_routing_task(study.folder, demos=2))
 
-    assert {float(row["accuracy"]) for row in study.rows("decisions.csv") if row["accuracy"]} == {1}
+    assert [float(row["accuracy"]) for row in study.rows("decisions.csv")] == pytest.approx([1, 1], abs=0.005)

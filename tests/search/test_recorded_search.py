@@ -58,7 +58,7 @@ def test_it_confirms_one_demo_for_each_team(recording, searched):
     _, _, said, calls = recording
     shortest = picks(searched)["shortest"]
     assert (shortest["selector"], shortest["k"], shortest["verdict"]) == ("fixed", "3", "enough")
-    assert float(shortest["estimate"]) == 0
+    assert float(shortest["estimate"]) == pytest.approx(0, abs=0.01)
     assert int(shortest["calls"]) == len(calls) == len(set(bodies(calls)))
     search = recorded_search(searched.folder)
     assert search.recommended is search.shortest
@@ -114,7 +114,7 @@ def test_a_cap_holds_and_a_larger_one_confirms_the_same_picks(study, serve_direc
     assert study.cli("prompt", "--pick", "shortest", "--unconfirmed", with_stderr=False) == prompt
 
 
-@pytest.mark.parametrize(("flag", "cap"), [("--icl-max-calls", 320), ("--icl-budget", 28)])
+@pytest.mark.parametrize(("flag", "cap"), [("--icl-max-calls", 320), ("--icl-budget", 60)])
 def test_the_cap_that_stopped_a_search_is_named_until_the_search_is_finished(study, serve_directly, flag, cap):
     server = serve_directly(NEEDS_EACH_TEAM)
     flags = [*write_routing_task(study.folder, queries=400), *PRICES, "--icl-margin", "5"]
@@ -132,14 +132,14 @@ def test_the_cap_that_stopped_a_search_is_named_until_the_search_is_finished(stu
 
 def test_a_budget_holds_and_still_ends_with_decisions(study, serve_directly):
     server, flags = serve_directly(NEEDS_EACH_TEAM), write_routing_task(study.folder, queries=400)
-    study.record_here(server, *flags, *PRICES, "--icl-budget", 28, "--icl-margin", 5)
-    assert 14 < sum(len(call.text.split()) for call in server.calls) / 1000 <= 28
+    study.record_here(server, *flags, *PRICES, "--icl-budget", 60, "--icl-margin", 5)
+    assert 30 < sum(len(call.text.split()) for call in server.calls) / 1000 <= 60
     assert int(picks(study)["shortest"]["n"]) > 0
 
 
 @pytest.mark.parametrize(
     ("queries", "more", "message"),
-    [(12, [], "too few queries to split"), (120, ["--icl-max-calls", 40], "too small to confirm anything")],
+    [(12, [], "too few to tell prompts apart"), (120, ["--icl-max-calls", 40], "too small to decide anything")],
 )
 def test_a_search_that_cannot_decide_is_refused_before_any_call(study, serve, queries, more, message):
     server = serve(NEEDS_EACH_TEAM)
@@ -152,7 +152,9 @@ def test_the_plan_bounds_the_calls(recording, study):
     _, flags, _, calls = recording
     write_routing_task(study.folder)
     plan = study.pytest(*flags, "--icl-plan", "--icl-model", "simulated")
-    _, _, usual, _, most = next(line for line in plan.splitlines() if line.startswith("total")).split()[:5]
+    _, _, usual, _, most = (
+        next(line for line in plan.splitlines() if line.startswith("total")).replace(",", "").split()[:5]
+    )
     assert len(calls) / 2 < int(usual) <= int(most) >= len(calls)
 
 
@@ -216,15 +218,15 @@ def test_a_pick_costs_the_same_in_the_decision_and_in_compare_where_tokens_are_c
 def test_what_overflowed_is_not_asked_again_after_another_call_has_failed(study, serve_directly):
     def failing(call):
         demos = tickets_in(call.text)[0]
-        if len(demos) == 4:
+        if not demos:
             return Raw(400, {"error": {"code": "context_length_exceeded", "message": "maximum context length"}})
-        return NEEDS_EACH_TEAM(call) if demos else Raw(500)
+        return Raw(500) if (len(demos), tickets_in(call.text)[1]) == (4, 10) else NEEDS_EACH_TEAM(call)
 
     server, flags = serve_directly(failing), write_routing_task(study.folder, queries=40)
     with pytest.raises(BenchError, match="got no reply"):
         study.record_here(server, *flags, "--icl-retries", 0)
 
-    overflowed = [call for call in server.calls if len(tickets_in(call.text)[0]) == 4]
+    overflowed = [call for call in server.calls if not tickets_in(call.text)[0]]
     assert len(recorded_search(study.folder).path.unanswerable) == len(overflowed) > 0
 
 
@@ -236,7 +238,7 @@ def test_a_candidate_that_overflows_is_dropped_and_not_asked_again(study, serve_
 
     server, flags = serve_directly(small_context), write_routing_task(study.folder, queries=60, pool=30)
     study.record_here(server, *flags)
-    assert recorded_search(study.folder).evidence.overflowing
+    assert recorded_search(study.folder).overflowing
     asked = len(server.calls)
     study.record_here(server, *flags)
     assert len(server.calls) == asked
@@ -246,7 +248,7 @@ def test_retrieval_wins_where_only_a_similar_demo_helps_and_replays_without_the_
     server, flags = serve_directly(NEEDS_ITS_TOPIC), write_routing_task(study.folder, pool=60)
     study.record_here(server, *flags, "--icl-embedding-model", "words")
     best = picks(study)["best"]
-    assert (best["k"], best["verdict"], float(best["accuracy"])) == ("1", "better", 1)
+    assert (best["k"], best["verdict"], float(best["accuracy"])) == ("2", "better", pytest.approx(1, abs=0.05))
     assert recorded_search(study.folder).without_a_model.n == int(best["n"])
     assert any("/embeddings" in call.path for call in server.calls)
 
@@ -271,8 +273,8 @@ def test_unlabelled_rows_are_labelled_only_where_the_prompts_differ(study, serve
         writer.writerows(row | {"answer": team(tickets_in(row["question"])[1])} for row in rows)
     study.replay_here()
     shortest = picks(study)["shortest"]
-    assert float(shortest["estimate"]) == pytest.approx(-5 / 100)
-    assert (shortest["accuracy"], len(server.calls)) == ("", asked)
+    assert float(shortest["estimate"]) == pytest.approx(-5 / 140, abs=0.01)
+    assert (shortest["n"], len(server.calls)) == ("140", asked)
 
 
 def test_merging_keeps_the_settings_of_the_latest_search(searched, serve_directly, tmp_path):

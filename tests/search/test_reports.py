@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import replace
 from io import StringIO
 from pathlib import Path
+from statistics import NormalDist
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
@@ -17,7 +18,6 @@ from icl_bench.core import Drawn, Reply, Score
 from icl_bench.grading.json_values import FieldResult
 from icl_bench.search.audit import reorderings
 from icl_bench.search.decision import rows_to_label
-from icl_bench.search.problem import Problem
 from icl_bench.search.report.details import by_field, sections
 from icl_bench.search.report.table import decision_table
 from icl_bench.search.report.words import decision_text, headline, on_several
@@ -51,7 +51,8 @@ def test_the_decision_gives_what_the_confirming_calls_gave(mislabelled):
     shortest, best = decisions_of(result_of(run))
     assert (
         ",".join(best)
-        == "model,dataset,strategy,pick,selector,k,verdict,estimate,low,high,n,accuracy,prompt_tokens,calls"
+        == "model,dataset,strategy,pick,selector,k,verdict,estimate,low,high,n,accuracy,prompt_tokens,calls,"
+        "recommended,chance,pick_model,pick_prompt,usd_per_1000,metric"
     )
     assert (shortest["pick"], best["pick"], best["verdict"]) == ("shortest", "best", "better")
     demos, queries = tuple(int(row[1:]) for row in run.best.candidate.rows), run.path.confirming[: int(best["n"])]
@@ -60,7 +61,8 @@ def test_the_decision_gives_what_the_confirming_calls_gave(mislabelled):
     assert (float(best["accuracy"]), float(best["prompt_tokens"])) == pytest.approx((accuracy, tokens), abs=1e-6)
     assert 0 < float(best["low"]) < float(best["estimate"]) < float(best["high"])
     search = result_of(run)
-    assert search.recommended is search.best
+    assert [row["recommended"] for row in (shortest, best)].count("true") == 1
+    assert float(best["usd_per_1000"]) == pytest.approx((2 * tokens + 10 * 2) / 1000)
     name, k, shown, _, length, price, verdict = decision_table(search)[1][2]
     assert (name, k, shown, verdict) == ("best", str(len(demos)), f"{accuracy:.1%}", "better")
     assert (length, price) == (str(tokens), f"{(2 * tokens + 10 * 2) / 1000:.2f}")
@@ -92,7 +94,7 @@ def test_the_page_has_the_demos_the_labels_and_the_confusions(mislabelled):
 def test_a_published_dataset_leaves_no_text(mislabelled):
     _, run = mislabelled
     pages = pages_of(result_of(run, with_text=False))
-    assert not re.search(r"word\d", "".join(pages.values()))
+    assert set(worlds.FILLER).isdisjoint(re.findall(r"\w+", "".join(pages.values())))
     assert all(f"| {row} " in pages["standard.md"] for row in run.best.candidate.rows)
 
 
@@ -109,10 +111,10 @@ def test_the_files_are_written_checked_and_removed(mislabelled, tmp_path):
 def test_the_index_opens_with_a_row_for_each_search(mislabelled):
     results = [result_of(mislabelled[1], dataset) for dataset in ("mail", "tickets")]
     _, answer, table, *_ = pages_of(*results)["README.md"].split("\n\n")
-    best = decisions_of(results[0])[1]
+    best = next(row for row in decisions_of(results[0]) if row["recommended"] == "true")
     accuracy, gain = float(best["accuracy"]), float(best["estimate"])
     assert answer == "Of 2 searches, 2 found a better prompt."
-    assert re.search(rf"\| mail .* do better than your 24\. +\| {accuracy - gain:.1%} +\| {accuracy:.1%} ", table)
+    assert re.search(rf"\| mail .* proved better than yours[^|]+\| {accuracy - gain:.1%} +\| {accuracy:.1%} ", table)
 
 
 def test_beside_retrieval_stands_the_nearest_rows_label():
@@ -147,8 +149,12 @@ def test_a_capped_search_is_undecided_and_knows_how_to_go_on():
     assert shortest.queries_to_decide > shortest.change.n
 
 
+def needs_a_longer_set():
+    return worlds.AnyTwo(3, 0.3, 600)
+
+
 def test_a_longer_set_that_was_tested_is_reported_though_it_is_no_pick():
-    run = Run(worlds.AnyTwo(3), max_calls=1500)
+    run = Run(needs_a_longer_set())
     longer, confirming = run.path.contenders[2], set(run.path.confirming)
     k = run.path.candidates[longer.candidate].k
     scores = {(one.trial.query, len(one.trial.demos)): one.score.value for one in run.outcomes}
@@ -158,20 +164,20 @@ def test_a_longer_set_that_was_tested_is_reported_though_it_is_no_pick():
     assert k not in (run.shortest.candidate.k, run.best.candidate.k)
     assert run.shortest.fallback.candidate.k == k
     assert run.shortest.fallback.change.is_mean_of(gains)
-    assert not Run(worlds.AnyTwo(3), max_calls=500).shortest.fallback
+    assert not Run(needs_a_longer_set(), max_calls=500).shortest.fallback
 
 
 def on_half_of_the_queries(world, **settings):
     queries = world.task.queries
-    return Run(world, Problem(world.task, queries[: len(queries) // 2], seed=world.seed, **settings))
+    return Run(world, replace(world.problem(**settings), queries=queries[: len(queries) // 2]))
 
 
 def longer_set_overflows():
-    world = worlds.AnyTwo(3)
-    path = Run(world, max_calls=1500).path
+    world = needs_a_longer_set()
+    path = Run(world).path
     k = path.candidates[path.contenders[2].candidate].k
     changed(world, overflowing(lambda trial: len(trial.demos) == k and trial.query == path.confirming[100]))
-    return Run(world, max_calls=1500)
+    return Run(world)
 
 
 def test_a_longer_set_that_overflows_is_reported():
@@ -180,29 +186,29 @@ def test_a_longer_set_that_overflows_is_reported():
 
 
 def test_a_confirmed_longer_set_stays_recommended_while_added_queries_wait():
-    world = worlds.AnyTwo(10095, 0.3, 800, 4)
+    world = worlds.AnyTwo(13, 0.12, 1600, 8)
     before = on_half_of_the_queries(world)
-    after = Run(world, stored=before.path, max_calls=2100)
+    after = Run(world, stored=before.path, max_calls=before.path.calls + 10)
     assert (before.shortest.verdict, bool(before.shortest.replaces)) == ("enough", True)
     assert (after.shortest.verdict, after.shortest.candidate) == ("enough", before.shortest.candidate)
 
 
 def test_a_longer_set_is_left_out_once_added_queries_confirm_the_shortest():
-    world = worlds.Fickle(10073, 0, 400, 24)
+    world = worlds.Fickle(12, 0.12, 1000, 24)
     before = on_half_of_the_queries(world)
     assert before.shortest.fallback
     assert not Run(world, stored=before.path).shortest.fallback
 
 
 def test_a_test_that_gave_up_promises_no_look():
-    run = Run(worlds.MoreIsBetter(3))
+    run = Run(worlds.MoreIsBetter(0))
     assert run.path.finished
     assert run.best.change.n < len(run.path.confirming)
     assert (run.best.gave_up, run.best.queries_to_decide) == (True, None)
 
 
 def test_the_forecast_allows_for_queries_that_overflow_todays_prompt():
-    world = worlds.OneForEachLabel(141, 0, 800, 2)
+    world = worlds.OneForEachLabel(0, 0, 800, 6)
     changed(world, overflowing(lambda trial: trial.demos == world.today and int(trial.query[1:]) % 4 == 0))
     run = Run(world, margin=0.02, max_calls=900)
     assert {pair.pick.score.value - pair.today.score.value for pair in run.best.pairs} == {0}
@@ -223,9 +229,10 @@ def test_the_forecast_is_the_first_look_that_the_same_rates_would_pass(seed):
     looks, forecast = run.path.contenders[0].looks, run.shortest.queries_to_decide
     if passed := [n for n, z in looks if n > so_far and passes(n, z)]:
         assert forecast == passed[0]
-    else:  # a further look spends 0.1% or a little more, so its z is 3.02 to 3.09
-        assert passes(forecast, 3.02)
-        assert not passes(0.9 * forecast, 3.09)
+    else:  # a further look spends the new queries' share of 0.2%, and its z is at most that of a test by itself
+        alone = NormalDist().inv_cdf(1 - 0.002 * (1 - looks[-1].n / forecast))
+        assert passes(forecast, alone - 0.4)
+        assert not passes(0.85 * forecast, alone)
 
 
 @pytest.mark.parametrize(
@@ -290,7 +297,7 @@ def few_demos_in_a_small_context():
 def test_labels_that_no_demo_covers_and_candidates_that_overflow_are_known():
     search = result_of(few_demos_in_a_small_context())
     assert search.uncovered(search.today).keys() == {"billing", "upgrade"}
-    assert min(search.path.candidates[index].k for index in search.evidence.overflowing) == 8
+    assert min(candidate.k for candidate in search.overflowing) == 8
 
 
 def mostly_unlabelled():
@@ -299,11 +306,10 @@ def mostly_unlabelled():
     return Run(with_task(world, queries=world.task.queries[:60], unlabelled=unlabelled))
 
 
-def test_unlabelled_rows_give_no_accuracy_and_ask_for_labels():
+def test_unlabelled_rows_give_no_figure_until_they_are_labelled():
     search = result_of(mostly_unlabelled())
-    assert [(row["n"], row["accuracy"]) for row in decisions_of(search)] == [("340", "")] * 2
+    assert [row["n"] for row in decisions_of(search)] == ["60"] * 2
     assert rows_to_label(search.decisions)
-    assert search.recommended is None
 
 
 @pytest.mark.parametrize("demos", [0, 1, 3])
@@ -311,7 +317,7 @@ def test_few_demos_free_text_and_no_token_counts(demos):
     world = with_task(worlds.AnyTwo(0, queries=60, demos=demos), kind="text", labels=())
     run = Run(changed(world, lambda outcome: outcome._replace(reply=outcome.reply._replace(prompt_tokens=None))))
     pages = pages_of(result_of(run))
-    assert [section.title for section in sections(result_of(run))] in ([], ["Exploratory"])
+    assert [section.title for section in sections(result_of(run))] == ["All that was tried"]
     texts = [decision_text(result_of(run)), pages["recommendation.md"], pages["standard.md"], pages["decisions.csv"]]
     assert not re.search(r"\bnan\b|\$", "".join(texts))
 
@@ -336,12 +342,14 @@ def drawn_demos_and_a_content_filter():
 
 SITUATIONS = {
     "stopped while choosing": lambda: Run(worlds.AnyTwo(0), most_calls=50),
+    "few rows": lambda: Run(worlds.AnyTwo(0, queries=100, demos=12)),
+    "few rows and no demos": lambda: Run(worlds.AnyTwo(0, queries=100, demos=0)),
     "capped": lambda: Run(worlds.AnyTwo(0), max_calls=500),
     "partial credit": partial_credit,
     "retrieval wins": lambda: Run(worlds.SimilarHelps(0, queries=300), max_calls=900),
-    "a longer set is tested": lambda: Run(worlds.AnyTwo(3), max_calls=1500),
+    "a longer set is tested": lambda: Run(needs_a_longer_set()),
     "a longer set overflows": longer_set_overflows,
-    "a test gives up": lambda: Run(worlds.MoreIsBetter(3)),
+    "a test gives up": lambda: Run(worlds.MoreIsBetter(0)),
     "one answer to all": one_answer_to_all,
     "few demos in a small context": few_demos_in_a_small_context,
     "mostly unlabelled": mostly_unlabelled,

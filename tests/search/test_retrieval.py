@@ -1,15 +1,22 @@
 """The nearest rows, as a search measures them and as a pick is served."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from icl_bench.api.folder import StudyFolder
 from icl_bench.core import BenchError, Row
-from icl_bench.search import menu
+from icl_bench.runtime import Bm25, Grams, words
 from icl_bench.search.export import Served, recipe_of
-from icl_bench.search.path import Candidate
+from icl_bench.search.path import Candidate, Contender, SearchPath
+from icl_bench.search.pool import Pool
 from icl_bench.search.problem import Problem
-from icl_bench.search.rounds import search
+from icl_bench.search.retrieval import retriever
+from icl_bench.search.rounds import trials_in
+from icl_bench.search.showing import Showing
 from tests.simulated.tasks import make_task
 
 
@@ -23,18 +30,21 @@ def shown(tmp_path, monkeypatch):
     """The numbers of the demos that a candidate shows a question. The search and the served prompt must agree."""
 
     def measured(task, candidate, question, embed):
-        queries = [Row("asked", question, "x"), *(Row(f"q{n}", f"other {n}", "x") for n in range(20))]
-        monkeypatch.setattr(menu, "opening", lambda problem, path: [candidate])
-        trials = next(search(Problem(task, queries, selectors=("bm25", "embedding")), embed=embed))
-        return [trial.demos for trial in trials if trial.query == "asked"][1]  # after today's
+        asked = Row("asked", question, "x")
+        problem = Problem(Pool(replace(task, queries=(asked,))), [asked], selectors=("bm25", "embedding"))
+        contender = Contender("menu", 1, 0.05, (), asked=1)
+        path = SearchPath(0.05, "", 1, (), (), ("asked",), (problem.today, candidate), contenders=(contender,))
+        return trials_in(problem, Showing(problem, path, embed).completed(path))[-1].demos
 
     def served(task, candidate, question, embed):
         folder = StudyFolder.open(tmp_path, plan=True, search=True, model="simulated", dataset="synthetic_tickets")
-        folder.searches[0].source.task = task
+        folder.searches[0].source.task = replace(task, queries=task.demos)
         cell = folder.cell(folder.searches[0])
         monkeypatch.setattr(Served, "_embed", staticmethod(embed))
-        messages = Served(cell, recipe_of(cell, candidate), folder.options).prompt(question)
-        numbers = {f"Q: {row.question}": number for number, row in enumerate(cell.rows, 1)}
+        messages = Served(
+            cell, recipe_of(cell, SearchPath(0.05, "", 1, (), (), (), ()), candidate), folder.options
+        ).prompt(question)
+        numbers = {f"Q: {row.question}": number for number, row in enumerate(task.demos + task.pool, 1)}
         return tuple(numbers[message["content"]] for message in messages[:-1:2])
 
     def both(task, candidate, question, embed=None):
@@ -78,3 +88,42 @@ def test_embeddings_are_compared_by_angle_and_not_by_length(shown):
 
 def test_a_fixed_set_keeps_its_order_and_tells_repeated_ids_apart(shown):
     assert shown(task_of("a", "b", "c"), Candidate.fixed(["r2", "same#2", "same"]), "q") == (3, 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("rows", "question"),
+    [
+        (("मेरा पासवर्ड काम नहीं करता", "मुझे पैसे वापस चाहिए", "पार्सल कब आएगा"), "पैसे वापसी"),
+        (("ลืมรหัสผ่าน", "ต้องการคืนเงิน", "พัสดุอยู่ที่ไหน"), "ขอคืนเงินหน่อย"),
+        (("비밀번호를 잊었어요", "환불을 원합니다", "택배가 어디 있나요"), "환불해 주세요"),
+        (("نسيت كلمة المرور", "أريد استرداد المال", "أين الطرد"), "الاسترداد"),
+        (("reset my password", "refund please", "track the parcel"), "refnud plase"),
+        (("mot de passe", "Je veux être remboursé", "mon colis"), "ETRE REMBOURSE"),
+    ],
+)
+def test_any_script_and_typos_find_the_row_of_the_same_words(shown, rows, question):
+    assert shown(task_of(*rows), Candidate("bm25", 1), question) == (2,)
+
+
+def test_a_long_column_does_not_drown_a_short_one():
+    def row(subject, body):
+        return Row("", f"{subject}\n\n{body}", "x", columns={"subject": subject, "body": body})
+
+    footer = "This message is confidential, and meant only for the person to whom it is addressed"
+    other = "Kindly consider the environment before you print anything out on paper today"
+    pool = [row("password", footer), row("parcel", footer), row("refund", other), row("invoice", other)]
+    assert retriever(pool, "bm25", matching="grams")([row("refund", footer)], 1) == [[2]]
+
+
+def test_a_pick_that_was_measured_by_words_is_served_by_words():
+    pool = [Row("", text, "x") for text in ("nothing alike", "refunds")]
+    found = [retriever(pool, "bm25", matching=each)([Row("", "refund", "")], 1) for each in ("words", "grams")]
+    assert found == [[[0]], [[1]]]
+
+
+@given(st.lists(st.text("ab कि", max_size=12), min_size=1, max_size=8), st.text("ab कि", max_size=12), st.data())
+def test_leaving_rows_out_keeps_the_order_of_the_others(texts, question, data):
+    left_out, size = data.draw(st.sets(st.integers(0, len(texts) - 1))), len(texts)
+    for index, asked in (Grams([[text] for text in texts]), [question]), (Bm25(map(words, texts)), question):
+        expected = [row for row in index.nearest(asked, size) if row not in left_out][:3]
+        assert index.nearest(asked, 3, left_out) == expected

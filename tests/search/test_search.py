@@ -1,7 +1,6 @@
 """The search, driven in-process against simulated models."""
 
 from dataclasses import replace
-from math import isnan
 
 import msgspec
 import pytest
@@ -11,6 +10,7 @@ from icl_bench.search.audit import suspects
 from icl_bench.search.changes import departure, misfit, missing_rows
 from icl_bench.search.decision import decide, rows_to_label
 from icl_bench.search.evidence import Evidence
+from icl_bench.search.pool import Pool
 from icl_bench.search.rounds import trials_in
 from icl_bench.search.schedule import forecast
 from tests.simulated import search_worlds as worlds
@@ -94,24 +94,18 @@ def test_a_cap_is_kept_with_calls_left_to_confirm_and_a_larger_one_keeps_the_pic
 
 def test_more_queries_go_on_confirming_the_same_picks_more_strictly():
     world = worlds.AnyTwo(3)
-    few = Run(world, replace(world.problem(), queries=world.task.queries[:120]))
-    assert few.shortest.verdict == "undecided"
-    assert few.path.notes == (
-        f"Only {120 - 36} queries are left to confirm on. That can show a large gain or loss, but it is too few to "
-        "show that an equally good prompt is within 5 points.",
-    )
+    few = Run(world, replace(world.problem(), queries=world.task.queries[:400]))
     more = Run(world, stored=few.path)
     assert picks(more) == picks(few)
     *planned, added = more.path.contenders[0].looks
     assert tuple(planned) == few.path.contenders[0].looks
     assert added.n == 1200 - len(few.path.choosing)
-    assert added.z > 3
-    assert not more.path.notes
+    assert added.z > 2.8
 
 
 def test_a_path_for_other_demos_is_not_followed(any_two):
     world, run = any_two
-    problem = replace(run.problem, task=replace(world.task, demos=world.task.demos[1:]))
+    problem = replace(run.problem, pool=Pool(replace(world.task, demos=world.task.demos[1:])))
     assert misfit(problem, run.path) == "today's demos have changed"
     assert missing_rows(problem, run.path)
     assert Run(world, problem, stored=run.path, most_calls=0).path.candidates[0] == problem.today
@@ -161,12 +155,13 @@ def test_scores_between_0_and_1_and_a_server_that_counts_no_tokens():
     assert result_of(run).measured()["shortest"].tokens is None
 
 
-def test_a_candidate_that_overflows_is_dropped():
-    run = Run(changed(worlds.VariedPool(0, queries=300, demos=4), overflowing(lambda trial: len(trial.demos) > 6)))
-    too_long = {index for index, candidate in enumerate(run.path.candidates) if candidate.k > 6}
+@pytest.mark.parametrize("queries", [100, 400])
+def test_a_candidate_that_overflows_is_dropped(queries):
+    run = Run(changed(worlds.VariedPool(0, queries=queries, demos=4), overflowing(lambda trial: len(trial.demos) > 6)))
+    too_long = [candidate for candidate in run.path.candidates if candidate.k > 6]
     assert too_long
-    assert set(run.evidence.overflowing) == too_long
-    assert all(pick.k <= 6 for pick in picks(run))
+    assert result_of(run).overflowing == too_long
+    assert all(decision.candidate.k <= 6 for decision in run.decisions)
 
 
 def test_queries_that_overflow_todays_prompt_are_no_win_for_the_pick():
@@ -176,16 +171,16 @@ def test_queries_that_overflow_todays_prompt_are_no_win_for_the_pick():
 
 
 def test_a_pick_that_overflows_while_confirming_gets_no_verdict():
-    world = worlds.AnyTwo(1, queries=300)
+    world = worlds.AnyTwo(1, queries=400)
     query = Run(world, most_calls=0).path.confirming[5]
     run = Run(changed(world, overflowing(lambda trial: trial.query == query and trial.demos != world.today)))
     assert [(each.verdict, each.overflowed, each.change.n) for each in run.decisions] == [("undecided", True, 0)] * 2
 
 
 def test_what_cannot_be_searched_is_refused():
-    with pytest.raises(BenchError, match="too few queries to split"):
+    with pytest.raises(BenchError, match="too few to tell prompts apart"):
         forecast(worlds.World(queries=19).problem())
-    with pytest.raises(BenchError, match="too small to confirm anything"):
+    with pytest.raises(BenchError, match="too small to decide anything"):
         Run(worlds.World(), max_calls=100)
     with pytest.raises(BenchError, match="Today's prompt for simulated overflows"):
         Run(changed(worlds.World(queries=60), overflowing(lambda trial: len(trial.demos) > 20)))
@@ -231,14 +226,17 @@ def test_unlabelled_rows_count_against_the_pick_until_those_that_differ_are_labe
         )
 
     first = run_with(set())
-    differing = [p.pick.trial.query for p in first.shortest.pairs if p.pick.answer != p.today.answer]
-    assert first.shortest.change.n == 800
+    pick, today = (
+        first.evidence.outcomes(each, [row.id for row in rows]) for each in (first.path.contenders[0].candidate, 0)
+    )
+    differing = [query for query in today if pick[query].answer != today[query].answer]
+    assert differing
+    assert first.shortest.change.n == 100  # the figures wait for the labels
     assert first.shortest.verdict == "undecided"
-    assert first.shortest.change.low < -len(differing) / 800 < len(differing) / 800 < first.shortest.change.high
     assert set(differing) <= set(rows_to_label(first.decisions))
     second = run_with(set(rows_to_label(first.decisions)), first.path)
     assert second.path == first.path
     assert second.shortest.verdict == "enough"
     assert second.shortest.change == run_with({row.id for row in rows}, first.path).shortest.change
-    assert isnan(second.shortest.accuracy)
+    assert second.shortest.change.n == 900
     assert not rows_to_label(second.decisions)

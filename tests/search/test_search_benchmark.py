@@ -1,13 +1,13 @@
 """benchmarks/test_search.py fails a search that is unsound."""
 
-from dataclasses import replace
 from runpy import run_path
 
 import pytest
 
 from icl_bench.search import confirm
+from icl_bench.search.pool import Pool
 from tests.simulated import search_worlds as worlds
-from tests.simulated.search_worlds import Run, result_of, with_task
+from tests.simulated.search_worlds import Run, result_of
 from tests.simulated.study import PROJECT
 
 
@@ -20,13 +20,11 @@ def test_a_sound_search_passes(kind):
     benchmark(Run(kind(0, queries=300), max_calls=900))
 
 
-def test_a_request_that_shows_its_own_row_fails():
-    world = worlds.AnyTwo(0, queries=300)
-    first, *others = world.task.queries
-    leaked = with_task(world, queries=(replace(first, question=world.task.demos[0].question), *others))
+def test_a_request_that_shows_its_own_row_fails(monkeypatch):
+    monkeypatch.setattr(Pool, "left_out", lambda pool, query: set())
 
     with pytest.raises(AssertionError) as failure:
-        benchmark(Run(leaked, max_calls=900))
+        benchmark(Run(worlds.AnyTwo(0, queries=60)))
 
     assert "asked.question" in str(failure.traceback[-1].statement)
 

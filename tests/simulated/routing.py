@@ -55,8 +55,8 @@ def answering(is_right):
 
 
 def has_a_demo_of_its_team(demos, query):
-    """Every tenth ticket is beyond the model."""
-    return query % 10 != 9 and team(query) in map(team, demos)
+    """Every tenth ticket is beyond the model, and so are all with fewer demos than there are teams."""
+    return query % 10 != 9 and len(demos) >= len(TEAMS) and team(query) in map(team, demos)
 
 
 def has_a_demo_of_its_topic(demos, query):

@@ -82,7 +82,7 @@ def _panel(search: SearchResult) -> Panel:
     def pick(decision: Decision) -> tuple[Point, ...]:
         if not decision.candidate or not decision.pairs:
             return ()
-        accuracy: Sequence[float] = search.mean_score(decision.outcomes)
+        accuracy: Sequence[float] = search.evidence.mean_score(decision.outcomes)
         if isnan(decision.accuracy) or search.path.raced or search.path.metric:  # only the change has an interval
             accuracy = [today.value + gain for gain in decision.change[:3]]
         own_tokens = counted and _mean_tokens(decision.outcomes)

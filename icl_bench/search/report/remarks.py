@@ -6,7 +6,7 @@ from math import ceil
 from icl_bench.llm.prices import cost, mean_tokens
 from icl_bench.reporting.formats import counted, dollars, listed, percent, with_interval
 from icl_bench.search.audit import Suspect
-from icl_bench.search.contest import LIKELY_WITHIN, Contest
+from icl_bench.search.contest import LIKELY_WITHIN
 from icl_bench.search.decision import Decision, rows_to_label
 from icl_bench.search.evidence import overflowed
 from icl_bench.search.looks import alpha_of
@@ -86,7 +86,9 @@ def _what_was_tested(search: SearchResult) -> str:
 def _what_was_raced(search: SearchResult) -> str:
     labelled, furthest = len(search.today_labelled), max(each.change.n for each in search.decisions)
     tested = (
-        f"Tested on {labelled:,} of your rows" if labelled < search.path.raced else f"Tested on your {labelled:,} rows"
+        f"Tested on {labelled:,} of your rows"
+        if labelled + search.too_long_for_today < search.path.raced
+        else f"Tested on your {search.path.raced:,} rows"
     )
     tested += ", each left out of its own prompt"
     if furthest > labelled:
@@ -189,14 +191,15 @@ def _on_undecided(search: SearchResult, decision: Decision) -> Iterator[str]:
     elif decision.verdict == "undecided" and decision.pairs:
         known = f"{name} is {_range(decision.change)} than yours"
         if decision.awaited:
-            yield f"{known}, whatever the labels of the {counted(len(decision.awaited), 'row')} where it differs."
+            labels = f"the labels of the {counted(len(decision.awaited), 'row')} where it differs"
+            yield f"{known}, {'before' if search.path.raced else 'whatever'} {labels}."
         elif forecast := _to_decide(search, decision, "decide"):
             yield f"{known}. {forecast}"
         elif decision.gave_up:
             goal = "show that it is better" if decision.pick == "best" else "confirm it"
             yield f"{known}. Its test was stopped, since the other queries were unlikely to {goal}."
         else:
-            yield f"{known}. That is too near the margin to say how many queries would decide."
+            yield f"{known}. That is too near the margin to say how many rows would decide."
 
 
 def _range(change: Estimate) -> str:
@@ -225,9 +228,7 @@ def _on_coverage(search: SearchResult) -> Iterator[str]:
 
 
 def _on_overflow(search: SearchResult) -> Iterator[str]:
-    raced = [test.contender for test in Contest(search.evidence).tests if test.overflowed] if search.path.raced else []
-    indices = {*search.evidence.overflowing, *(contender.candidate for contender in raced)}
-    if dropped := [search.path.candidates[index] for index in sorted(indices)]:
+    if dropped := search.overflowing:
         yield (
             f"{counted(len(dropped), 'candidate')} {_why_no_reply(search)} and took no further part; the "
             f"smallest had {prompt_name(min(dropped, key=lambda candidate: candidate.k))}."

@@ -20,7 +20,8 @@ def groups(rows):
 def test_case_spacing_and_floats_do_not_tell_groups_apart(read):
     queries = csv("Customer", "Acme Ltd", " ACME  ltd", "17", "17.0", "17.05", "170", "")
     task = read(queries, demos=DEMOS, columns=NAMED)
-    assert groups(task.queries) == ["acmeltd", "acmeltd", "17", "17", "17.05", "170", ""]
+    in_order = sorted(task.queries, key=lambda row: row.question)
+    assert groups(in_order) == ["acmeltd", "acmeltd", "17", "17", "17.05", "170", ""]
     assert groups(task.demos) == ["", ""]
     assert task.sources[0].endswith("answer = 'answer'; group = 'Customer'.")
     assert not any("ignored" in note for note in task.notes)
