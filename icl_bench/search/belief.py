@@ -36,7 +36,7 @@ TRAITS = {
     "coverage of the labels": (0.08, 0.12),
     "retrieval": (0.11, 0.12),
     "doubling of the nearest rows": (0.02, 0.025),
-    "doubling of a prefix": (0.01, 0.015),
+    "doubling of a prefix": (0.004, 0.012),
     "selector": (0.0, 0.04),
     "variant": (0.0, 0.15),
     "itself": (0.0, 0.025),

@@ -17,7 +17,9 @@ Features = dict[Hashable, float]
 # How far each thing is expected to move a mean score, before any data: the priors' standard deviations.
 ANY_DEMOS = 0.15  # the step from no demos to one
 DOUBLING = 0.07  # each doubling of their number
-RETRIEVAL = 0.15
+RETRIEVAL = 0.3
+SELECTOR = 0.05
+AROUND_RETRIEVAL = 0.02  # each doubling of the nearest rows, and a prefix before them
 VARIANT = 0.15  # another wording or model
 COVERAGE = 0.25  # from no label shown to all
 DEMO_PRESENT = 0.02  # one demo, however many stand beside it
@@ -74,16 +76,22 @@ def _noise(centred: Floats, asked: NDArray[np.bool_]) -> float:
 
 
 def outline(candidate: Candidate, facts: Facts, labels: Counter[str]) -> Features:
-    """Prompts of about the same size are expected to do about as well, if their demos cover the queries' labels."""
-    selector, k = candidate.selector, candidate.k
-    features: Features = {"any demos": ANY_DEMOS} if k else {}
-    for part, size in (("fixed", len(candidate.rows)), (selector, candidate.nearest)):
-        for count in range(2, size + 1):
-            features[part, "at least", count] = DOUBLING * sqrt(np.log2(count / (count - 1)))
-    if selector != "fixed":
-        features |= {"retrieval": RETRIEVAL, selector: RETRIEVAL / 2}
+    """Fixed sets of about the same size are expected to do about as well, if their demos cover the queries' labels."""
+    features: Features = {"any demos": ANY_DEMOS} if candidate.k else {}
+    features |= _steps("fixed", candidate.k, DOUBLING)
     covered = sum(labels[label] for label in {facts.rows[row].label for row in candidate.rows})
     return features | {"coverage": COVERAGE * (covered / (labels.total() or 1))}
+
+
+def _steps(kind: str, size: int, doubling: float) -> Features:
+    return {(kind, "at least", count): doubling * sqrt(np.log2(count / (count - 1))) for count in range(2, size + 1)}
+
+
+def _of_retrieval(candidate: Candidate) -> Features:
+    """Its gain is mostly the nearest row's. With more features, the longest recipe would get the credit for that."""
+    features: Features = {"any demos": ANY_DEMOS, "retrieval": RETRIEVAL, candidate.selector: SELECTOR}
+    features |= _steps("nearest", candidate.nearest, AROUND_RETRIEVAL)
+    return features | ({("prefix", candidate.rows): AROUND_RETRIEVAL} if candidate.rows else {})
 
 
 def as_matrix(rows: Sequence[Mapping[Hashable, float]]) -> tuple[Floats, dict[Hashable, int]]:
@@ -96,9 +104,11 @@ def as_matrix(rows: Sequence[Mapping[Hashable, float]]) -> tuple[Floats, dict[Ha
 
 
 def _features(candidate: Candidate, facts: Facts, labels: Counter[str]) -> Features:
-    features = outline(candidate, facts, labels)
+    features = _of_retrieval(candidate) if candidate.nearest else outline(candidate, facts, labels)
     if candidate.variant:
         features["variant", candidate.variant] = VARIANT
+    if candidate.nearest:
+        return features
     features["set", candidate.selector, candidate.k, frozenset(candidate.rows)] = SET
     features["order", candidate] = ORDER
     for row in candidate.rows:
