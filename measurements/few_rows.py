@@ -23,6 +23,13 @@ MARGIN, DEMOS = 0.05, 12
 FOUR = Candidate("bm25", 4)
 CHANCES = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 1.01)
 
+HARD_WORLDS = {  # each with its share of the runs
+    "all prompts are equal": (search_worlds.World, 0.5),
+    "every other prompt loses 5.1 points": (search_worlds.OthersLose, 1),
+    "every other prompt loses 10 points": (search_worlds.WellTuned, 0.2),
+    "one of your demos is worth 10 points": (search_worlds.OneKeyDemo, 0.2),
+}
+
 
 class Measured(NamedTuple):
     """Gains are on the unseen rows, over today's prompt."""
@@ -77,9 +84,13 @@ def is_false(pick, gain):
     return pick.confirmed and gain <= (1e-9 if pick.verdict == "better" else -MARGIN)
 
 
-def has_a_false_verdict(world_type, disagreement, seed):
-    world = world_type(seed, disagreement, queries=100, demos=DEMOS)
-    return any(is_false(pick, world.true_gain(pick.candidate)) for pick in Run(world).decisions if pick.confirmed)
+def errs(world_type, seed):
+    """Whether a verdict is false, and whether the recommendation loses over 5 points."""
+    world = world_type(seed, disagreement=0.3, queries=100, demos=DEMOS)
+    search = result_of(Run(world))
+    true_gain, advice = cache(world.true_gain), search.recommended
+    is_wrong = any(is_false(pick, true_gain(pick.candidate)) for pick in search.decisions if pick.confirmed)
+    return is_wrong, bool(advice) and true_gain(advice.candidate) < -MARGIN
 
 
 def line(*cells):
@@ -149,7 +160,7 @@ def main():
             return list(workers.map(function, *([each] * runs for each in arguments), seeds, chunksize=5))
 
         for rows in options.rows:
-            runs = options.runs if rows == 100 else options.runs // (2 if rows < 1000 else 10)
+            runs = options.runs if rows == 100 else options.runs // (2 if rows < 100 else rows // 50)
             # A file of 8 copies of each text is refused if it has fewer than 8 texts.
             names = [name for name in WORLDS if rows >= 64 or name not in ("near-copies", "order-numbers")]
             by_size[rows] = {name: repeated(measure, name, rows, runs=runs) for name in names}
@@ -157,11 +168,10 @@ def main():
             print_worlds(by_size[100])
             print_chances(by_size[100])
         print_sizes(by_size)
-        heading("World", "Prompts differ on", "Any false verdict")
-        for world in (search_worlds.World, search_worlds.OthersLose) if options.hard_runs else ():
-            for disagreement in (0.12, 0.3):
-                found = repeated(has_a_false_verdict, world, disagreement, runs=options.hard_runs)
-                line(world.__name__, f"{disagreement:.0%}", f"{fmean(found):.1%}")
+        heading("World", "Runs", "Any false verdict", "Over 5 worse")
+        for name, (world, share) in HARD_WORLDS.items() if options.hard_runs else ():
+            found = repeated(errs, world, runs=round(share * options.hard_runs))
+            line(name, f"{len(found):,}", *(f"{fmean(each):.1%}" for each in zip(*found, strict=True)))
 
 
 if __name__ == "__main__":

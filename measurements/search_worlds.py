@@ -14,7 +14,7 @@ from tests.simulated import search_worlds as worlds
 from tests.simulated.search_worlds import Run
 
 MARGIN = 0.05
-MOST_RUNS = {0.12: 1000, 0.3: 100}  # by the share of queries on which equally good prompts differ
+MOST_RUNS = {0.12: 400, 0.3: 100}  # by the share of queries on which equally good prompts differ
 
 
 def is_false(world, decision):
@@ -79,10 +79,10 @@ CASES = [
         {"`best` retrieves 4 or fewer, and is `better`": retrieves_few},
         100,
     ),
-    Case("every shorter prompt loses 5.1 points", worlds.ShorterLoses, {}, 1000),
-    Case("the same, with a cap of 1,500 that is then lifted", worlds.ShorterLoses, {}, 1000, (1500, None)),
-    Case("all prompts are equal", worlds.World, {}, 1000),
-    Case("the same, with a cap of 1,000 that is then lifted", worlds.World, {}, 1000, (1000, None)),
+    Case("every shorter prompt loses 5.1 points", worlds.ShorterLoses, {}, 400),
+    Case("the same, with a cap of 1,500 that is then lifted", worlds.ShorterLoses, {}, 400, (1500, None)),
+    Case("all prompts are equal", worlds.World, {}, 400),
+    Case("the same, with a cap of 1,000 that is then lifted", worlds.World, {}, 400, (1000, None)),
     Case(
         "a demo costs 10 points on all labels",
         worlds.Harmful,

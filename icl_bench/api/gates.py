@@ -67,7 +67,7 @@ def check_baseline(folder: Path, results: Sequence[CellResult]) -> tuple[list[st
         comparisons = compare(saved, [result for result in results if result.info.key.run == name], corrected=True)
         if not comparisons:
             faults.append(f"The baseline shares no queries with {name}. Point --icl-baseline at one run's folder.")
-        faults.extend(f"{name}, {_on_drop(one)}" for one in comparisons if one.change.high < 0)
+        faults.extend(f"{name}, {_on_drop(one)}" for one in comparisons if one.has_fallen)
         faults.extend(f"{name}, {_on_lost_labels(one)}" for one in comparisons if one.lost_labels)
         if picks := [one for one in comparisons if any(one.costs)]:
             lines.append(f"The picks of {name} (B) beside the baseline's (A):\n{comparison_table(picks)}\n")

@@ -46,7 +46,11 @@ def diagnose(
     if not only_todays and len(vital) >= min(queries, 100) and (fault := _unusable(vital, tolerated)):
         return fault
     # Every prompt is measured against today's, whose replies are too few to show among the others.
-    excused = _made_up_labels(todays, cell.task.answers.labels) if only_todays else ()
+    excused = _made_up_labels(todays, cell.task.answers.labels) if only_todays else set()
+    if only_todays and not cell.demos:  # nothing has shown the model the form of an answer yet
+        excused = {
+            one.reply.text for one in todays if one.score.status == "unreadable" and _trouble(one) == "unreadable"
+        }
     if len(todays) >= min(queries, 8 if only_todays else 16) and (fault := _unusable(todays, tolerated, excused)):
         return f"with {f'all {len(cell.demos)}' if cell.demos else 'no'} demos, {fault}"
     return None

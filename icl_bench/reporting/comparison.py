@@ -26,6 +26,7 @@ class Comparison(NamedTuple):
     lost: list[str]  # the queries that did worse
     won: list[str]
     costs: tuple[str, str]  # before and after, for a search's picks
+    has_fallen: bool  # significantly, by the plain scores
     lost_labels: list[Recall]  # the rare ones that it plainly loses
 
 
@@ -59,7 +60,7 @@ def _compared(key: _Key, before: tuple[Measured, str], after: tuple[Measured, st
     lost, won = [one for one in shared if new[one] < old[one]], [one for one in shared if new[one] > old[one]]
     right = {query: (old[query] >= _RIGHT, new[query] >= _RIGHT) for query in shared}
     lost_labels = plainly_lost(recalls({**first.labels, **second.labels}, right, groups))
-    return Comparison(*key, *means, moved, lost, won, (first_cost, second_cost), lost_labels)
+    return Comparison(*key, *means, moved, lost, won, (first_cost, second_cost), high < 0, lost_labels)
 
 
 def _scorer(info: CellInfo) -> str:

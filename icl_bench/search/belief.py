@@ -8,7 +8,7 @@ expected gain holds for whichever recipe is picked by it.
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping
 from itertools import product
-from math import log2
+from math import log2, sqrt
 
 import numpy as np
 from scipy.special import ndtr, softmax
@@ -23,11 +23,13 @@ from icl_bench.stats import Floats
 SIZES = {0.0: 0.1, 0.15: 0.2, 0.35: 0.25, 0.8: 0.3, 2.0: 0.15}
 # One trait may matter far more than the others: its name, its further deviation, and the chance of that.
 SURPRISES = (
-    ("", 0, 0.2),
-    ("retrieval", 0.1, 0.55),
+    ("", 0, 0.1),
+    ("retrieval", 0.1, 0.4),
     ("retrieval", 0.3, 0.15),
     ("any demos", 0.25, 0.07),
     ("itself", 0.25, 0.03),
+    ("being today's", 0.12, 0.1),
+    ("one of today's demos", 0.04, 0.15),
 )
 # What each trait of a recipe adds at size 1: its mean and its standard deviation.
 TRAITS = {
@@ -40,7 +42,10 @@ TRAITS = {
     "selector": (0.0, 0.04),
     "variant": (0.0, 0.15),
     "itself": (0.0, 0.025),
+    "being today's": (0.0, 0.0),
+    "one of today's demos": (0.0, 0.0),  # only as a surprise
 }
+TUNING = 0.04  # today's own deviation at any size, since people tune their prompts in ways that no other recipe shows
 UNSEEN_SLIPS = 2  # a gain and a loss, since a sample with no difference does not show that there is none
 
 
@@ -51,7 +56,9 @@ class Belief:
         self._places = {index: place for place, index in enumerate((TODAY, *measured))}
         gains, errors = np.array([paired.gain for paired in measured.values()]), _errors(list(measured.values()))
         means, covariances, fits = [], [], []
-        for weight, mean, covariance in _priors(evidence, list(self._places)):
+        # An F1 score that rests on a few of the rows moves that much further.
+        reach = max((sqrt(one.step * len(one.groups)) for one in measured.values()), default=1)
+        for weight, mean, covariance in _priors(evidence, list(self._places), reach):
             total, surprise = covariance[1:, 1:] + errors, gains - mean[1:]
             pull = covariance[:, 1:] @ np.linalg.inv(total)
             means.append(mean + pull @ surprise)
@@ -76,7 +83,7 @@ class Belief:
         return round(float(self._weights @ ndtr((self._means @ contrast - above - 1e-12) / spreads)), 6)
 
 
-def _priors(evidence: Evidence, candidates: list[int]) -> Iterator[tuple[float, Floats, Floats]]:
+def _priors(evidence: Evidence, candidates: list[int], reach: float) -> Iterator[tuple[float, Floats, Floats]]:
     """Each one's weight, with the mean and the covariance of the gains over the first candidate."""
     labels = Counter(evidence.facts.labels.values())
     matrix, columns = as_matrix([_traits(evidence, evidence.path.candidates[index], labels) for index in candidates])
@@ -84,8 +91,8 @@ def _priors(evidence: Evidence, candidates: list[int]) -> Iterator[tuple[float, 
     matrix = matrix - matrix[0]
     kinds = np.array(list(map(_kind, columns)))
     for (size, weight), (trait, spread, share) in product(SIZES.items(), SURPRISES):
-        variances = (size * spreads) ** 2 + spread**2 * (kinds == trait)
-        yield weight * share, size * matrix @ means, (matrix * variances) @ matrix.T
+        variances = (size * spreads) ** 2 + spread**2 * (kinds == trait) + TUNING**2 * (kinds == "being today's")
+        yield weight * share, size * matrix @ means, reach**2 * (matrix * variances) @ matrix.T
 
 
 def _kind(trait: Hashable) -> str:
@@ -94,6 +101,9 @@ def _kind(trait: Hashable) -> str:
 
 def _traits(evidence: Evidence, candidate: Candidate, labels: Counter[str]) -> Features:
     traits: Features = {("itself", candidate): 1, "any demos": float(candidate.k > 0)}
+    today = evidence.path.candidates[TODAY]
+    traits["being today's"] = float(candidate == today)
+    traits |= {("one of today's demos", row): 1 for row in candidate.rows if row in today.rows}
     if candidate.variant:
         traits["variant", candidate.variant] = 1
     doublings = log2(1 + len(candidate.rows))

@@ -1,6 +1,7 @@
 """The test of one contender against today's prompt: its verdict at each look, and when a named pick stops."""
 
 from bisect import bisect_left
+from copy import copy
 from functools import cached_property
 from itertools import takewhile
 from typing import Literal
@@ -89,11 +90,21 @@ class Confirmation:
     def standing(self) -> Standing | None:
         """The last look that reached the goal, or else the last of all. The error bound holds at all looks at once."""
         last = self.last
+        if last and self._path.raced:
+            return self._with_earlier_proof(self.settled or last)
         if last is None or self.reached_goal(last) or last.verdict == "worse":
             return last
         if self._path.unlabelled:
-            return (self.settled or last) if self._path.raced else last
+            return last
         return next(filter(self.reached_goal, map(self.at, reversed(self.looks[:-1]))), last)
+
+    def _with_earlier_proof(self, latest: Standing) -> Standing:
+        """A look for added rows is stricter. What an earlier one proved stands, as far as all rows bear it out."""
+        for look in (look for look in self.looks if look.n < latest.look.n and look.z < latest.look.z):
+            if (borne_out := min(self.at(look).change.low, latest.paired.interval(look.z).low)) > latest.change.low:
+                latest = copy(latest)
+                latest.change = latest.change._replace(low=borne_out)
+        return latest
 
     def reached_goal(self, standing: Standing | None) -> bool:
         return standing is not None and standing.change.low > self.goal

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, nan
 
+import numpy as np
+
 from icl_bench.core import Outcome
 from icl_bench.grading.recall import Recall, plainly_lost
 from icl_bench.search.confirm import Confirmation, Standing, Verdict
@@ -13,6 +15,7 @@ from icl_bench.search.looks import further_look
 from icl_bench.search.path import TODAY, Candidate, Part
 from icl_bench.stats import EMPTY, Estimate, rounded_up
 
+_MOST_LOWERED, _MOST_RAISED = 1.5, 0.5  # by the correction for picking, in standard errors
 _MOST_GROWTH = 64  # of the queries, beyond which a forecast says nothing
 
 
@@ -27,6 +30,7 @@ class Decision:
     accuracy: float = nan  # or the metric's value
     today_accuracy: float = nan
     pairs: Sequence[Pair] = ()  # the outcomes that all this rests on
+    measured: float = nan  # the plain gain, which is for the rules and never shown
     expected: float = nan  # the gain over today's prompt on new queries
     chance_better: float = nan
     chance_within: float = nan  # of losing less than the margin
@@ -116,6 +120,7 @@ def decision_on(pick: Pick, contest: Contest, test: Confirmation) -> Decision:
         standing.verdict,
         standing.change,
         pairs=standing.pairs,
+        measured=standing.paired.gain,
         extra_cost=test.extra.cost,
         recalls=test.recalls,
         awaited=test.last.awaited,
@@ -126,7 +131,7 @@ def decision_on(pick: Pick, contest: Contest, test: Confirmation) -> Decision:
         decision = replace(decision, expected=belief.gain(index), chance_better=better, chance_within=within)
     if path.raced:
         today = evidence.score(today_labelled(evidence))
-        gain = _corrected_gain(evidence, decision, today)
+        gain = _corrected_gain(evidence, standing, decision.expected, today)
         change = standing.change._replace(value=gain)
         decision = replace(decision, change=change, accuracy=today + gain, today_accuracy=today)
     elif set(evidence.facts.unlabelled).isdisjoint(pair.pick.trial.query for pair in standing.pairs):
@@ -135,13 +140,13 @@ def decision_on(pick: Pick, contest: Contest, test: Confirmation) -> Decision:
     return replace(decision, queries_to_decide=_queries_to_decide(evidence, test, standing, decision))
 
 
-def _corrected_gain(evidence: Evidence, decision: Decision, today: float) -> float:
-    """The expected gain, held to what the pick's own scores and its interval leave possible."""
-    own = evidence.mean_score(decision.outcomes)
-    is_comparable = not evidence.path.metric and decision.change.n == evidence.path.raced
-    least, most = (own.low, own.high) if is_comparable else (0, 1)
-    gain = min(max(decision.expected, least - today), most - today)
-    return min(max(gain, decision.change.low), decision.change.high)
+def _corrected_gain(evidence: Evidence, standing: Standing, expected: float, today: float) -> float:
+    """The expected gain, held near the measured one, so that no prior can overrule the rows (Efron and Morris)."""
+    measured, error = standing.paired.gain, float(np.linalg.norm(standing.paired.influences))
+    least, most = max(measured - _MOST_LOWERED * error, -today), min(measured + _MOST_RAISED * error, 1 - today)
+    if not evidence.path.metric and len(standing.pairs) == evidence.path.raced:
+        least = max(least, evidence.mean_score(pair.pick for pair in standing.pairs).low - today)
+    return round(min(max(expected, least, standing.change.low), most, standing.change.high), 9) + 0.0
 
 
 def _queries_to_decide(evidence: Evidence, test: Confirmation, standing: Standing, decision: Decision) -> int | None:

@@ -23,7 +23,8 @@ def _is_likely_within(decision: Decision) -> bool:
 def is_a_safe_saving(decision: Decision, margin: float) -> bool:
     """A saving is not worth even a doubt about a rare label."""
     keeps_rare_labels = not decision.recalls or decision.recalls[0].drop <= margin
-    return decision.extra_cost < 0 and _is_likely_within(decision) and keeps_rare_labels
+    is_within = _is_likely_within(decision) and decision.measured > -margin
+    return decision.extra_cost < 0 and is_within and keeps_rare_labels
 
 
 def recommend(decisions: Iterable[Decision], margin: float, *, confirmed: bool = False) -> Decision | None:

@@ -15,9 +15,10 @@ _MOST_LABELS_NAMED = 5
 def check_rows(problem: Problem) -> None:
     name, rows, groups = problem.task.name, len(problem.distinct), problem.groups
     if rows < FEWEST_ROWS:
+        advice = "Raise --icl-limit." if len(problem.queries) < len(problem.task.queries) else "Add rows."
         raise BenchError(
             f"{name} has {counted(rows, 'distinct labelled row')}, which is too few to tell prompts apart. A search "
-            f"takes at least {FEWEST_ROWS}, and about 100 show a large gain. Add rows, or raise --icl-limit."
+            f"takes at least {FEWEST_ROWS}, and is made for about 100. {advice}"
         )
     if len(problem.labelled) < FEWEST_ROWS:
         raise BenchError(
@@ -27,7 +28,7 @@ def check_rows(problem: Problem) -> None:
     if groups < FEWEST_GROUPS:
         raise BenchError(
             f"The {rows:,} rows of {name} are {counted(groups, 'group')} of near-copies or of rows that belong "
-            f"together. A group counts as one row, and a search takes at least {FEWEST_GROUPS}. Add other rows."
+            f"together. A search takes at least {FEWEST_GROUPS} groups. Add rows that are not like these."
         )
     answers = _groups_by_answer(problem)
     if len(answers) == 1:

@@ -193,7 +193,7 @@ def test_a_prompt_that_finds_a_rare_label_works_and_one_that_loses_it_is_not_rec
     assert (search.nothing_works, search.recommended, search.recommendation(confirmed=True)) == (False, None, None)
     headers, rows = decision_table(search)
     assert [row[headers.index("recall of fraud")] for row in rows[:3]] == ["9 of 10", "2 of 10", "2 of 10"]
-    assert headline(search).endswith("loses fraud.")
+    assert headline(search).endswith("misses rows of fraud that yours finds.")
 
 
 @pytest.mark.parametrize(
@@ -203,7 +203,7 @@ def test_a_prompt_that_finds_a_rare_label_works_and_one_that_loses_it_is_not_rec
 def test_an_f1_score_decides_in_place_of_accuracy(metric, today):
     search = result_of(Run(only_today_finds_fraud(), metric=metric))
     assert search.today_shown_accuracy.value == pytest.approx(today)
-    assert search.best.change.value < 0
+    assert search.best.change.value < -0.05
     assert not search.best.confirmed
 
 
@@ -300,3 +300,37 @@ def test_the_menu_for_twelve_demos():
         *[(0, 4), (0, 8), (0, 2), (12, 4), (32, 4)],
     ]
     assert Candidate("bm25", 16, few().problem().today.rows) in recipes
+
+
+def test_a_loss_that_all_other_prompts_share_is_not_taken_for_noise():
+    search = result_of(Run(scored_by(few(), lambda query, demos: rank(query) < (85 if len(demos) == 12 else 73))))
+    assert search.recommended is None
+    assert search.shortest.change.value < -0.07
+
+
+def test_a_gain_from_leaving_out_one_harmful_demo_is_believed():
+    def is_right(query, demos):
+        return rank(query) < (60 if "d1" in [demo.id for demo in demos] else 80)
+
+    best = result_of(Run(scored_by(few(), is_right))).recommended
+    assert (best.change.value, best.chance) == (pytest.approx(0.2, abs=0.061), pytest.approx(1, abs=0.02))
+
+
+@pytest.mark.parametrize(("added", "gains_there", "verdict"), [(1, True, "better"), (290, False, "undecided")])
+def test_a_proof_stands_after_rows_are_added_only_if_they_bear_it_out(added, gains_there, verdict):
+    def is_right(query, demos):
+        if number(query) < 100 or gains_there:
+            return rank(query) < (60 if len(demos) == 12 else 72)
+        return rank(query) < (85 if len(demos) == 12 else 75)
+
+    world = scored_by(few(queries=390), is_right)
+    queries = world.task.queries
+    before = Run(with_task(world, queries=queries[:100]))
+    after = Run(with_task(world, queries=queries[: 100 + added]), stored=before.path)
+    assert before.best.verdict == "better"
+    assert (after.best.verdict, after.best.change.n) == (verdict, 100 + added)
+
+
+def test_prompts_that_never_differ_show_the_same_accuracy():
+    search = result_of(Run(scored_by(few(queries=30), lambda query, demos: True)))
+    assert [(each.accuracy, each.change.value) for each in search.decisions] == [(1, 0)] * 2

@@ -161,3 +161,14 @@ def test_a_metric_that_does_not_fit_is_refused_before_any_call(study, serve_dire
     with pytest.raises(BenchError, match="Choose from: billing, repairs, shipping"):
         study.record_here(server, *flags, "--icl-metric", "f1:legal")
     assert not server.calls
+
+
+def test_a_prompt_with_no_demos_whose_replies_hold_no_label_is_mended_and_not_refused(study, serve_directly):
+    def model(call):
+        demos, query = tickets_in(call.text)
+        return team(query) if demos else f"This should go to office {query}."
+
+    study.record_here(serve_directly(model), *with_prompt(study, [SYSTEM, QUESTION], queries=40))
+
+    search = recorded_search(study.folder)
+    assert (search.today_accuracy.value, search.recommended.verdict) == (0, "better")

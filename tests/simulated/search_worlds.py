@@ -178,6 +178,23 @@ class OthersLose(World):
         return 0.75 if demos == self.today else 0.699
 
 
+class WellTuned(World):
+    """Today's prompt is 10 points above all others, which are alike."""
+
+    def chance(self, demos, topic):
+        return 0.85 if demos == self.today else 0.75
+
+
+class OneKeyDemo(World):
+    """One of today's demos is worth 10 points."""
+
+    def prepare(self):
+        self.key = self.random.choice(self.today)
+
+    def chance(self, demos, topic):
+        return 0.85 if self.key in demos else 0.75
+
+
 class BadTogether(World):
     """Four demos each do well alone. Any two of them together do badly, and today's prompt holds all four."""
 

@@ -39,7 +39,7 @@ def sentences(search: SearchResult) -> Iterator[str]:
         yield "Replies get partial credit, so accuracy is their mean score, not the share that is wholly right."
     if search.facts.demos_are_drawn:
         yield f"You gave no demos, so yours stands for {search.today.k} that were drawn from your rows."
-    if search.nothing_works:
+    if search.nothing_works and not search.recommended:
         yield (
             f"Your prompt gets {with_interval(search.today_accuracy)}% on {search.today_accuracy.n:,} queries, and "
             f"always giving the commonest answer gets {percent(search.facts.commonest_share)}%. Check the "
@@ -48,7 +48,7 @@ def sentences(search: SearchResult) -> Iterator[str]:
     yield from _on_unreadable(search)
     yield from _on_the_picks(search)
     nearest = search.without_a_model
-    if nearest and nearest.value >= search.best.accuracy:
+    if nearest and nearest.value >= search.evidence.mean_score(search.best.outcomes).value:
         yield "Copying the nearest row's label does at least as well as best on these queries, and needs no model."
     yield from (_on_suspect(search, suspect) for suspect in search.suspects)
     yield from _on_coverage(search)
@@ -85,11 +85,10 @@ def _what_was_tested(search: SearchResult) -> str:
 
 def _what_was_raced(search: SearchResult) -> str:
     labelled, furthest = len(search.today_labelled), max(each.change.n for each in search.decisions)
-    tested = (
-        f"Tested on {labelled:,} of your rows"
-        if labelled + search.too_long_for_today < search.path.raced
-        else f"Tested on your {search.path.raced:,} rows"
-    )
+    if labelled + search.too_long_for_today < search.path.raced:
+        tested = f"Tested on {labelled:,} of your rows"
+    else:
+        tested = f"Tested on your {max(labelled, search.path.raced):,} rows"
     tested += ", each left out of its own prompt"
     if furthest > labelled:
         tested += f", and on {furthest - labelled:,} unlabelled ones"
@@ -112,12 +111,13 @@ def _on_sureness(search: SearchResult) -> Iterator[str]:
 
 def _to_decide(search: SearchResult, decision: Decision, aim: str) -> str:
     needed = decision.queries_to_decide
-    if not needed or needed > _TOO_MANY or decision.awaited:
+    if not needed or needed > _TOO_MANY or decision.awaited or (search.nothing_works and not search.recommended):
         return ""
     if needed <= len(search.path.confirming):
         return f"At these rates about {needed:,} rows would {aim}."
     more = rounded_up(needed - len(search.path.confirming))
-    return f"At these rates about {counted(more, 'more labelled row')} would {aim}."
+    alike = ", with as many to a group," if len(search.path.groups) > len(search.path.confirming) / 10 else ""
+    return f"At these rates about {counted(more, 'more labelled row')}{alike} would {aim}."
 
 
 def _on_passed_over(search: SearchResult) -> Iterator[str]:
@@ -199,7 +199,7 @@ def _on_undecided(search: SearchResult, decision: Decision) -> Iterator[str]:
             goal = "show that it is better" if decision.pick == "best" else "confirm it"
             yield f"{known}. Its test was stopped, since the other queries were unlikely to {goal}."
         else:
-            yield f"{known}. That is too near the margin to say how many rows would decide."
+            yield f"{known}."
 
 
 def _range(change: Estimate) -> str:

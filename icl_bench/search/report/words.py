@@ -103,9 +103,8 @@ def _why_keep_today(search: SearchResult) -> str:
         return f"The decision waits for the labels of {counted(len(waiting), 'row')}."
     if loser := next((each for each in search.shown_picks if each.lost_labels), None):
         assert loser.candidate
-        return (
-            f"Keep your prompt: the one with {prompt_name(loser.candidate)} loses {rare_name(loser.lost_labels[-1])}."
-        )
+        label = rare_name(loser.lost_labels[-1])
+        return f"Keep your prompt: the one with {prompt_name(loser.candidate)} misses rows of {label} that yours finds."
     if search.shortest.verdict == "worse":
         return f"Keep your prompt: the closest shorter one loses more than {margin_text(search)}."
     return f"Keep your prompt: no other is likely to be better, or cheaper and within {margin_text(search)}."
