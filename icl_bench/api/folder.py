@@ -225,5 +225,6 @@ class StudyFolder:
 
 def reading_of(specs: Iterable[CellSpec]) -> list[str]:
     """How the user's files were read, to be shown before any call."""
-    readings = dict.fromkeys(tuple(reading_lines(spec.source.task)) for spec in specs if spec.source.files)
+    own = (spec for spec in specs if spec.source.files)
+    readings = dict.fromkeys(tuple(reading_lines(spec.source.task, spec.function_name)) for spec in own)
     return [line for reading in readings for line in reading]

@@ -71,9 +71,13 @@ class CellSpec:
             return None
         return Judge(grading["judge_model"], grading.get("judge_rubric", RUBRIC), grading.get("judge_extra", {}))
 
+    @property
+    def function_name(self) -> str:
+        """Of the function that scores in place of the scorer, if any."""
+        return str((self.entry.grading or {}).get("function", ""))
+
     def function_scores(self) -> FunctionScores | None:
-        name = (self.entry.grading or {}).get("function")
-        return FunctionScores(name, self.run, self.entry, self.function) if name else None
+        return FunctionScores(self.function_name, self.run, self.entry, self.function) if self.function_name else None
 
     def prices_of(self, role: Role) -> Prices | None:
         """The model's stand in for a role that has none."""

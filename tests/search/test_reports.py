@@ -150,7 +150,7 @@ def test_a_capped_search_is_undecided_and_knows_how_to_go_on():
 
 
 def needs_a_longer_set():
-    return worlds.AnyTwo(3, 0.3, 600)
+    return worlds.AnyTwo(0, 0.3, 600)
 
 
 def test_a_longer_set_that_was_tested_is_reported_though_it_is_no_pick():
@@ -186,7 +186,7 @@ def test_a_longer_set_that_overflows_is_reported():
 
 
 def test_a_confirmed_longer_set_stays_recommended_while_added_queries_wait():
-    world = worlds.AnyTwo(13, 0.12, 1600, 8)
+    world = worlds.AnyTwo(23, 0.12, 1600, 8)
     before = on_half_of_the_queries(world)
     after = Run(world, stored=before.path, max_calls=before.path.calls + 10)
     assert (before.shortest.verdict, bool(before.shortest.replaces)) == ("enough", True)
@@ -201,7 +201,7 @@ def test_a_longer_set_is_left_out_once_added_queries_confirm_the_shortest():
 
 
 def test_a_test_that_gave_up_promises_no_look():
-    run = Run(worlds.MoreIsBetter(0))
+    run = Run(worlds.MoreIsBetter(2))
     assert run.path.finished
     assert run.best.change.n < len(run.path.confirming)
     assert (run.best.gave_up, run.best.queries_to_decide) == (True, None)
@@ -349,7 +349,7 @@ SITUATIONS = {
     "retrieval wins": lambda: Run(worlds.SimilarHelps(0, queries=300), max_calls=900),
     "a longer set is tested": lambda: Run(needs_a_longer_set()),
     "a longer set overflows": longer_set_overflows,
-    "a test gives up": lambda: Run(worlds.MoreIsBetter(0)),
+    "a test gives up": lambda: Run(worlds.MoreIsBetter(2)),
     "one answer to all": one_answer_to_all,
     "few demos in a small context": few_demos_in_a_small_context,
     "mostly unlabelled": mostly_unlabelled,

@@ -1,40 +1,31 @@
 """The sentences under a decision: what was tested, what to beware of, and how to go on."""
 
 from collections.abc import Iterator
-from math import ceil
 
 from icl_bench.llm.prices import cost, mean_tokens
-from icl_bench.reporting.formats import counted, dollars, listed, percent, with_interval
+from icl_bench.reporting.formats import counted, dollars, percent, with_interval
 from icl_bench.search.audit import Suspect
-from icl_bench.search.contest import LIKELY_WITHIN
 from icl_bench.search.decision import Decision, rows_to_label
 from icl_bench.search.evidence import overflowed
-from icl_bench.search.looks import alpha_of
-from icl_bench.search.recommendation import is_likely_better
+from icl_bench.search.report import sureness
 from icl_bench.search.report.names import (
-    chance_text,
     change_text,
     excerpt,
     label_list,
-    margin_text,
     nearness,
     percent_text,
     prompt_name,
-    rare_name,
     row_name,
 )
 from icl_bench.search.result import SearchResult
-from icl_bench.stats import Estimate, rounded_up
 
-_TOO_MANY = 10_000  # a forecast of more queries rests on a gap too small to trust
 _NOTABLY_UNREADABLE = 0.2
-_MOST_LOST_LABELS = 3
 
 
 def sentences(search: SearchResult) -> Iterator[str]:
     yield _what_was_tested(search)
-    yield from _on_sureness(search)
-    yield from _on_passed_over(search)
+    yield from sureness.on_sureness(search)
+    yield from sureness.on_passed_over(search)
     if search.today_confirming and any(0 < outcome.score.value < 1 for outcome in search.outcomes):
         yield "Replies get partial credit, so accuracy is their mean score, not the share that is wholly right."
     if search.facts.demos_are_drawn:
@@ -53,7 +44,7 @@ def sentences(search: SearchResult) -> Iterator[str]:
     yield from (_on_suspect(search, suspect) for suspect in search.suspects)
     yield from _on_coverage(search)
     yield from _on_overflow(search)
-    yield from _on_earlier_tries(search)
+    yield from sureness.on_earlier_tries(search)
     yield from (*search.path.notes, *search.notes)
     yield from _how_to_go_on(search)
 
@@ -97,52 +88,6 @@ def _what_was_raced(search: SearchResult) -> str:
     return (
         f"{tested}. The picks' figures are corrected for being picked from {len(search.path.candidates) - 1} prompts."
     )
-
-
-def _on_sureness(search: SearchResult) -> Iterator[str]:
-    pick = search.recommended
-    if not pick or pick.verdict == "better" or (pick.confirmed and not is_likely_better(pick)):
-        return
-    within = f"within {margin_text(search)} of yours"
-    goal, chance = ("better than yours", pick.chance_better) if is_likely_better(pick) else (within, pick.chance_within)
-    sure = f"The chance that {pick.pick} is {goal} is {chance_text(chance)}, which is not proof."
-    yield f"{sure} {_to_decide(search, pick, 'prove it')}".strip()
-
-
-def _to_decide(search: SearchResult, decision: Decision, aim: str) -> str:
-    needed = decision.queries_to_decide
-    if not needed or needed > _TOO_MANY or decision.awaited or (search.nothing_works and not search.recommended):
-        return ""
-    if needed <= len(search.path.confirming):
-        return f"At these rates about {needed:,} rows would {aim}."
-    more = rounded_up(needed - len(search.path.confirming))
-    alike = ", with as many to a group," if len(search.path.groups) > len(search.path.confirming) / 10 else ""
-    return f"At these rates about {counted(more, 'more labelled row')}{alike} would {aim}."
-
-
-def _on_passed_over(search: SearchResult) -> Iterator[str]:
-    """Why a pick that looks good is not the advice."""
-    for pick in {each.candidate: each for each in reversed(search.shown_picks) if each.pairs}.values():
-        name = pick.pick.capitalize()
-        for lost in pick.lost_labels[:_MOST_LOST_LABELS]:
-            yield f"{name} finds {lost.after:,} of {lost.rows:,} rows of {rare_name(lost)}, and yours {lost.before:,}."
-        if pick.lost_labels or search.recommended or search.nothing_works or pick.candidate == search.today:
-            continue
-        if pick.confirmed or pick.chance_within >= LIKELY_WITHIN:
-            if pick.extra_cost >= 0 and pick.candidate and pick.candidate.k < search.today.k:
-                yield f"{name} has fewer demos than yours but costs no less, counting the replies and their thinking."
-            elif pick.extra_cost < 0 and pick.recalls:
-                yield f"{name} is cheaper, but finds fewer rows of {rare_name(pick.recalls[0])} than yours."
-
-
-def _on_earlier_tries(search: SearchResult) -> Iterator[str]:
-    if tries := search.path.earlier_tries:
-        yield (
-            f"These rows were searched before, with {listed(tries)}. Each further try is allowed half the error of "
-            f"the one before, so this one has {100 * alpha_of(search.path):.2g}% and wider intervals."
-        )
-    if margins := [f"{100 * margin:g}" for margin in search.path.earlier_margins]:
-        yield f"This search was first read with a margin of {listed(margins)}. Its intervals hold for every margin."
 
 
 def _on_unreadable(search: SearchResult) -> Iterator[str]:
@@ -189,25 +134,17 @@ def _on_undecided(search: SearchResult, decision: Decision) -> Iterator[str]:
     if decision.overflowed:
         yield f"{name} has no verdict: it {_why_no_reply(search)} on a confirming query."
     elif decision.verdict == "undecided" and decision.pairs:
-        known = f"{name} is {_range(decision.change)} than yours"
+        known = f"{name} is {sureness.range_text(decision.change)} than yours"
         if decision.awaited:
             labels = f"the labels of the {counted(len(decision.awaited), 'row')} where it differs"
             yield f"{known}, {'before' if search.path.raced else 'whatever'} {labels}."
-        elif forecast := _to_decide(search, decision, "decide"):
+        elif forecast := sureness.rows_to_decide(search, decision, "decide"):
             yield f"{known}. {forecast}"
         elif decision.gave_up:
             goal = "show that it is better" if decision.pick == "best" else "confirm it"
             yield f"{known}. Its test was stopped, since the other queries were unlikely to {goal}."
         else:
             yield f"{known}."
-
-
-def _range(change: Estimate) -> str:
-    """Of a prompt that may be worse. Rounded outwards, so that the sentence claims no more than the interval."""
-    most_lost, most_gained = (ceil(round(100 * bound, 6)) for bound in (-change.low, change.high))
-    if most_gained > 0:
-        return f"between {counted(most_lost, 'point')} worse and {counted(most_gained, 'point')} better"
-    return f"{f'{-most_gained} to' if most_gained else 'up to'} {counted(most_lost, 'point')} worse"
 
 
 def _on_suspect(search: SearchResult, suspect: Suspect) -> str:

@@ -12,7 +12,7 @@ _LONG_TEXT_WORDS, _LONG_TEXT_BYTES = 8, 80
 _MOST_LABELS_SHOWN = 30
 
 
-def reading_lines(task: Task) -> list[str]:
+def reading_lines(task: Task, function: str = "") -> list[str]:
     """What the user should see before any call. It is empty for a task that does not come from their files."""
     if not task.sources:
         return []
@@ -23,7 +23,7 @@ def reading_lines(task: Task) -> list[str]:
     )
     details = [*task.sources, *labels, *task.notes]
     lines = [
-        f"{task.name}: {counts}; kind {task.answers.kind}, scorer {task.answers.scorer}.",
+        f"{task.name}: {counts}; kind {task.answers.kind}, scorer {function or task.answers.scorer}.",
         *(f"  {line}" for line in details),
     ]
     return ["".join(char if char.isprintable() else repr(char)[1:-1] for char in line) for line in lines]
