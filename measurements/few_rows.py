@@ -12,6 +12,7 @@ from math import isnan, nan
 from statistics import fmean
 from typing import NamedTuple
 
+from icl_bench.core import BenchError
 from icl_bench.search import menu
 from icl_bench.search.path import Candidate, in_prompt_order
 from icl_bench.search.retrieval import retriever
@@ -47,8 +48,12 @@ class Measured(NamedTuple):
 
 
 def measure(name, rows, seed):
+    """None where the file is refused, for having one label or too few groups."""
     world = WORLDS[name](seed, rows)
-    run = Run(world)
+    try:
+        run = Run(world)
+    except BenchError:
+        return None
     search, problem = result_of(run), run.problem
     names, recipes = list(problem.rows), menu.whole_menu(problem)
     nearest = retriever(problem.rows.values(), "bm25", matching="grams")(world.unseen, max(each.k for each in recipes))
@@ -127,15 +132,15 @@ def print_worlds(by_world):
 
 def print_sizes(by_size):
     worst = "Over 5 worse", "False verdict", "Shown less true", "Most calls a row"
-    heading("Rows", "Runs a world", "Share of the gain", "Always 4 retrieved", "Knowing the world", *worst)
-    for rows, by_world in by_size.items():
+    heading("Rows", "Worlds", "Runs", "Share of the gain", "Always 4 retrieved", "Knowing the world", *worst)
+    for rows, by_world in sorted(by_size.items()):
         worlds, everyone = by_world.values(), [run for runs in by_world.values() for run in runs]
         shares = (f"{mean(everyone, figure) / mean(everyone, 'hindsight'):.0%}" for figure in ("gain", "always_four"))
         knowing = f"{fmean(map(best_on_average, worlds)) / mean(everyone, 'hindsight'):.0%}"
         errors = f"{max(map(harmed, worlds)):.1%}", f"{max(mean(runs, 'is_false') for runs in worlds):.1%}"
         overstated = f"{100 * max((mean(runs, 'overstated') for runs in worlds), key=abs):+z.1f}"
         calls = f"{max(run.calls for run in everyone):.1f}"
-        line(f"{rows:,}", len(everyone) // len(worlds), *shares, knowing, *errors, overstated, calls)
+        line(f"{rows:,}", len(worlds), f"{len(everyone):,}", *shares, knowing, *errors, overstated, calls)
 
 
 def print_chances(by_world):
@@ -148,7 +153,7 @@ def print_chances(by_world):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="*", default=[30, 50, 100, 200, 1000])
+    parser.add_argument("--rows", type=int, nargs="*", default=[100, 30, 50, 200, 1000])
     parser.add_argument("--runs", type=int, default=200, help="for each world with 100 rows; other sizes get fewer")
     parser.add_argument("--hard-runs", type=int, default=1000, help="for each of the hardest worlds for a verdict")
     parser.add_argument("--first-seed", type=int, default=10_000)
@@ -161,12 +166,13 @@ def main():
 
         for rows in options.rows:
             runs = options.runs if rows == 100 else options.runs // (2 if rows < 100 else rows // 50)
-            # A file of 8 copies of each text is refused if it has fewer than 8 texts.
-            names = [name for name in WORLDS if rows >= 64 or name not in ("near-copies", "order-numbers")]
-            by_size[rows] = {name: repeated(measure, name, rows, runs=runs) for name in names}
-        if 100 in by_size:
-            print_worlds(by_size[100])
-            print_chances(by_size[100])
+            measured = {name: repeated(measure, name, rows, runs=runs) for name in WORLDS}
+            by_size[rows] = {
+                name: list(filter(None, found)) for name, found in measured.items() if sum(map(bool, found)) > runs / 2
+            }
+            if rows == 100:
+                print_worlds(by_size[100])
+                print_chances(by_size[100])
         print_sizes(by_size)
         heading("World", "Runs", "Any false verdict", "Over 5 worse")
         for name, (world, share) in HARD_WORLDS.items() if options.hard_runs else ():
