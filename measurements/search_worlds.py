@@ -95,7 +95,7 @@ CASES = [
         worlds.Recency,
         {
             "`best` is within 3 points of the best order": best_is_near(
-                lambda world: 0.75 + max(world.as_last.values())
+                lambda world: 0.75 + max(map(world.as_last.get, world.today))
             ),
             "`shortest` confirmed": confirmed_with(23),
         },
@@ -109,7 +109,7 @@ CASES = [
         100,
     ),
     Case("any 2 demos do; a cap of 2,000", worlds.AnyTwo, {"`shortest` confirmed": confirmed_with(23)}, 100, (2000,)),
-    Case("any 2 demos do; 300 queries", worlds.AnyTwo, {"`shortest` confirmed": confirmed_with(23)}, 100, queries=300),
+    Case("any 2 demos do; 300 queries", worlds.AnyTwo, {"`shortest` confirmed": confirmed_with(23)}, 400, queries=300),
     Case(
         "only a similar demo helps; 200 queries, a cap of 500",
         worlds.SimilarHelps,
