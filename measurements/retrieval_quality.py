@@ -98,6 +98,7 @@ WAYS: dict[str, Way] = {
     "5-grams": cut(5),
     "3- and 4-grams": cut(3, 4),
     "4-grams and words": cut(4, whole_words=True),
+    "`grams`, at most 2 of a label": varied,
 }
 
 

@@ -25,8 +25,8 @@ def report(what, start):
 def main():
     pool = [new_demo(text, "x") for text in texts(100_000, 15, 0)]
     queries, start = [Row(str(n), text, "x") for n, text in enumerate(texts(1000, 15, 1))], process_time()
-    retriever(pool, "bm25")(queries, 8)
-    report("100,000 rows of 15 words indexed, and 1,000 queries", start)
+    retriever(pool, "bm25", matching="grams")(queries[:100], 8)
+    report("100,000 rows of 15 words indexed, and 100 queries", start)
     long, start = texts(1000, 11_000, 2), process_time()
     list(most_similar(long, long, top=10, folds=[n % 10 for n in range(1000)]))
     report(f"the study's neighbours among 1,000 questions of {len(long[0]) // 1000} KB", start)

@@ -20,6 +20,7 @@ from icl_bench.search.report.names import (
 from icl_bench.search.result import SearchResult
 
 _NOTABLY_UNREADABLE = 0.2
+_POOR_RETRIEVAL = 0.5
 
 
 def sentences(search: SearchResult) -> Iterator[str]:
@@ -195,4 +196,12 @@ def _how_to_go_on(search: SearchResult) -> Iterator[str]:
         else:
             yield f"{holds}Stopped before its end. Run it again to go on, and raise any cap."
     elif not search.recommended and not search.nothing_works and has_forecast:
-        yield "Add rows or raise --icl-limit, and run again. Only the new rows cost calls."
+        more = "Raise --icl-limit" if search.info.queries < search.info.all_queries else "Add rows"
+        yield f"{more} and run again. Only the new rows cost calls."
+    if not search.recommended and search.path.selectors == ("bm25",):
+        nearest = search.nearest_label("bm25", search.path.used_queries())
+        if nearest and nearest.value < _POOR_RETRIEVAL:
+            yield (
+                f"The nearest row by its characters has the right label for only {nearest.value:.0%} of the rows. "
+                "--icl-embedding-model also tries retrieval by meaning."
+            )
