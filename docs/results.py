@@ -10,7 +10,6 @@ from icl_bench.llm.prices import mean_tokens
 from icl_bench.reporting.formats import percent, with_interval
 from icl_bench.search.decision import Decision
 from icl_bench.search.report.names import demo_count, prompt_name
-from icl_bench.search.report.words import headline
 from icl_bench.search.result import SearchResult
 from icl_bench.stats import Estimate
 from icl_bench.study.analysis.claims import PAPER
@@ -77,9 +76,8 @@ def decisions() -> str:
         ]
 
     def decision(search: SearchResult) -> str:
-        if search.recommended or not (shortest := search.shortest.candidate):
-            return headline(search)
-        return f"{search.shortest.verdict.capitalize()}: {prompt_name(shortest)} against your {search.today.k}."
+        pick = shown(search)
+        return f"{pick.verdict.capitalize()}: {prompt_name(pick.candidate)} against {search.today.k}."
 
     tested = [search for search in _searches if shown(search).pairs]
     rows = [(_search_name(search), decision(search), *figures(search)) for search in tested]

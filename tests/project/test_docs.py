@@ -18,20 +18,26 @@ def knows_the_examples():
     """The simulated model that is always right on the tutorial's files."""
     files = example_files()
     rows = [row for name in ("tickets.csv", "mails.csv") for row in csv.reader(files[name].splitlines()[1:])]
-    answers = {"Subject: {}\nBody: {}".format(*row) if len(row) == 3 else f"Q: {row[0]}": row[-1] for row in rows}
-    return lambda call: answers[call.texts[-1].rpartition("\n\n")[2]]
+    answers = {"Subject: {}\nBody: {}".format(*row) if len(row) == 3 else row[0]: row[-1] for row in rows}
+    return lambda call: answers[call.texts[-1]]
 
 
 def test_the_tutorial_runs_word_for_word(tmp_path, serve):
     script = "".join(re.findall(r"```sh\n(.*?)```", PAGES[PROJECT / "docs/tutorial.md"], re.DOTALL))
     server = serve(knows_the_examples())
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
-    env |= {"OPENAI_BASE_URL": server.url, "MODEL": "simulated", "PATH": f"{Path(sys.executable).parent}:{env['PATH']}"}
+    env |= {
+        "OPENAI_BASE_URL": server.url,
+        "MODEL": "simulated",
+        "EMBEDDER": "words",
+        "EMBEDDER_URL": server.url,
+        "PATH": f"{Path(sys.executable).parent}:{env['PATH']}",
+    }
 
     done = subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=env, capture_output=True, text=True)
 
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "mails: A prompt with no demos does as well as your 6" in done.stdout
+    assert "tickets: Ship the prompt with no demos." in done.stdout
     assert "def messages(subject, body):" in done.stdout
     assert (tmp_path / "icl-study/reports/explorer.html").exists()
 
