@@ -514,10 +514,10 @@ def test_the_file_opens_on_the_decision(explore, searched):
     study, path, _ = searched
     page = explore(path, "")
     shortest, best = study.rows("decisions.csv")
-    assert (best["verdict"], best["selector"], best["k"]) == ("better", "bm25", "1")
+    assert (best["verdict"], best["selector"], best["k"]) == ("better", "bm25", "2")
     assert page.inner_text("#page h2") == headline(*results_in(study.folder / "reports/simulated"))
     row = page.locator('.stacked tr:has(th:text-is("best")) td').all_text_contents()
-    assert row[:2] == ["1 retrieved", f"{float(best['accuracy']):.1%}"]
+    assert row[:2] == ["2 retrieved", f"{float(best['accuracy']):.1%}"]
     assert is_on_screen(page, ".stacked")
     assert page.locator("#page img").evaluate("e => e.decode().then(() => e.naturalWidth)") > 800
     demos = page.locator(".demos").last.locator("li").all_text_contents()

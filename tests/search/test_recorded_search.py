@@ -114,7 +114,7 @@ def test_a_cap_holds_and_a_larger_one_confirms_the_same_picks(study, serve_direc
     assert study.cli("prompt", "--pick", "shortest", "--unconfirmed", with_stderr=False) == prompt
 
 
-@pytest.mark.parametrize(("flag", "cap"), [("--icl-max-calls", 320), ("--icl-budget", 60)])
+@pytest.mark.parametrize(("flag", "cap"), [("--icl-max-calls", 320), ("--icl-budget", 45)])
 def test_the_cap_that_stopped_a_search_is_named_until_the_search_is_finished(study, serve_directly, flag, cap):
     server = serve_directly(NEEDS_EACH_TEAM)
     flags = [*write_routing_task(study.folder, queries=400), *PRICES, "--icl-margin", "5"]
