@@ -36,8 +36,11 @@ class SearchResult(CellResult):
     path: SearchPath
     facts: Facts
     notes: tuple[str, ...] = ()  # on the replay; the path has those on the recording
-    # Under the json scorer, for "yours" and each pick. They are kept here, since a stored answer is cut short.
+    # Under the json scorer, for "yours" and each pick, and for "yours beside PICK" where that was asked fewer queries.
+    # They are kept here, since a stored answer is cut short.
     fields: Mapping[str, list[FieldResult]] = field(default_factory=dict)
+    # "yours" or a pick -> query -> what its reply said, where answers are classes and it named none of them.
+    non_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     @cached_property
     def outcomes(self) -> list[Outcome]:

@@ -12,10 +12,11 @@ from icl_bench.engine import health
 from icl_bench.engine.cell import Cell
 from icl_bench.engine.loop import Player, Rounds, play, why_unanswered
 from icl_bench.grading.json_values import FieldResult, field_results
+from icl_bench.grading.wording import Wording
 from icl_bench.llm.embeddings import Embeddings
 from icl_bench.llm.faults import CapReachedError, StopError
 from icl_bench.search.changes import departure, missing_rows, new_queries, unheeded_groups
-from icl_bench.search.decision import Decision, decide
+from icl_bench.search.decision import Decision, decide, today_labelled
 from icl_bench.search.evidence import Evidence, facts_of
 from icl_bench.search.path import TODAY, SearchPath, read_path, write_path
 from icl_bench.search.plan import Caps, problem_within
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 _PILOT_QUERIES = 8
 _WITH_PARTIAL_CREDIT = ("contains", "f1", "set", "json", "chrf")
 _CONSTANTS_TO_TRY = 2
+_LONGEST_NON_LABEL = 80
 _NO_CAPS = Caps(None, None)
 
 
@@ -144,10 +146,11 @@ def _replay(cell: Cell) -> SearchResult:
         commonest_share=max(facts.commonest_share, round(_constant_score(cell, outcomes), 6)),
         prompt_file=files.prompt.name if files and files.prompt else "",
     )
-    is_json = cell.task.answers.scorer == "json"
-    fields = _fields(cell, decide(Evidence(path, facts, outcomes, problem.prices))) if is_json else {}
+    evidence = Evidence(path, facts, outcomes, problem.prices)
+    fields = _fields(cell, decide(evidence)) if cell.task.answers.scorer == "json" else {}
+    non_labels = _non_labels(cell, evidence) if facts.labels and not all(one.answer for one in outcomes) else {}
     notes = (*filter(None, [departure(problem, path, outcomes)]), *_on_changes(problem, path))
-    return SearchResult(cell.info, {SEARCH: write_rows(SEARCH, outcomes)}, path, facts, notes, fields)
+    return SearchResult(cell.info, {SEARCH: write_rows(SEARCH, outcomes)}, path, facts, notes, fields, non_labels)
 
 
 def _on_changes(problem: Problem, path: SearchPath) -> Iterator[str]:
@@ -193,8 +196,25 @@ def _fields(cell: Cell, decisions: Sequence[Decision]) -> dict[str, list[FieldRe
     furthest = max((decision.pairs for decision in decisions), key=len)
     prompts = {"yours": [pair.today for pair in furthest]}
     prompts |= {decision.pick: decision.outcomes for decision in decisions}
+    fewer = (decision for decision in decisions if len(decision.pairs) < len(furthest))
+    prompts |= {f"yours beside {decision.pick}": [pair.today for pair in decision.pairs] for decision in fewer}
     return {
         name: field_results((outcome.answer, golds[outcome.trial.query]) for outcome in outcomes)
         for name, outcomes in prompts.items()
         if outcomes and all(outcome.trial.query in golds for outcome in outcomes)
+    }
+
+
+def _non_labels(cell: Cell, evidence: Evidence) -> dict[str, dict[str, str]]:
+    """What the replies of today's prompt and each pick say in place of a label, such as one that is made up."""
+    wording, labels = Wording(cell.recipes[""].prompt), evidence.facts.labels
+
+    def said(reply: str) -> str:
+        answer = wording.whole_answer(reply, cut_off=False) or reply.strip()
+        return answer.partition("\n")[0].strip().removesuffix(".")[:_LONGEST_NON_LABEL]
+
+    prompts = {"yours": today_labelled(evidence)} | {decision.pick: decision.outcomes for decision in decide(evidence)}
+    return {
+        name: {one.trial.query: said(one.reply.text) for one in own if not one.answer and one.trial.query in labels}
+        for name, own in prompts.items()
     }

@@ -63,7 +63,7 @@ def test_the_decision_gives_what_the_confirming_calls_gave(mislabelled):
     search = result_of(run)
     assert [row["recommended"] for row in (shortest, best)].count("true") == 1
     assert float(best["usd_per_1000"]) == pytest.approx((2 * tokens + 10 * 2) / 1000)
-    name, k, shown, _, length, price, verdict = decision_table(search)[1][2]
+    name, *_, k, shown, _change, length, price, verdict = decision_table(search)[1][-1]
     assert (name, k, shown, verdict) == ("best", str(len(demos)), f"{accuracy:.1%}", "better")
     assert (length, price) == (str(tokens), f"{(2 * tokens + 10 * 2) / 1000:.2f}")
     spent = sum(2 * outcome.reply.prompt_tokens + 10 * 2 for outcome in world.recorded.values()) / 1e6

@@ -157,8 +157,9 @@ def prompt_command(search: SearchResult, flags: Sequence[str] = ()) -> str:
 
 
 def full_prompt_command(search: SearchResult) -> str:
-    """For a page, which may be read when the study holds other searches too."""
-    return prompt_command(search, ["--model", search.info.key.run, "--strategy", search.info.strategy])
+    """For a page, whose reader may have other searches too. With the pick, it fails where there is no search."""
+    pick = ["--pick", search.recommended.pick] if search.recommended else []
+    return prompt_command(search, ["--model", search.info.key.run, "--strategy", search.info.strategy, *pick])
 
 
 def on_pick(search: SearchResult, decision: Decision) -> str:
