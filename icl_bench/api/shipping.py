@@ -1,18 +1,20 @@
 """Which prompt to ship: a search's recommendation, else the study's advice, else today's prompt."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from icl_bench.api.folder import StudyFolder
-from icl_bench.api.stored import Names, need_one
+from icl_bench.api.folder import StudyFolder, is_study
+from icl_bench.api.stored import WHERE_TO_RUN, Names, need_one
 from icl_bench.core import BenchError, Demos, unknown_name
 from icl_bench.engine.cell import Cell
 from icl_bench.engine.selection import CellSpec
 from icl_bench.search.contest import PICKS
-from icl_bench.search.export import Served, recipe_of
+from icl_bench.search.export import Served, python_module, recipe_of
 from icl_bench.search.report.words import headline, on_pick
 from icl_bench.search.run import run_search
+from icl_bench.store.runs import Run
 from icl_bench.study.analysis.summary import Summary
 from icl_bench.study.report.findings import on_advice
 from icl_bench.study.result import StudyResult, still_true
@@ -41,6 +43,8 @@ def prompt_to_ship(folder: StudyFolder, names: Names, wish: Wish) -> Shipped:
         raise unknown_name("pick", str(pick), PICKS)
     if unconfirmed and not pick:
         raise BenchError("Say which pick you want unconfirmed: shortest or best.")
+    if not (is_study(root := folder.options.root) or folder.options.tasks or Run.read_all(folder.options.cassettes)):
+        raise BenchError(f"{root} is no study folder. {WHERE_TO_RUN}")
     runs, datasets, strategies = ((name,) if name else () for name in names)
     named = folder.under(model=runs, run=(), dataset=datasets, strategy=strategies, search=False)
     specs = named.searches or _studies_to_go_by(named)
@@ -50,8 +54,19 @@ def prompt_to_ship(folder: StudyFolder, names: Names, wish: Wish) -> Shipped:
         need_one("strategy", "--strategy", (spec.entry.strategy for spec in specs))
         return _from_search(folder, folder.cell(specs[0]), wish)
     if pick:
-        return _todays(folder, specs[0], "No search is recorded, so there are no picks. `icl-bench tune` runs one.")
+        raise BenchError(
+            f"{root} holds no search on {', '.join([specs[0].entry.dataset, *runs, *strategies])}, so there is no pick "
+            f"{pick!r}. Run one with `icl-bench tune`, or give the folder that holds it with --study DIR."
+        )
     return _from_study(folder, specs)
+
+
+def prompt_text(served: Served, wish: Wish, study: Path, *, python: bool, question: str | None = None) -> str:
+    """What `icl-bench prompt` prints and the explorer offers. A module that retrieves finds its rows in `study`."""
+    if python:
+        return python_module(served, study, wish._asdict())
+    built = served.prompt(question)
+    return json.dumps({"prompt": built} if isinstance(built, str) else built, indent=2) + "\n"
 
 
 def _studies_to_go_by(named: StudyFolder) -> list[CellSpec]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from icl_bench.api.folder import StudyFolder
+from icl_bench.api.folder import StudyFolder, is_study
 from icl_bench.core import BenchError, unknown_name
 from icl_bench.engine.cell import Cell
 from icl_bench.reporting.explorer import View, explorer_html
@@ -18,6 +18,8 @@ from icl_bench.study.analysis.summary import Summary
 from icl_bench.study.report.explorer import study_views
 from icl_bench.study.report.tables import plain_headline
 from icl_bench.study.result import StudyResult
+
+WHERE_TO_RUN = "Run the command in the folder that `icl-bench tune` or `init` made, or name that with --study DIR."
 
 
 class Names(NamedTuple):
@@ -43,7 +45,8 @@ def results_in(run_folder: Path) -> list[StudyResult | SearchResult]:
 def stored_results(reports: Path, names: Names) -> list[StudyResult | SearchResult]:
     """A name that none of them has is an error."""
     if not (paths := stored_paths(reports)):
-        raise BenchError(f"{reports} holds no outcomes. Run `pytest benchmarks` first, or give --reports DIR.")
+        fix = "Run `pytest benchmarks` first, or give --reports DIR." if is_study(reports.parent) else WHERE_TO_RUN
+        raise BenchError(f"{reports} holds no outcomes. {fix}")
     run = names.run and report_folder_name(reports, names.run)
     for what, wanted, level in (("model", run, -4), ("dataset", names.dataset, -2), ("strategy", names.strategy, -1)):
         found = {path: path.with_suffix("").parts[level] for path in paths}

@@ -1,6 +1,5 @@
 """`icl-bench tune` and `icl-bench prompt`."""
 
-import json
 import os
 import sys
 from argparse import Namespace
@@ -8,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from icl_bench.api.folder import NEW_STUDY, find_study, reading_of
-from icl_bench.api.shipping import Wish, prompt_to_ship
+from icl_bench.api.shipping import Wish, prompt_text, prompt_to_ship
 from icl_bench.api.stored import Names
 from icl_bench.api.tuning import Tuning
 from icl_bench.cli import open_folder
@@ -17,7 +16,6 @@ from icl_bench.engine.options import DECLARED
 from icl_bench.engine.plan import Plan
 from icl_bench.llm.prices import describe_prices
 from icl_bench.reporting.formats import counted, dollars, terminal_text
-from icl_bench.search.export import python_module
 from icl_bench.search.report.words import how_to_serve
 
 _FIRST_LINES, _LAST_LINES, _WIDTH = 3, 2, 100
@@ -105,11 +103,7 @@ def prompt(arguments: Namespace) -> None:
     wish = Wish(arguments.pick, arguments.unconfirmed, arguments.confirmed)
     shipped = prompt_to_ship(folder, names, wish)
     picked = shipped.served
-    if arguments.python:
-        text = python_module(picked, folder.options.root, wish._asdict())
-    else:
-        built = picked.prompt(arguments.question)
-        text = json.dumps({"prompt": built} if isinstance(built, str) else built, indent=2) + "\n"
+    text = prompt_text(picked, wish, folder.options.root, python=arguments.python, question=arguments.question)
     print(terminal_text(shipped.remark), file=sys.stderr)
     if picked.recipe.demos.k:
         print(how_to_serve(picked.recipe.demos), file=sys.stderr)
