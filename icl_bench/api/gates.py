@@ -5,7 +5,7 @@ from pathlib import Path
 
 from icl_bench.api.reports import Reports
 from icl_bench.api.stored import results_in
-from icl_bench.reporting.comparison import Comparison, compare, comparison_table
+from icl_bench.reporting.comparison import Comparison, compare, comparison_table, on_differences
 from icl_bench.reporting.formats import counted, listed, percent, with_interval
 from icl_bench.search.result import SearchResult
 from icl_bench.store.results import CellResult
@@ -64,13 +64,16 @@ def check_baseline(folder: Path, results: Sequence[CellResult]) -> tuple[list[st
     faults, lines = [], []
     for name in sorted({result.info.key.run for result in results}):
         saved = baseline.get(name) or (next(iter(baseline.values())) if len(baseline) == 1 else [])
-        comparisons = compare(saved, [result for result in results if result.info.key.run == name], corrected=True)
+        own = [result for result in results if result.info.key.run == name]
+        comparisons = compare(saved, own, corrected=True)
         if not comparisons:
             faults.append(f"The baseline shares no queries with {name}. Point --icl-baseline at one run's folder.")
         faults.extend(f"{name}, {_on_drop(one)}" for one in comparisons if one.has_fallen)
         faults.extend(f"{name}, {_on_lost_labels(one)}" for one in comparisons if one.lost_labels)
         if picks := [one for one in comparisons if any(one.costs)]:
             lines.append(f"The picks of {name} (B) beside the baseline's (A):\n{comparison_table(picks)}\n")
+        if notes := on_differences(saved, own):
+            lines += [f"Between the baseline (A) and {name} (B):", *notes]
     return faults, lines
 
 

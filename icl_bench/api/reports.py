@@ -1,5 +1,6 @@
 """What the reports folder should hold, once a run's results have met the stored ones."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -8,9 +9,11 @@ from urllib.parse import quote
 
 from filelock import FileLock
 
+from icl_bench.api.earlier import Kept, on_kept, to_keep
 from icl_bench.api.folder import StudyFolder
 from icl_bench.core import BenchError
 from icl_bench.reporting.files import Files, differences, write_files
+from icl_bench.reporting.formats import terminal_text
 from icl_bench.reporting.pages import renderer
 from icl_bench.search.report import pages as search_pages
 from icl_bench.search.report import words
@@ -37,6 +40,7 @@ class Reports:
         self._results: list[CellResult] = [*studies, *self.searches]
         names = sorted({result.info.key.run for result in self._results})
         self._run_folders = {name: report_folder_name(self.folder, name) for name in names}
+        self._kept: list[Kept] = []
 
     @classmethod
     def write(cls, folder: StudyFolder, fresh: Sequence[CellResult] = ()) -> Self:
@@ -45,6 +49,7 @@ class Reports:
             # The lock keeps two runs that end together from each leaving out the other's cells.
             with FileLock(target / ".reports.lock"):
                 reports = cls(folder, fresh)
+                reports._keep_what_is_replaced()
                 write_files(target, reports._files, reports._obsolete())
         except OSError as error:
             raise BenchError(f"Could not write the reports to {target}: {error.strerror}. No reply is lost.") from None
@@ -70,6 +75,18 @@ class Reports:
                 "of the reports. `pytest benchmarks` works them out anew."
             )
         yield from map(words.on_outdated, self.outdated_searches)
+        yield from self.kept_lines()
+
+    def kept_lines(self) -> Iterator[str]:
+        """On the results that writing these reports has moved aside."""
+        return (terminal_text(on_kept(kept, os.path.relpath(self.folder / kept.folder))) for kept in self._kept)
+
+    def _keep_what_is_replaced(self) -> None:
+        self._kept = [
+            *to_keep(self.folder, StudyResult, {cell.info.key: cell.result for cell in self.studies}),
+            *to_keep(self.folder, SearchResult, {search.info.key: search for search in self.searches}),
+        ]
+        write_files(self.folder, {path: text for kept in self._kept for path, text in kept.files.items()}, ())
 
     @cached_property
     def _files(self) -> Files:

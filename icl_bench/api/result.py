@@ -2,7 +2,7 @@
 
 import html
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from io import StringIO
 from os import PathLike
@@ -41,7 +41,7 @@ class Result:
         self._searches = [search for search in reports.searches if search.info.key in wanted]
         self._cells = [cell for cell in reports.studies if cell.info.key in wanted]
         self._outdated = [key for key in reports.outdated_searches if key in wanted]
-        self._flags_for = reports.flags_for
+        self._flags_for, self._kept_lines = reports.flags_for, list(reports.kept_lines())
         self._shipped: dict[Wish, Shipped] = {}
 
     @property
@@ -104,12 +104,13 @@ class Result:
             parts.append(f"<p><b>{html.escape(f'{search.info.dataset}: {words.headline(search)}')}</b></p>")
             parts += [pd.DataFrame(rows, columns=list(headers)).to_html(index=False)] if rows else []
             parts.append(_html_list(sentences(search)))
-        parts += [_html_list(self._remarks())] if self._cells or self._outdated else []
+        parts += [_html_list(remarks)] if (remarks := list(self._remarks())) else []
         # Without these classes, a notebook would read the text between two dollar signs as a formula.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
     def _remarks(self) -> Iterator[str]:
         yield from map(words.on_outdated, self._outdated)
+        yield from self._kept_lines
         yield from (f"{', '.join(cell.info.key)}: {findings.on_advice(cell)}" for cell in self._cells)
 
 
@@ -148,5 +149,5 @@ def _outcome_frame(result: CellResult) -> pd.DataFrame:
     return frame.assign(**dict(zip(_KEY, result.info.key, strict=True)))[[*_KEY, *frame.columns]]
 
 
-def _html_list(sentences: Iterator[str]) -> str:
+def _html_list(sentences: Iterable[str]) -> str:
     return f"<ul>{''.join(f'<li>{html.escape(sentence)}</li>' for sentence in sentences)}</ul>"

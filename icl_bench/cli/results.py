@@ -123,6 +123,8 @@ def compare(arguments: Namespace) -> None:
         print(
             "Where a pick is neither confirmed nor recommended, its row shows the prompt that you would keep: today's."
         )
+    for note in comparison.on_differences(first, second):
+        print(note)
 
 
 def explore(arguments: Namespace) -> None:

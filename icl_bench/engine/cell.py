@@ -12,7 +12,7 @@ from icl_bench.engine.selection import CellSpec
 from icl_bench.grading.grader import GradeHook, Grader
 from icl_bench.grading.judge import DRAWS, further_draw, judged_value
 from icl_bench.llm.cassette import Cassette
-from icl_bench.store.results import CellInfo, task_digest
+from icl_bench.store.results import CellInfo, prompt_digests, task_digest
 
 if TYPE_CHECKING:
     from icl_bench.llm.interception import Playback
@@ -76,6 +76,7 @@ class Cell:
             prices=spec.model.prices,
             grading=self.grader.name,
             pass_score=spec.pass_score,
+            prompt=prompt_digests(task),
         )
 
     def request(self, trial: Trial) -> Request:

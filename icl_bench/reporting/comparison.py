@@ -1,14 +1,14 @@
 """Two runs, paired on the queries that they share."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from icl_bench.core import BenchError, Prices
 from icl_bench.grading.recall import Recall, plainly_lost, recalls
 from icl_bench.llm.prices import Tokens, cost
-from icl_bench.reporting.formats import dollars, listed, percent, terminal_table, with_interval
+from icl_bench.reporting.formats import dollars, listed, percent, terminal_table, terminal_text, with_interval
 from icl_bench.stats import Estimate, change
 from icl_bench.store.results import RECOMMENDED, CellInfo, CellResult, Measured
 
@@ -44,6 +44,22 @@ def compare(before: Sequence[CellResult], after: Sequence[CellResult], *, correc
     sides = {key: (earlier[key], later[key]) for key in keys}
     keys = [key for key in keys if key[2] != RECOMMENDED or sum(sides[other] == sides[key] for other in keys) == 1]
     return [_compared(key, *sides[key], len(keys) if corrected else 1) for key in keys]
+
+
+def on_differences(before: Sequence[CellResult], after: Sequence[CellResult]) -> list[str]:
+    """What sets the two sides apart besides the model and its settings, and so has a part in B - A."""
+    earlier = {(result.FOLDER, *result.info.key[1:]): result.info for result in before}
+    pairs = ((earlier.get((result.FOLDER, *result.info.key[1:])), result.info) for result in after)
+    notes = (f"{b.dataset}, {b.strategy}: {note}" for a, b in pairs if a for note in _differences(a, b))
+    return list(map(terminal_text, dict.fromkeys(notes)))
+
+
+def _differences(first: CellInfo, second: CellInfo) -> Iterator[str]:
+    if parts := first.how_prompts_differ(second):
+        both = "" if first.settings.model == second.settings.model else " So B - A mixes that with the change of model."
+        yield f"the prompts of A and B differ in their {listed(parts)}.{both}"
+    elif first.task_digest != second.task_digest:
+        yield "the rows were changed between A and B. They are paired by id, whatever their text and gold answer."
 
 
 def _compared(key: _Key, before: tuple[Measured, str], after: tuple[Measured, str], among: int) -> Comparison:

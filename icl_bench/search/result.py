@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from icl_bench.core import BenchError, Outcome
 from icl_bench.grading.json_values import FieldResult
@@ -181,6 +181,14 @@ class SearchResult(CellResult):
         return (
             bool(found and others) and self.evidence.mean_score(found).low > 1 - self.evidence.mean_score(others).value
         )
+
+    def continues(self, earlier: Self) -> bool:
+        """It has also asked each prompt all that the earlier search did, and decides on the same metric."""
+        is_alike = super().continues(earlier) and self.path.metric == earlier.path.metric
+        return is_alike and earlier._asked() <= self._asked()
+
+    def _asked(self) -> set[tuple[Candidate, str]]:
+        return {(self.path.candidates[index], query) for index, queries in self.path.asked() for query in queries}
 
     def measured(self) -> dict[str, Measured]:
         """Today's prompt stands in for a pick that is neither confirmed nor recommended."""

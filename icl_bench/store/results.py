@@ -24,6 +24,14 @@ class CellKey(NamedTuple):
     strategy: str
 
 
+@dataclass(frozen=True)
+class PromptDigests:
+    """They tell one prompt from another, whatever the queries."""
+
+    wording: str
+    demos: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class CellInfo:
     """What was run. It holds no dataset text."""
@@ -43,6 +51,7 @@ class CellInfo:
     grading: str
     pass_score: float
     outdated: bool = False  # outcomes were taken out, because the task or the grading had changed
+    prompt: PromptDigests | None = None  # of today's prompt; None in the results of earlier releases
 
     @property
     def key(self) -> CellKey:
@@ -52,6 +61,19 @@ class CellInfo:
     def has_own_grader(self) -> bool:
         """Whether the user's code grades: the hook, or a function that was given to `tune`."""
         return "pytest_icl_grade" in self.grading or ", function " in self.grading
+
+    def how_prompts_differ(self, other: "CellInfo") -> list[str]:
+        """Without digests of the prompts, other rows look the same as another prompt."""
+        differs = {
+            "layout": self.settings.layout != other.settings.layout,
+            "system prompt": self.settings.system != other.settings.system,
+        }
+        if self.prompt and other.prompt:
+            differs["wording"] = self.prompt.wording != other.prompt.wording
+            differs["demos"] = self.prompt.demos != other.prompt.demos
+        else:
+            differs["wording, demos or rows"] = self.task_digest != other.task_digest
+        return [part for part, is_other in differs.items() if is_other]
 
 
 RECOMMENDED = "recommended"  # the name under which a search is measured by what it would ship
@@ -80,6 +102,10 @@ class CellResult(ABC):
     @abstractmethod
     def measured(self) -> dict[str, Measured]:
         """By the name of the metric or the pick."""
+
+    def continues(self, earlier: Self) -> bool:
+        """Whether nothing is lost if it takes that one's place."""
+        return not self.info.how_prompts_differ(earlier.info)
 
     @property
     def missing_arms(self) -> list[Arm]:
@@ -146,6 +172,14 @@ def report_folder_name(reports: Path, run: str) -> str:
         if stored and _description(stored)["info"]["settings"]["name"] == run:
             return other
     return here
+
+
+def prompt_digests(task: Task) -> PromptDigests:
+    prompt = task.prompt
+    template, chat = prompt.template and astuple(prompt.template), prompt.chat and astuple(prompt.chat)
+    wording = [prompt.instruction, prompt.system, template, chat]
+    demos = [(demo.question, demo.answer, demo.rationale, demo.choices) for demo in task.demos]
+    return PromptDigests(_digest(json.dumps(wording)), _digest(json.dumps(demos)))
 
 
 def task_digest(task: Task) -> str:

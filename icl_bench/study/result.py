@@ -99,6 +99,8 @@ def still_true(old: StudyResult, reopen: Reopen, *, trust_same_task: bool = Fals
     except BenchError:
         return old  # without its task or its recording, nothing shows that it has changed
     has_changed = _world(now) != _world(old.info)
+    if not has_changed:  # an earlier release stored no digests of the prompt
+        old = replace(old, info=replace(old.info, prompt=now.prompt))
     # A user's grader can change without a trace, so only replay can vouch for its scores.
     if trust_same_task and not has_changed and now.grading == "exact":
         return old

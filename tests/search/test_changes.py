@@ -54,7 +54,8 @@ def test_another_instruction_starts_a_new_search_that_fits_its_cap(study, serve_
 
     plan = plan_of(study, *flags)
     assert plan.recorded == 0
-    assert "the wording" in plan.notes[0]
+    assert "had no --icl-instruction" in plan.notes[0]
+    assert "the wording" in plan.notes[1]
     study.record_here(server, *flags)
 
     assert len(server.calls) - before <= 400

@@ -174,7 +174,7 @@ def test_other_demos_take_the_old_decision_out_of_the_reports(searched):
     with pytest.raises(BenchError, match="today's demos have changed"):
         searched.replay_here()
     searched.cli("report")
-    assert not [name for name in searched.files("reports") if name.startswith("reports/simulated/")]
+    assert {name.split("/")[2] for name in searched.files("reports/simulated")} == {"earlier"}
 
 
 def test_pruning_and_merging_keep_the_search(searched, tmp_path):
