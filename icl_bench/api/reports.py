@@ -12,7 +12,7 @@ from filelock import FileLock
 from icl_bench.api.earlier import Kept, on_kept, to_keep
 from icl_bench.api.folder import StudyFolder
 from icl_bench.core import BenchError
-from icl_bench.reporting.files import Files, differences, write_files
+from icl_bench.reporting.files import Files, differences, is_our_figure, write_files
 from icl_bench.reporting.formats import terminal_text
 from icl_bench.reporting.pages import renderer
 from icl_bench.search.report import pages as search_pages
@@ -113,7 +113,8 @@ class Reports:
     def _obsolete(self) -> list[Path]:
         """Figures and searches that were once written, and are no longer among the results."""
         searched = {path.parents[2] for path in SearchResult.stored_in(self.folder)}
-        found = [path for name in self._run_folders.values() for path in (self.folder / name).glob("figures/*.svg")]
+        figures = (path for name in self._run_folders.values() for path in (self.folder / name).glob("figures/*.svg"))
+        found = list(filter(is_our_figure, figures))
         for files in (*search_pages.SEARCH_FILES, "recommendation.md"):
             found += [path for folder in searched for path in folder.glob(files)]
         return sorted({path.relative_to(self.folder) for path in found} - self._files.keys())

@@ -82,7 +82,8 @@ class Result:
 
         `confirmed` holds it to picks that the data prove. `pick` asks for "shortest" or "best" instead. One that is
         neither confirmed nor recommended gives a warning and today's prompt, unless `unconfirmed` is set. So does a
-        search that no longer replays, since its task has changed. Under the `completion` layout the prompt is one text.
+        search that no longer replays, since its task has changed. A pick with no search is an error. Under
+        the `completion` layout the prompt is one text.
         """
         asked, wish = question if isinstance(question, str) else _as_saved(question), Wish(pick, unconfirmed, confirmed)
         if wish not in self._shipped:

@@ -1,22 +1,15 @@
 """The results in a reports folder, and the cells that gave them."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from icl_bench.api.folder import StudyFolder, is_study
 from icl_bench.core import BenchError, unknown_name
 from icl_bench.engine.cell import Cell
-from icl_bench.reporting.explorer import View, explorer_html
-from icl_bench.search.report.explorer import search_views
-from icl_bench.search.report.words import headline
 from icl_bench.search.result import SearchResult
 from icl_bench.search.run import run_search
-from icl_bench.store.results import CellKey, report_folder_name
-from icl_bench.study.analysis.summary import Summary
-from icl_bench.study.report.explorer import study_views
-from icl_bench.study.report.tables import plain_headline
+from icl_bench.store.results import report_folder_name
 from icl_bench.study.result import StudyResult
 
 WHERE_TO_RUN = "Run the command in the folder that `icl-bench tune` or `init` made, or name that with --study DIR."
@@ -61,33 +54,20 @@ def need_one(what: str, how: str, names: Iterable[str]) -> None:
         raise BenchError(f"Choose one {what} with {how}: {', '.join(distinct)}.")
 
 
-def cell_behind(folder: StudyFolder, result: StudyResult | SearchResult) -> Cell:
-    """The cell that gave a stored result, with its questions and replies."""
+def reopened(folder: StudyFolder, result: StudyResult | SearchResult) -> tuple[StudyResult | SearchResult, Cell]:
+    """A stored result and the cell that gave it. A search is replayed, which adds what earlier releases left out."""
     if isinstance(result, StudyResult):
         cell = folder.reopen(result.info).cell
         is_same = cell.info.task_digest == result.info.task_digest
     else:  # its trials also name pool rows and unlabelled rows, which no digest covers
         cell = folder.cell(folder.spec_of(result.info.key, search=True))
-        now = run_search(cell)
-        is_same = (now.facts, now.outcomes) == (result.facts, result.outcomes)
+        stored, result = result, run_search(cell)
+        is_same = (result.facts, result.outcomes) == (stored.facts, stored.outcomes)
     if not is_same:
         raise BenchError(f"{result.info.dataset} has changed since the reports were written. Run `pytest benchmarks`.")
-    return cell
+    return result, cell
 
 
-def explorer_page(results: Sequence[tuple[StudyResult | SearchResult, Cell]]) -> str:
-    """It opens on the first search's decision or, with no search, on the first study."""
-    searches = [(result, cell) for result, cell in results if isinstance(result, SearchResult)]
-    studies = [(Summary(result), cell) for result, cell in results if isinstance(result, StudyResult)]
-    views: dict[CellKey, list[View]] = defaultdict(list)
-    for search, cell in searches:
-        views[search.info.key] += search_views(search, cell)
-    by_run: dict[str, list[Summary]] = defaultdict(list)
-    for summary, cell in studies:
-        views[summary.info.key] += study_views(summary, cell)
-        by_run[summary.info.key.run].append(summary)
-    return explorer_html(
-        views,
-        decisions=[(search.info, headline(search)) for search, _ in searches],
-        studies=[([one.info.key for one in own], plain_headline(own)) for own in by_run.values()],
-    )
+def cell_behind(folder: StudyFolder, result: StudyResult | SearchResult) -> Cell:
+    """With its questions and replies."""
+    return reopened(folder, result)[1]

@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from icl_bench.api.exploring import explorer_page
 from icl_bench.api.folder import StudyFolder
 from icl_bench.api.reports import Reports
-from icl_bench.api.stored import Names, cell_behind, explorer_page, need_one, results_in, stored_results
+from icl_bench.api.stored import Names, cell_behind, need_one, reopened, results_in, stored_results
 from icl_bench.cli import open_folder
 from icl_bench.core import BenchError, Outcome, Row, Task
 from icl_bench.engine.cell import Cell
@@ -60,8 +61,8 @@ def _described(cell: Cell, query: str, uses: dict[Outcome, list[str]]) -> Iterat
         for message in request.body.get("messages") or [{"role": "prompt", "content": request.body["prompt"]}]:
             yield f"[{message['role']}] {message['content']}"
         yield f"[reply] {reply.text if reply else '(not in the cassette)'}"
-        partial_credit = "" if score.value in (0, 1) else f", with a score of {score.value:.2f}"
-        yield f"=> {score.status}{partial_credit}; read as {score.answer or 'no answer'}\n"
+        grade = score.status if score.value in (0, 1) else f"partial credit, with a score of {score.value:.2f}"
+        yield f"=> {grade}; read as {score.answer or 'no answer'}\n"
 
 
 def export(arguments: Namespace) -> None:
@@ -131,14 +132,14 @@ def explore(arguments: Namespace) -> None:
     (folder, results), cells = _named(arguments), []
     for result in results:
         try:
-            cells.append((result, cell_behind(folder, result)))
+            cells.append(reopened(folder, result))
         except UnavailableError as error:
             print(f"Left out: {error}", file=sys.stderr)
     if not cells:
         raise BenchError("There is nothing to explore without the datasets. Get them with `icl-bench fetch`.")
     path = arguments.output or folder.options.reports / "explorer.html"
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(explorer_page(cells), "utf-8")
+    path.write_text(explorer_page(cells, folder), "utf-8")
     print(f"Explorer: {path} (it holds dataset text, so keep it out of version control)")
     if not arguments.no_open:
         webbrowser.open(path.resolve().as_uri())

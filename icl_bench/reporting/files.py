@@ -5,7 +5,7 @@ from difflib import unified_diff
 from itertools import islice
 from pathlib import Path
 
-from icl_bench.reporting.figures import Chart
+from icl_bench.reporting.figures import DIGEST_MARK, Chart
 
 _DIFF_LINES = 20
 
@@ -31,6 +31,11 @@ def differences(folder: Path, files: Files, obsolete: Iterable[Path]) -> Iterato
         else:
             yield _first_difference(path, _on_disk(folder / path).splitlines(), content.splitlines())
     yield from (f"{path} has no data any more" for path in obsolete)
+
+
+def is_our_figure(path: Path) -> bool:
+    """Unlike an SVG file that the user has put beside them."""
+    return DIGEST_MARK in _on_disk(path)
 
 
 def _holds(path: Path, content: str | Chart) -> bool:

@@ -27,7 +27,7 @@ def renderer(package: str, **helpers: object) -> Callable[..., str]:
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     templates.globals.update(helpers, terms=terms)
     templates.filters.update(
-        address=_address,
+        address=address,
         code=markdown_code,
         described=describe_prices,
         image_source=_image_source,
@@ -38,7 +38,7 @@ def renderer(package: str, **helpers: object) -> Callable[..., str]:
     return lambda name, **values: templates.get_template(f"{name}.jinja").render(values)
 
 
-def _address(key: CellKey, view: str, **place: str) -> str:
+def address(key: CellKey, view: str, **place: str) -> str:
     """In the explorer, in the form of its scripts/address.js."""
     return "#" + urlencode({"model": key.run, "dataset": key.dataset, "strategy": key.strategy, "view": view, **place})
 

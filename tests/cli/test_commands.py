@@ -183,3 +183,12 @@ def test_ids_that_look_like_numbers_stay_apart_and_keep_their_spelling(study, se
 
     assert "planted standard all_demos 8 100.0 12.5 -87.5" in compared
     assert "Queries that got worse: -2, 007, 07, 1.1, 1.10, 1000, 1e3." in gate
+
+
+def test_writing_the_reports_deletes_only_figures_that_it_drew(done, study):
+    shutil.copytree(done.folder, study.folder, dirs_exist_ok=True)
+    figures = study.folder / "reports/simulated/figures"
+    shutil.copy(figures / "accuracy.svg", figures / "obsolete.svg")
+    (figures / "slide.svg").write_text("<svg/>")
+    study.cli("report")
+    assert [(figures / name).exists() for name in ("obsolete.svg", "slide.svg")] == [False, True]

@@ -50,7 +50,7 @@ ON_ACCURACY = (
     "(-63.7 to +3.7 points for all demos). An oracle, which picks each query's demo by its right answer, gets 75.0%."
 )
 ON_GRADING = (
-    "Scored by f1. A reply is right from a score of 0.5 up. "
+    "Scored by f1. A demo is positive from a score of 0.5 up. "
     "Every accuracy is a mean score, for which luck gives no prediction."
 )
 

@@ -8,7 +8,6 @@ from io import StringIO
 from pathlib import Path
 from statistics import NormalDist
 from tempfile import TemporaryDirectory
-from types import SimpleNamespace
 
 import pytest
 
@@ -263,7 +262,7 @@ def test_fields_that_no_gold_has_share_the_last_row():
         "yours": [FieldResult("city", 4, 4, 2), FieldResult("mood", 0, 3, 0), FieldResult("day", 0, 1, 0)],
         "best": [FieldResult("city", 4, 4, 4), FieldResult("day", 1, 0, 0), FieldResult("year", 0, 1, 0)],
     }
-    assert by_field(SimpleNamespace(fields=fields))[1] == [
+    assert by_field(fields)[1] == [
         ["day", "0.0 (0 of 0)", "0.0 (0 of 1)"],
         ["city", "50.0 (2 of 4)", "100.0 (4 of 4)"],
         ["In no gold: mood, year", "3 values", "1 value"],
@@ -272,7 +271,7 @@ def test_fields_that_no_gold_has_share_the_last_row():
 
 def test_a_long_table_of_fields_keeps_the_worst_and_counts_the_rest():
     fields = {"yours": [FieldResult(f"f{wrong}", 200, 200, 200 - wrong) for wrong in range(130)]}
-    rows = by_field(SimpleNamespace(fields=fields))[1]
+    rows = by_field(fields)[1]
     assert [row[0] for row in rows] == [*(f"f{wrong}" for wrong in range(129, 29, -1)), "30 more"]
 
 

@@ -10,7 +10,7 @@ from icl_bench.reporting.pages import renderer
 from icl_bench.store.results import CellKey
 
 # They become one module, in which each uses those before it.
-_SCRIPTS = ("elements", "address", "sheet", "filters", "grid", "detail", "browser", "main")
+_SCRIPTS = ("elements", "address", "cells", "notice", "saving", "sheet", "filters", "grid", "detail", "browser", "main")
 
 
 class View(NamedTuple):
@@ -20,6 +20,20 @@ class View(NamedTuple):
     title: str
     page: str = ""  # HTML
     sheet: dict[str, Any] | None = None  # as scripts/sheet.js reads it
+    aliases: Sequence[str] = ()  # other names that lead to it
+
+
+class PromptFile(NamedTuple):
+    name: str
+    title: str
+    text: str
+
+
+class Offer(NamedTuple):
+    """The prompt to ship, to copy or download, and the command that prints it."""
+
+    command: str
+    files: Sequence[PromptFile]
 
 
 def explorer_html(cells: Mapping[CellKey, Sequence[View]], **of_overview: object) -> str:
@@ -33,7 +47,10 @@ def explorer_html(cells: Mapping[CellKey, Sequence[View]], **of_overview: object
         if len(cells) > 1:
             by_id[overview.name] = overview
         views |= by_id
-        tabs = [{"name": view.name, "title": view.title, "id": element} for element, view in by_id.items()]
+        tabs = [
+            {"name": view.name, "names": [view.name, *view.aliases], "title": view.title, "id": element}
+            for element, view in by_id.items()
+        ]
         index.append({"model": key.run, "dataset": key.dataset, "strategy": key.strategy, "views": tabs})
     style, script = _source("style.css"), "\n".join(_source(f"scripts/{name}.js") for name in _SCRIPTS)
     return render("explorer.html", views=views, index=index, style=style, script=script, hash=_hash)

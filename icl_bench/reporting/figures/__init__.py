@@ -4,6 +4,7 @@ from hashlib import sha256
 from typing import Literal, NamedTuple
 
 STYLE_VERSION = 1  # raise it when the drawing changes, or stored figures keep their old look
+DIGEST_MARK = "<!-- data "
 
 
 class Point(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 
 import matplotlib
 
-from icl_bench.reporting.figures import Chart
+from icl_bench.reporting.figures import DIGEST_MARK, Chart
 from icl_bench.reporting.figures.drawing import draw
 from icl_bench.reporting.figures.marks import FAINT_INK, INK
 
@@ -51,7 +51,7 @@ def svg_of(chart: Chart, *, narrow: bool = False) -> str:
         svg = file.getvalue()
     opening, rest = svg[svg.index("<svg") :].split(">", 1)
     opening = opening.replace('pt"', '"')  # drawn at one point to the pixel
-    return f"{opening}>\n<!-- data {chart.digest()} -->{_compact(rest)}"
+    return f"{opening}>\n{DIGEST_MARK}{chart.digest()} -->{_compact(rest)}"
 
 
 def _compact(svg: str) -> str:

@@ -1,21 +1,24 @@
 """The detail behind a decision, which its page and the explorer both show."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
 from icl_bench.core import Outcome
+from icl_bench.grading.json_values import FieldResult
 from icl_bench.reporting.formats import Table, counted, percent, points, with_interval
+from icl_bench.reporting.pages import address
 from icl_bench.search.audit import reorderings
 from icl_bench.search.evidence import Facts
 from icl_bench.search.path import Candidate
+from icl_bench.search.report.comparisons import YOURS, Column, Confusion, confusions, lineups, view_of
 from icl_bench.search.report.names import excerpt, label_list, nearness, prompt_name, row_name
 from icl_bench.search.result import SearchResult
 from icl_bench.stats import Estimate, mean
 
-_MOST_ROWS, _MOST_CONFUSIONS, _MOST_CANDIDATES = 100, 5, 12
-_MOST_ROWS_NAMED, _MOST_INVENTED_NAMED = 8, 3
+_MOST_ROWS, _MOST_CANDIDATES = 100, 12
+_MOST_ROWS_NAMED, _MOST_INVENTED_NAMED, _MOST_IDS = 8, 3, 3
 _FEWEST_FOR_A_PERCENTAGE = 10
 _LONGEST_DEMO = 1000  # characters
 
@@ -25,24 +28,15 @@ class Section(NamedTuple):
     text: str
     table: Table
     findings: Sequence[str] = ()
+    links: Sequence[str] = ()  # for each row, the explorer's address of its queries
 
 
-def sections(search: SearchResult) -> Iterator[Section]:
-    if search.facts.labels and search.today_labelled:
-        text = "Each prompt's accuracy on the queries of one label. The labels that yours does worst on come first."
-        if search.path.raced:
-            text += (
-                " These are plain counts on the rows that the picks were made on, so they flatter the picks a little."
-            )
-        yield Section("Errors by label", text, by_label(search))
-        if (confusions := commonest_confusions(search))[1]:
-            yield Section("The commonest confusions", "The wrong answers that each prompt gave most often.", confusions)
-    if "yours" in search.fields:
-        text = (
-            "Each field's F1 score in percent, and how many of its gold values the replies gave in the same place. "
-            "Each column rests on the queries that its prompt was tested on. Your prompt's worst fields come first."
-        )
-        yield Section("Errors by JSON field", text, by_field(search))
+def sections(search: SearchResult, *, with_ids: bool = False) -> Iterator[Section]:
+    """`with_ids` is for a page that cannot link to the queries."""
+    tables = lineups(search)
+    for columns in tables:
+        picks = f": {columns[1].title} against yours" if len(tables) > 1 else ""
+        yield from (one._replace(title=one.title + picks) for one in _on_errors(search, columns, with_ids))
     if search.tried and search.path.raced:
         text = (
             "A likely gain is in points over your prompt. It is drawn towards those of similar prompts, the more so "
@@ -56,6 +50,28 @@ def sections(search: SearchResult) -> Iterator[Section]:
             "gain is in points over your prompt, and is drawn towards those of similar candidates."
         )
         yield Section("Exploratory", text, candidates(search), list(exploratory_findings(search)))
+
+
+def _on_errors(search: SearchResult, columns: Sequence[Column], with_ids: bool) -> Iterator[Section]:
+    queries = f"{'the same ' if columns[1:] else ''}{counted(len(columns[0].outcomes), 'query', 'queries')}"
+    if search.facts.labels:
+        text = f"Each prompt's accuracy by label, on {queries}. The labels that yours does worst on come first."
+        if search.path.raced and columns[1:]:
+            text += (
+                " These are plain counts on the rows that the picks were made on, so they flatter the picks a little."
+            )
+        yield Section("Errors by label", text, by_label(search, columns))
+    if found := confusions(search, columns):
+        text = f"The wrong answers that each prompt gave most often, on {queries}."
+        text += " `icl-bench show` prints a query by its id." if with_ids else " Each count opens its queries."
+        links = [_link(search, confusion, columns) for confusion in found]
+        yield Section("The commonest confusions", text, _confusion_table(found, with_ids), links=links)
+    if fields := _fields_of(search, columns):
+        text = (
+            f"Each field's F1 score in percent on {queries}, and how many of its gold values the replies gave in the "
+            "same place. Your prompt's worst fields come first."
+        )
+        yield Section("Errors by JSON field", text, by_field(fields))
 
 
 def fixed_picks(search: SearchResult) -> dict[str, Candidate]:
@@ -82,24 +98,12 @@ def on_uncovered(search: SearchResult, candidate: Candidate) -> str:
     return f"None of them shows {label_list(missing)}." if missing else "They show every label."
 
 
-def _tested(search: SearchResult) -> dict[str, list[Outcome]]:
-    """The outcomes that may be shown as each prompt's own."""
-    if search.path.unlabelled or not search.today_confirming:
-        return {"yours": search.today_shown}
-    shortest, best = (decision.outcomes for decision in search.decisions)
-    picks = {"shortest and best": shortest} if shortest == best else {"shortest": shortest, "best": best}
-    if not search.today.k:
-        picks = {"best": best}
-    return {"yours": search.today_shown} | {name: outcomes for name, outcomes in picks.items() if outcomes}
-
-
-def by_label(search: SearchResult) -> Table:
+def by_label(search: SearchResult, prompts: Sequence[Column]) -> Table:
     """The labels that today's prompt does worst on come first."""
-    columns = {name: _accuracy_by_label(outcomes, search.facts) for name, outcomes in _tested(search).items()}
-    today, shown = columns["yours"], Counter(search.facts.rows[row].label for row in search.today.rows)
+    columns = {prompt.title: _accuracy_by_label(prompt.outcomes, search.facts) for prompt in prompts}
+    today, shown = columns[YOURS], Counter(search.facts.rows[row].label for row in search.today.rows)
     rows = [
-        [excerpt(label), str(shown[label])]
-        + [_share(each[label]) if label in each else "" for each in columns.values()]
+        [excerpt(label), str(shown[label])] + [_share(each[label]) for each in columns.values()]
         for label in sorted(today, key=lambda label: (today[label].value, label))
     ]
     return ["Label", "Your demos", *(name.capitalize() for name in columns)], _shortened(rows)
@@ -126,10 +130,20 @@ def _shortened(rows: list[list[str]]) -> list[list[str]]:
     return [*rows[:_MOST_ROWS], [f"{len(rows) - _MOST_ROWS:,} more", *[""] * (len(rows[0]) - 1)]]
 
 
-def by_field(search: SearchResult) -> Table:
+def _fields_of(search: SearchResult, columns: Sequence[Column]) -> dict[str, list[FieldResult]]:
+    """By the columns' titles. Empty unless all are stored for these very queries."""
+    today, *picks = columns
+    is_furthest = {one.trial for one in today.outcomes} == {one.trial for one in search.today_confirming}
+    stored_as = {YOURS: YOURS if is_furthest else f"{YOURS} beside {columns[-1].name}"}
+    stored_as |= {pick.title: pick.name for pick in picks}
+    is_stored = all(name in search.fields for name in stored_as.values())
+    return {title: search.fields[name] for title, name in stored_as.items()} if is_stored else {}
+
+
+def by_field(prompts: Mapping[str, list[FieldResult]]) -> Table:
     """The fields that today's prompt does worst on come first. Those that no gold has share the last row."""
-    columns = {name: {result.field: result for result in results} for name, results in search.fields.items()}
-    today = columns["yours"]
+    columns = {name: {result.field: result for result in results} for name, results in prompts.items()}
+    today = columns[YOURS]
     fields = dict.fromkeys(chain(sorted(today, key=lambda field: today[field].f1), *columns.values()))
 
     def figures(field: str) -> Iterator[str]:
@@ -137,24 +151,28 @@ def by_field(search: SearchResult) -> Table:
             one = results.get(field)
             yield f"{percent(one.f1)} ({one.right:,} of {one.expected:,})" if one else ""
 
-    in_golds = {result.field for results in search.fields.values() for result in results if result.expected}
+    in_golds = {result.field for results in prompts.values() for result in results if result.expected}
     rows = _shortened([[excerpt(field), *figures(field)] for field in fields if field in in_golds])
     if invented := [excerpt(field) for field in fields if field not in in_golds]:
         names = _first_few(invented, _MOST_INVENTED_NAMED)
-        given = (sum(one.given for one in results if one.field not in in_golds) for results in search.fields.values())
+        given = (sum(one.given for one in results if one.field not in in_golds) for results in prompts.values())
         rows.append([f"In no gold: {names}", *(counted(values, "value") for values in given)])
     return ["Field", *map(str.capitalize, columns)], rows
 
 
-def commonest_confusions(search: SearchResult) -> Table:
-    rows, gold = [], search.facts.labels
-    for name, outcomes in _tested(search).items():
-        labelled = [(gold[one.trial.query], one) for one in outcomes if one.trial.query in gold]
-        queries = Counter(label for label, _ in labelled)
-        wrong = Counter((label, outcome.answer or "") for label, outcome in labelled if not outcome.right)
-        for (label, answer), times in sorted(wrong.items(), key=lambda item: (-item[1], item[0]))[:_MOST_CONFUSIONS]:
-            rows.append([name, excerpt(label), excerpt(answer) or "(unreadable)", f"{times:,} of {queries[label]:,}"])
-    return ["Prompt", "Label", "Was answered", "Times"], rows
+def _confusion_table(found: Sequence[Confusion], with_ids: bool) -> Table:
+    def row(one: Confusion) -> list[str]:
+        times, ids = f"{len(one.queries):,} of {one.of_label:,}", [_first_few(one.queries, _MOST_IDS)]
+        said = [excerpt(text, 40) + (f" ×{count}" if count > 1 else "") for text, count in one.non_labels.most_common()]
+        answer = f"{excerpt(one.answer)} {_first_few(said, _MOST_INVENTED_NAMED)}".strip()
+        return [one.column.title, excerpt(one.label), answer, times, *(ids if with_ids else ())]
+
+    return ["Prompt", "Label", "Was answered", "Times", *(["Queries"] if with_ids else ())], list(map(row, found))
+
+
+def _link(search: SearchResult, confusion: Confusion, columns: Sequence[Column]) -> str:
+    view = view_of(confusion.column, columns)
+    return address(search.info.key, view, group=confusion.name, trial=confusion.column.name)
 
 
 def candidates(search: SearchResult) -> Table:

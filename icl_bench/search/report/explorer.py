@@ -1,90 +1,80 @@
 """A search's views: its decision, and each pick's replies beside those of today's prompt."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any
 
+from icl_bench.core import Outcome
 from icl_bench.engine.cell import Cell
-from icl_bench.reporting.explorer import View
+from icl_bench.reporting.explorer import Offer, View
 from icl_bench.reporting.explorer.packing import Packer, gold_of, question_of
-from icl_bench.search.decision import Decision
 from icl_bench.search.evidence import Pair
 from icl_bench.search.report import names
+from icl_bench.search.report.comparisons import (
+    YOURS,
+    Comparison,
+    answer_text,
+    comparisons,
+    confusions,
+    gain_of,
+    group_of,
+    lineups,
+    view_of,
+)
 from icl_bench.search.report.pages import render, search_chart
 from icl_bench.search.result import SearchResult
 
 
-class _Comparison(NamedTuple):
-    """One picked prompt against today's, on the confirming queries that have a gold answer."""
-
-    title: str  # "shortest", "best" or "shortest and best"
-    decision: Decision
-    pairs: list[Pair]
-
-    def changed(self, group: str) -> list[Pair]:
-        """The largest changes first."""
-        return sorted((pair for pair in self.pairs if _group(pair) == group), key=lambda pair: -abs(_gain(pair)))
-
-
-def search_views(search: SearchResult, cell: Cell) -> Iterator[View]:
-    comparisons, chart = _comparisons(search), search_chart([search])
+def search_views(search: SearchResult, cell: Cell, offer: Offer | None) -> Iterator[View]:
+    compared, chart = comparisons(search), search_chart([search])
     page = render(
         "decision.html",
         search=search,
-        comparisons=comparisons,
+        offer=offer,
+        comparisons=compared,
         figure=chart.panels and chart,
         demos={name: cell.rows[row.number - 1] for name, row in search.facts.rows.items()},
         queries=cell.queries,
         question_of=question_of,
         gold_of=gold_of,
+        answer_text=answer_text,
     )
     yield View("decision", "Decision", page=page)
-    for comparison in comparisons:
-        name = comparison.decision.pick
-        yield View(name, f"{name.capitalize()} against yours", sheet=_sheet(search, comparison, cell))
+    for comparison in compared:
+        title, sheet = f"{comparison.title.capitalize()} against yours", _sheet(search, comparison, cell)
+        yield View(comparison.decision.pick, title, sheet=sheet, aliases=comparison.title.split(" and "))
+    for today, *picks in lineups(search):
+        if not picks:
+            yield View(YOURS, "Your replies", sheet=_todays_sheet(search, today.outcomes, cell))
 
 
-def _comparisons(search: SearchResult) -> list[_Comparison]:
-    """Rows that wait for a label are left out, since whoever labels them must not know which prompt said what."""
-    shortest, best = search.decisions
-    picks = {"shortest": shortest, "best": best}
-    if shortest.pairs == best.pairs:
-        picks = {"shortest and best": search.recommended or shortest}
-    waiting, comparisons = set(search.facts.awaiting_label), []
-    for title, pick in picks.items():
-        pairs = [pair for pair in pick.pairs if pair.pick.trial.query not in waiting]
-        if pairs and pick.candidate != search.today:
-            comparisons.append(_Comparison(title, pick, pairs))
-    return sorted(comparisons, key=lambda comparison: comparison.decision is not search.recommended)
+def _confusions_in(view: str, search: SearchResult) -> dict[str, list[str]]:
+    """The queries of each confusion that links to the view."""
+    return {
+        confusion.name: confusion.queries
+        for columns in lineups(search)
+        for confusion in confusions(search, columns)
+        if view_of(confusion.column, columns) == view
+    }
 
 
-def _gain(pair: Pair) -> float:
-    return pair.pick.score.value - pair.today.score.value
+def _todays_title(search: SearchResult) -> str:
+    return f"Yours, with {names.prompt_name(search.today)}"
 
 
-def _group(pair: Pair) -> str:
-    gain = _gain(pair)
-    return "gained" if gain > 0 else "lost" if gain < 0 else "same"
-
-
-def _sheet(search: SearchResult, comparison: _Comparison, cell: Cell) -> dict[str, Any]:
+def _sheet(search: SearchResult, comparison: Comparison, cell: Cell) -> dict[str, Any]:
     packer, pick, candidate = Packer(cell), comparison.decision.pick, comparison.decision.candidate
     assert candidate  # it has pairs
-    today_title = f"Yours, with {names.prompt_name(search.today)}"
-    pick_title = f"{pick.capitalize()}, with {names.prompt_name(candidate)}"
-
+    today_title, pick_title = _todays_title(search), f"{pick.capitalize()}, with {names.prompt_name(candidate)}"
     apart = "was left out of its own prompt" if search.path.raced else "had no part in the choice"
 
     def row(pair: Pair) -> dict[str, Any]:
-        group = _group(pair)
+        group = group_of(pair)
         return {
             "group": group,
-            "rank": _gain(pair),
+            "rank": gain_of(pair),
             "brief": "" if group == "same" else group,
             "standing": "the same score with both prompts" if group == "same" else f"{group} by {pick}",
-            "trials": [
-                packer.trial(pair.today, "yours", today_title),
-                packer.trial(pair.pick, pick, pick_title),
-            ],
+            "trials": [packer.trial(pair.today, YOURS, today_title), packer.trial(pair.pick, pick, pick_title)],
         }
 
     return {
@@ -94,7 +84,23 @@ def _sheet(search: SearchResult, comparison: _Comparison, cell: Cell) -> dict[st
             f"({names.prompt_name(search.today)}) and to {pick} ({names.prompt_name(candidate)}). A query is gained if "
             f"{pick} scores higher on it than yours, and lost if it scores lower."
         ),
-        "hasFractions": any(0 < outcome.score.value < 1 for pair in comparison.pairs for outcome in pair),
-        "columns": [{"key": "yours", "title": today_title}, {"key": pick, "title": pick_title}],
+        "columns": [{"key": YOURS, "title": today_title}, {"key": pick, "title": pick_title}],
+        "subsets": _confusions_in(pick, search),
         **packer.queries({pair.pick.trial.query: row(pair) for pair in comparison.pairs}),
+    }
+
+
+def _todays_sheet(search: SearchResult, outcomes: Sequence[Outcome], cell: Cell) -> dict[str, Any]:
+    packer, title = Packer(cell), _todays_title(search)
+
+    def row(outcome: Outcome) -> dict[str, Any]:
+        trials = [packer.trial(outcome, YOURS, title)]
+        return {"rank": outcome.score.value, "brief": "", "standing": "", "trials": trials}
+
+    return {
+        "kind": "alone",
+        "explanation": "Each row is a labelled query, with the reply to your prompt.",
+        "columns": [{"key": YOURS, "title": title}],
+        "subsets": _confusions_in(YOURS, search),
+        **packer.queries({outcome.trial.query: row(outcome) for outcome in outcomes}),
     }

@@ -15,6 +15,7 @@ from icl_bench.search.path import TODAY
 from icl_bench.search.report import details, names, remarks, table, words
 from icl_bench.search.report.names import demo_count
 from icl_bench.search.result import SearchResult
+from icl_bench.stats import Estimate
 from icl_bench.store.outcomes import csv_lines, safe_field
 
 COLUMNS = (
@@ -67,7 +68,10 @@ def search_chart(searches: Sequence[SearchResult]) -> Chart:
 
 
 def _panel(search: SearchResult) -> Panel:
-    today, counted = search.today_shown_accuracy, _mean_tokens(search.today_shown)
+    """A pick that was asked other queries than today's point stands at that point plus its gain."""
+    todays, today = _todays_point(search)
+    counted = _mean_tokens(todays)
+    is_apart = {one.pick: len(one.pairs) != len(todays) for one in search.decisions}
     tokens = counted or search.evidence.guessed_tokens(TODAY, search.path.used_queries()[:1])
     extra_tokens = {each.candidate: each.extra_tokens for each in search.tried}
 
@@ -83,7 +87,7 @@ def _panel(search: SearchResult) -> Panel:
         if not decision.candidate or not decision.pairs:
             return ()
         accuracy: Sequence[float] = search.evidence.mean_score(decision.outcomes)
-        if isnan(decision.accuracy) or search.path.raced or search.path.metric:  # only the change has an interval
+        if isnan(decision.accuracy) or search.path.raced or search.path.metric or is_apart[decision.pick]:
             accuracy = [today.value + gain for gain in decision.change[:3]]
         own_tokens = counted and _mean_tokens(decision.outcomes)
         x = own_tokens or tokens + extra_tokens.get(decision.candidate, 0.0)
@@ -98,9 +102,20 @@ def _panel(search: SearchResult) -> Panel:
     return Panel(
         f"{search.info.dataset}, {search.info.strategy}"
         + (f": {search.evidence.metric.title}" if search.path.metric else ""),
-        "exploratory points are yours plus a likely gain",
+        "each point is yours plus its gain on the same queries",
         "prompt tokens" if counted else "tokens of the demos, guessed from their length",
         tuple(each for each in series if each.points),
+    )
+
+
+def _todays_point(search: SearchResult) -> tuple[Sequence[Outcome], Estimate]:
+    """On the queries of the recommended pick, so that these two points are the table's figures."""
+    pick = search.recommended
+    if not pick or search.path.raced or isnan(pick.accuracy):
+        return search.today_shown, search.today_shown_accuracy
+    todays, value = [pair.today for pair in pick.pairs], pick.today_accuracy
+    return todays, Estimate(value, value, value, len(todays)) if search.path.metric else search.evidence.mean_score(
+        todays
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from icl_bench.core import Outcome, Trial
 from icl_bench.engine.cell import Cell
-from icl_bench.reporting.explorer import View
+from icl_bench.reporting.explorer import Offer, View
 from icl_bench.reporting.explorer.packing import Packer, question_of
 from icl_bench.store.outcomes import Arm
 from icl_bench.study.analysis.summary import Summary
@@ -16,10 +16,12 @@ from icl_bench.study.report.pages import render
 _COLUMNS = (Arm("random_k", 0), Arm("matrix"), Arm("all_demos"))
 
 
-def study_views(summary: Summary, cell: Cell) -> Iterator[View]:
+def study_views(summary: Summary, cell: Cell, offer: Offer | None) -> Iterator[View]:
     figures = charts_of([summary]) if len(summary.series("random_k")) > 1 else {}
     figure = figures.get("prompt_tokens.svg") or figures.get("demo_count.svg")
-    page = render("study.html", study=summary, figure=figure, demos=cell.task.demos, question_of=question_of)
+    page = render(
+        "study.html", study=summary, offer=offer, figure=figure, demos=cell.task.demos, question_of=question_of
+    )
     yield View("study", "Study", page=page)
     if summary.table.has("matrix"):
         yield View("matrix", "Matrix", sheet=_matrix(summary, cell))
@@ -51,16 +53,15 @@ def _matrix(summary: Summary, cell: Cell) -> dict[str, Any]:
     ]
     if Arm("all_demos") in result.rows and n > 1:
         columns.append({"key": "all", "title": "All demos"})
-    passing = f" (it scores {result.info.pass_score:g} or more)" if summary.table.has_fractions else ""
+    passing = f"scores {result.info.pass_score:g} or more" if summary.table.has_fractions else "is right"
     return {
         "kind": "matrix",
         "explanation": (
             f"Each square is one reply: to a prompt with no demos, with only the demo of that number, or with all {n}. "
-            f"A demo is positive for a query if that reply is right{passing}, and otherwise negative. A query is easy "
+            f"A demo is positive for a query if that reply {passing}, and otherwise negative. A query is easy "
             f"with {easy_from(n)} or more positive demos, and hard with {hard_up_to(n)} or fewer. Under each heading "
             "is the accuracy on the listed queries. “More” counts the replies of the other experiments."
         ),
-        "hasFractions": summary.table.has_fractions,
         "columns": columns,
         **packer.queries({query: row(query, trials) for query, trials in asked.items()}),
     }

@@ -52,7 +52,7 @@ def on_grading(cell: Summary) -> str:
     """Empty for the usual grading, on which the pages need no remark."""
     info, sentences = cell.info, []
     if info.grading != "exact":
-        sentences.append(f"Scored by {info.grading}. A reply is right from a score of {info.pass_score:g} up.")
+        sentences.append(f"Scored by {info.grading}. A demo is positive from a score of {info.pass_score:g} up.")
     if cell.table.has_fractions:
         sentences.append("Every accuracy is a mean score, for which luck gives no prediction.")
     not_bare, labels_read = cell.table.label_replies()

@@ -139,14 +139,17 @@ def verdicts(claims: Mapping[str, Verdict], paper: Mapping[str, str]) -> Table:
 
 
 def candidates(cell: Summary) -> Table:
+    """A chosen set is tested on half of the queries, so all demos' accuracy on those stands beside its own."""
+
     def row(one: ShorterPrompt) -> Sequence[object]:
         which = ", ".join(map(str, one.demos)) if one.demos else "random" if one.k else "none"
-        figures = with_interval(one.accuracy), _change(one.change)
+        figures = with_interval(one.accuracy), percent(one.accuracy.value - one.change.value), _change(one.change)
         return one.k, which, one.change.n, *figures, one.status, *_tokens(one.tokens)
 
-    headers = ("demos", "which", "queries", "accuracy", "against all", "verdict", "prompt tokens", "reply tokens")
+    scores = ("accuracy", "all demos on the same queries", "against all")
+    headers = ("demos", "which", "queries", *scores, "verdict", "prompt tokens", "reply tokens")
     shorter = cell.advice.candidates if cell.advice else []
-    every = (cell.info.demos, "all", cell.info.queries, with_interval(cell.metric("all_demos")), "", "")
+    every = (cell.info.demos, "all", cell.info.queries, with_interval(cell.metric("all_demos")), "", "", "")
     return headers, [*map(row, shorter), (*every, *_tokens(cell.table.tokens("all_demos")))]
 
 

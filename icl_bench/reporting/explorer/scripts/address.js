@@ -15,7 +15,7 @@ let unwrittenPlace = null;
 
 function writeAddress(place) {
   unwrittenPlace = keyIsHeld ? place : null;
-  if (!keyIsHeld) history.replaceState(null, "", addressOf(place));
+  if (!keyIsHeld) history.replaceState({ wasShown: true }, "", addressOf(place));
 }
 
 function releaseKey() {

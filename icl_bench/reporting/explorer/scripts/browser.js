@@ -2,6 +2,7 @@
 
 const LEGEND = [
   [{ status: "right" }, "right"],
+  [{ score: 0.5 }, "partial credit: the square has the score"],
   [{ status: "wrong" }, "wrong"],
   [{ status: "unreadable" }, "unreadable: no answer found"],
   [{ status: "truncated" }, "truncated: cut off before an answer"],
@@ -25,13 +26,17 @@ class Browser {
       change({ query: row.query.id, ...trial });
     };
     this.#grid = new Grid(choose, () => this.revealDetail());
+    // A new order is chosen for what comes first in it, so the list starts there.
     byId("filters").oninput = ({ target }) => {
-      change({ [target.id]: target.value, ...(target.id === "order" ? {} : sameColumn()) });
+      change({ [target.id]: target.value, ...sameColumn(), ...(target.id === "order" && { query: "" }) });
     };
     byId("pair").oninput = ({ target }) => change({ [target.id]: target.value });
     byId("to-list").onclick = () => this.#returnToList();
-    byId("legend").append(...LEGEND.map(([trial, text]) => badge(trial, text)));
     document.onkeydown = (event) => this.#press(event);
+  }
+
+  get trial() {
+    return this.#trial;
   }
 
   // Returns the place as it is shown: what the sheet does not have is replaced by what it has.
@@ -42,14 +47,16 @@ class Browser {
     if (!row) {
       this.#grid.select(0, 0);
       showNoDetail();
-      return place;
+      return { ...place, query: "" };
     }
-    const named = row.query.id === place.query && row.query.trials.find((trial) => trial.key === place.trial);
+    const trials = row.query.id === place.query ? row.query.trials : row.hits;
+    const named = trials.find((trial) => trial.key === place.trial);
     this.#trial = named || nearestHit(row, near);
     this.#grid.select(position, this.#trial.column);
     showDetail(sheet, place, row.query, this.#trial, this.#words);
     byId("detail").scrollTop = 0;
-    return { ...place, query: row.query.id, trial: this.#trial.key };
+    const beside = row.query.trials.some((trial) => trial.key === place.beside) ? place.beside : "";
+    return { ...place, query: row.query.id, trial: this.#trial.key, beside };
   }
 
   // On a narrow screen the details are below the list, and so out of sight.
@@ -85,6 +92,8 @@ class Browser {
     }
     byId("status").textContent = status;
     byId("explanation").textContent = sheet.explanation;
+    const legend = LEGEND.filter(([trial]) => sheet.hasPartialCredit || !isPartial(trial));
+    byId("legend").replaceChildren(...legend.map(([trial, text]) => badge(trial, text)));
     this.#grid.list(sheet, this.#rows, this.#words);
   }
 

@@ -1,8 +1,7 @@
 // One query, with the chosen trial and another beside it.
 
-function replyCard(id, trial, sheet, words) {
+function replyCard(id, trial, words) {
   const sign = trial.isRight ? "positive" : "negative";
-  const grade = sheet.hasFractions ? `${gradeOf(trial)}, score ${trial.score}` : gradeOf(trial);
   const read = trial.answer ? ["read as ", element("b", { class: "answer" }, trial.answer)] : ["no answer found"];
   const notes = [];
   if (trial.status === "overflow") notes.push("none, as the prompt did not fit the model's context or a filter refused it");
@@ -13,7 +12,7 @@ function replyCard(id, trial, sheet, words) {
     "article",
     { id },
     element("h3", {}, trial.single ? `${trial.name}: ${sign}` : trial.name),
-    element("p", { class: "outcome" }, badge(trial, grade), element("span", {}, ...read)),
+    element("p", { class: "outcome" }, badge(trial, gradeOf(trial)), element("span", {}, ...read)),
     element("h4", {}, notes.length ? `Reply (${notes.join("; ")})` : "Reply"),
     element("pre", { class: "reply" }, ...marked(trial.reply ?? "", words)),
   );
@@ -43,12 +42,12 @@ function showDetail(sheet, place, query, trial, words) {
   offer(byId("trial"), options, trial.key);
   const besideKey = offer(byId("beside"), [["", sheet.automatic], ...others], place.beside);
   const beside = query.trials.find((one) => one.key === besideKey) ?? sheet.counterpart(query.trials, trial);
-  byId("pair").hidden = false;
+  byId("pair").hidden = !others.length;
 
   // Both replies come before the prompts, which can be long.
   const cards = [
-    replyCard("chosen-reply", trial, sheet, words),
-    beside ? replyCard("beside-reply", beside, sheet, words) : element("p", {}, sheet.noCounterpart(trial)),
+    replyCard("chosen-reply", trial, words),
+    beside ? replyCard("beside-reply", beside, words) : element("p", {}, sheet.noCounterpart(trial)),
     promptCard("chosen-prompt", trial),
   ];
   if (beside) cards.push(promptCard("beside-prompt", beside));

@@ -1,6 +1,6 @@
 // Building blocks. Strings are only ever appended as text, so nothing that a model wrote can become markup.
 
-const SYMBOLS = { right: "✓", wrong: "✕", unreadable: "?", truncated: "…", overflow: "!" };
+const SYMBOLS = { right: "✓", wrong: "✕", unreadable: "?", truncated: "…", overflow: "!", partial: "≈" };
 
 const byId = (id) => document.getElementById(id);
 const number = (value) => value.toLocaleString("en");
@@ -23,10 +23,17 @@ function offer(picker, options, wanted) {
 
 // A truncated reply was cut off before any answer. One that was cut off later has a grade like any other, and a mark.
 const isMarked = ({ status, cutOff }) => cutOff && status !== "truncated";
-const gradeOf = (trial) => (isMarked(trial) ? `${trial.status}, cut off` : trial.status);
-const symbolClasses = (trial) => `symbol ${trial.status} ${isMarked(trial) ? "cut-off" : ""}`;
+// A score between 0 and 1 is neither right nor wrong, whichever side of the pass score it is on.
+const isPartial = ({ score }) => score > 0 && score < 1;
+const kindOf = (trial) => (isPartial(trial) ? "partial" : trial.status);
+const symbolClasses = (trial) => `symbol ${kindOf(trial)} ${isMarked(trial) ? "cut-off" : ""}`;
+
+function gradeOf(trial) {
+  const grade = isPartial(trial) ? `partial credit, score ${trial.score}` : trial.status;
+  return isMarked(trial) ? `${grade}, cut off` : grade;
+}
 
 function badge(trial, text) {
-  const symbol = element("span", { class: symbolClasses(trial), "aria-hidden": true }, SYMBOLS[trial.status]);
+  const symbol = element("span", { class: symbolClasses(trial), "aria-hidden": true }, SYMBOLS[kindOf(trial)]);
   return element("span", { class: "badge" }, symbol, text);
 }

@@ -24,7 +24,7 @@ function listRows(sheet, { group, fault, order }, words) {
     return { query, hits, wordsInReply: lacking };
   }
   const rows = sheet.queries
-    .filter((query) => !group || query.group === group)
+    .filter((query) => !group || query.groups.includes(group))
     .map(rowOf)
     .filter((row) => row.hits.length);
   if (order === "rising") rows.sort((one, other) => one.query.rank - other.query.rank);

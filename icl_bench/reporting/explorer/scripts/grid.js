@@ -134,14 +134,12 @@ class Grid {
 
   #line(row, position) {
     const { query, hits } = row;
-    const { columns, hasFurtherTrials, hasFractions } = this.#sheet;
+    const { columns, hasFurtherTrials } = this.#sheet;
     const dimming = (trials) => (trials.some((trial) => hits.includes(trial)) ? "" : "dimmed");
     function square(trial) {
-      const isFraction = hasFractions && trial.score > 0 && trial.score < 1;
-      const label = isFraction ? `${gradeOf(trial)}, score ${trial.score}` : gradeOf(trial);
       const classes = `${symbolClasses(trial)} ${dimming([trial])} ${columns[trial.column].single ? "" : "broad"}`;
-      const text = isFraction ? trial.score.toFixed(4).slice(1, 4) : SYMBOLS[trial.status];
-      return element("td", { class: classes, "aria-label": label }, text);
+      const text = isPartial(trial) ? trial.score.toFixed(4).slice(1, 4) : SYMBOLS[trial.status];
+      return element("td", { class: classes, "aria-label": gradeOf(trial) }, text);
     }
     const further = query.trials.slice(columns.length);
     const count = String(further.filter((trial) => hits.includes(trial)).length || "");

@@ -1,68 +1,88 @@
-// Moves between cells and views. Whatever the reader does changes the place, and the page is drawn from that alone.
+// Moves between cells and views. The wish is what the reader has chosen, and the place is as much of it as this cell
+// has. The wish outlives a cell that cannot meet it, so a filter or a strategy is still there in the next one.
 
-const CELL_PICKERS = ["model", "dataset", "strategy"];
-
-const cells = JSON.parse(byId("index").textContent);
 const sheets = new Map();
-const browser = new Browser((changes) => show({ ...place, ...changes }));
+const browser = new Browser(change);
+let wish = {};
 let place = {};
 
-// Each picker offers only what was run under the choices before it.
-function pickCell(wanted) {
-  let matching = cells;
-  for (const level of CELL_PICKERS) {
-    const names = [...new Set(matching.map((cell) => cell[level]))];
-    const picked = offer(byId(level), names.map((name) => [name, name]), wanted[level]);
-    matching = matching.filter((cell) => cell[level] === picked);
-  }
-  return matching[0];
-}
-
-function showTabs(cellKey, views, current) {
+function showTabs(cell, current) {
   const tab = (view) => {
-    const href = addressOf({ ...cellKey, view: view.name });
-    return element("a", { href, "aria-current": view === current ? "page" : false }, view.title);
+    const href = addressOf({ ...wish, ...keyOf(cell), view: view.name });
+    const attributes = { href, "data-view": view.name, "aria-current": view === current ? "page" : false };
+    return element("a", attributes, view.title);
   };
   const hadFocus = byId("tabs").contains(document.activeElement);
-  byId("tabs").replaceChildren(...views.map(tab));
-  if (hadFocus) byId("tabs").children[views.indexOf(current)].focus();
+  byId("tabs").replaceChildren(...cell.views.map(tab));
+  if (hadFocus) byId("tabs").children[cell.views.indexOf(current)].focus();
 }
 
+// Returns the view that it shows.
 function show(wanted) {
-  const { views, ...cellKey } = pickCell(wanted);
-  const view = views.find(({ name }) => name === wanted.view) ?? views[0];
+  const cell = nearestCell(wanted, [...LEVELS, "view"]);
+  const view = viewLike(cell, wanted.view) ?? cell.views[0];
   const source = byId(view.id);
   const isPage = source instanceof HTMLTemplateElement;
-  showTabs(cellKey, views, view);
-  document.title = `${view.title}: ${cellKey.dataset}, ${cellKey.strategy}, ${cellKey.model}`;
+  showPickers(cell);
+  showTabs(cell, view);
+  document.title = `${view.title}: ${cell.dataset}, ${cell.strategy}, ${cell.model}`;
   byId("browser").hidden = isPage;
   byId("page").replaceChildren(...(isPage ? [source.content.cloneNode(true)] : []));
-  place = { ...cellKey, view: view.name };
+  place = { ...keyOf(cell), view: view.name };
   if (!isPage) {
     if (!sheets.has(view)) sheets.set(view, readSheet(source.textContent));
     place = browser.show(sheets.get(view), { ...wanted, ...place });
   }
   writeAddress(place);
+  return view;
 }
 
-// Unlike a move within a view, this is a step that Back undoes.
-function visit(wanted) {
-  history.pushState(null, "", addressOf(wanted));
-  show(wanted);
+// An address is a wish of its own. What the file lacks of it is named, and then forgotten.
+function openAddress() {
+  const wanted = (wish = placeOf(location.hash));
+  const view = show(wanted);
+  const isFound = showNotice(wanted, place, view);
+  wish = { ...place, query: wanted.query === place.query ? place.query : "" };
+  return isFound;
+}
+
+function follow() {
+  if (openAddress() && wish.query) browser.revealDetail();
+}
+
+// Within a sheet.
+function change(changes) {
+  wish = { ...wish, ...changes };
+  byId("notice").textContent = "";
+  show({ ...wish, ...keyOf(place), view: place.view });
+}
+
+// To another cell or tab, which is a step that Back undoes.
+function move(changes, parts) {
+  wish = { ...wish, ...changes, near: browser.trial };
+  const cell = nearestCell(wish, parts);
+  if (cell.dataset !== place.dataset) wish.query = ""; // the same id is another query there
+  history.pushState(null, "");
+  const view = show({ ...wish, ...keyOf(cell) });
+  showNotice({ ...wish, order: "", trial: "", beside: "" }, place, view);
   scrollTo(0, 0);
 }
 
-// Under another model or strategy the same query stays chosen.
 byId("cell").oninput = ({ target }) => {
-  visit({ ...place, [target.id]: target.value, ...(target.id === "dataset" && { query: "" }) });
+  const above = LEVELS.slice(0, LEVELS.indexOf(target.id));
+  const changes = { ...Object.fromEntries(above.map((level) => [level, place[level]])), [target.id]: target.value };
+  if (place.view === "overview") changes.view = ""; // it is the same in every cell
+  move(changes, target.id === "strategy" ? LEVELS : ["model", "dataset", "view", "strategy"]);
 };
 document.onclick = (event) => {
   const link = event.target.closest("a");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
-  const wanted = placeOf(link.hash);
-  visit(wanted);
-  if (wanted.query) browser.revealDetail();
+  if (link.dataset.view) return move({ ...keyOf(place), view: link.dataset.view }, LEVELS);
+  history.pushState(null, "", link.hash);
+  scrollTo(0, 0);
+  follow();
 };
-addEventListener("popstate", () => show(placeOf(location.hash)));
-show(placeOf(location.hash));
+// Back and Forward return to where the reader had scrolled. Only an address that is new has no state.
+addEventListener("popstate", ({ state }) => (state ? openAddress() : follow()));
+follow();

@@ -19,10 +19,19 @@ const SHEET_KINDS = {
     automatic: "the other prompt",
     counterpart: (trials, chosen) => trials.find((trial) => trial !== chosen),
   },
+  alone: {
+    groups: [],
+    orders: [["rising", "lowest score first"]],
+    rankHeading: "",
+    showsAccuracy: true,
+    automatic: "nothing",
+    counterpart: () => undefined,
+    noCounterpart: () => "",
+  },
 };
 
 function readSheet(json) {
-  const { kind, queries, messages, texts, cutOff, ...sheet } = JSON.parse(json);
+  const { kind, queries, messages, texts, cutOff, subsets = {}, ...sheet } = JSON.parse(json);
 
   function readMessage(message) {
     const [role, ...paragraphs] = messages[message].map((text) => texts[text]);
@@ -46,10 +55,20 @@ function readSheet(json) {
     };
   }
 
+  // The subsets are further groups, which a page to read links to.
+  function readQuery({ group, trials, ...query }) {
+    const groups = [group, ...Object.keys(subsets).filter((name) => subsets[name].includes(query.id))];
+    return { ...query, groups, trials: trials.map(readTrial) };
+  }
+
+  const read = queries.map(readQuery);
+  const withSize = ([name, text]) => [name, `${text} (${read.filter((query) => query.groups.includes(name)).length})`];
   return {
     ...SHEET_KINDS[kind],
     ...sheet,
-    queries: queries.map((query) => ({ ...query, trials: query.trials.map(readTrial) })),
+    groups: [...SHEET_KINDS[kind].groups, ...Object.keys(subsets).map((name) => [name, name])].map(withSize),
+    queries: read,
+    hasPartialCredit: read.some((query) => query.trials.some(isPartial)),
     hasFurtherTrials: queries.some((query) => query.trials.length > sheet.columns.length),
   };
 }

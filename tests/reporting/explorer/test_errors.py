@@ -1,0 +1,57 @@
+"""The tables of errors: on which queries they rest, what they name, and where they lead."""
+
+import json
+
+import pytest
+
+from tests.reporting.explorer.cells import record
+from tests.reporting.explorer.reading import (
+    address,
+    replies,
+    table_rows,
+    tickets_listed,
+)
+from tests.simulated import routing
+
+
+def makes_up_labels(call):
+    """With all six demos it calls repairs "<b>fixing" if the ticket is even, and says nothing if it is odd."""
+    demos, query = routing.tickets_in(call.text)
+    if demos == list(range(3000, 3006)) and routing.team(query) == "repairs":
+        return "" if query % 2 else "The answer is <b>fixing."
+    return f"The answer is {routing.team(query)}."
+
+
+@pytest.mark.parametrize("unlabelled", [False, True])
+def test_a_made_up_label_is_shown_and_leads_to_its_queries(explore, study, serve_directly, unlabelled):
+    routing.write_rows(study.folder / "log.csv", range(1000, 1030), labelled=False)
+    flags = routing.write_routing_task(study.folder, queries=60) + unlabelled * ["--icl-unlabelled", "log.csv"]
+    record(study, serve_directly(makes_up_labels), *flags)
+    study.cli("explore", "--no-open")
+
+    page = explore(study.folder / "reports/explorer.html", "")
+    assert table_rows(page, "Was answered") == [
+        ["yours", "repairs", "(empty)", "10 of 20"],
+        ["yours", "repairs", "(not a label) <b>fixing ×10", "10 of 20"],
+    ]
+    assert "(not a label) &lt;b&gt;fixing ×10" in study.report("searches/tickets/standard.md")
+    page.get_by_role("link", name="10 of 20").nth(1).click()
+    assert sorted(tickets_listed(page)) == list(range(2, 60, 6))
+    assert replies(page)[0] == "The answer is <b>fixing."
+
+
+def test_with_no_pick_to_compare_a_confusion_leads_to_your_own_replies(explore, study, serve_directly):
+    """The search is left as a kill before its picks would leave it."""
+    server, flags = serve_directly(makes_up_labels), routing.write_routing_task(study.folder, queries=450)
+    record(study, server, *flags)
+    path = study.folder / "cassettes/simulated/tickets/standard.search.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"contenders": [], "finished": False}))
+    study.replay_here()
+    study.cli("explore", "--no-open")
+
+    page = explore(study.folder / "reports/explorer.html", "")
+    times = page.locator('table:has(th:text-is("Was answered")) a').first
+    count = int(times.text_content().split()[0])
+    times.click()
+    assert (address(page)["view"], page.is_visible("#notice")) == ("yours", False)
+    assert [routing.team(ticket) for ticket in tickets_listed(page)] == ["repairs"] * count
