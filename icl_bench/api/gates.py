@@ -72,6 +72,8 @@ def check_baseline(folder: Path, results: Sequence[CellResult]) -> tuple[list[st
         faults.extend(f"{name}, {_on_lost_labels(one)}" for one in comparisons if one.lost_labels)
         if picks := [one for one in comparisons if any(one.costs)]:
             lines.append(f"The picks of {name} (B) beside the baseline's (A):\n{comparison_table(picks)}\n")
+        margin = max(result.info.margin for result in own) / 100
+        lines += [f"{name}, {_on_doubt(one)}" for one in comparisons if not one.has_fallen and one.change.low < -margin]
         if notes := on_differences(saved, own):
             lines += [f"Between the baseline (A) and {name} (B):", *notes]
     return faults, lines
@@ -85,6 +87,13 @@ def _on_drop(drop: Comparison) -> str:
         f"{drop.dataset}, {drop.strategy}: {drop.metric} fell from {percent(drop.before)}% to "
         f"{percent(drop.after)}%, by {with_interval(drop.change, signed=True)} points. "
         f"Queries that got better: {len(drop.won)}. Queries that got worse: {worse}."
+    )
+
+
+def _on_doubt(one: Comparison) -> str:
+    return (
+        f"{one.dataset}, {one.strategy}: no drop of {one.metric} is proved, but on {one.change.n:,} queries one of "
+        f"{percent(-one.change.low)} points is not ruled out."
     )
 
 

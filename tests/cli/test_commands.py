@@ -192,3 +192,14 @@ def test_writing_the_reports_deletes_only_figures_that_it_drew(done, study):
     (figures / "slide.svg").write_text("<svg/>")
     study.cli("report")
     assert [(figures / name).exists() for name in ("obsolete.svg", "slide.svg")] == [False, True]
+
+
+def test_a_baseline_that_is_passed_for_lack_of_queries_says_so(study, serve_directly):
+    task = write_planted_task(study.folder, 6, 2)
+    study.record_here(serve_directly(following(lambda asked: True)), *task)
+    study.record_here(serve_directly(following(lambda asked: asked.query > 2)), *task, model="weak")
+
+    said = study.replay_here("--icl-model", "weak", "--icl-baseline=reports/simulated")
+    assert "fell" not in said
+    doubt = re.search(r"no drop of all_demos is proved, but on 6 queries one of ([\d.]+) points", said)
+    assert float(doubt[1]) > 100 * 2 / 6
