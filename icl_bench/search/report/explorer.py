@@ -1,10 +1,13 @@
 """A search's views: its decision, and each pick's replies beside those of today's prompt."""
 
+import json
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from icl_bench.core import Outcome
 from icl_bench.engine.cell import Cell
+from icl_bench.grading.json_values import canonical
 from icl_bench.reporting.explorer import Offer, View
 from icl_bench.reporting.explorer.packing import Packer, gold_of, question_of
 from icl_bench.search.evidence import Pair
@@ -22,6 +25,7 @@ from icl_bench.search.report.comparisons import (
 )
 from icl_bench.search.report.pages import render, search_chart
 from icl_bench.search.result import SearchResult
+from icl_bench.store.outcomes import LONGEST_ANSWER
 
 
 def search_views(search: SearchResult, cell: Cell, offer: Offer | None) -> Iterator[View]:
@@ -35,8 +39,7 @@ def search_views(search: SearchResult, cell: Cell, offer: Offer | None) -> Itera
         demos={name: cell.rows[row.number - 1] for name, row in search.facts.rows.items()},
         queries=cell.queries,
         question_of=question_of,
-        gold_of=gold_of,
-        answer_text=answer_text,
+        answers_of=partial(_answers_of, search, cell),
     )
     yield View("decision", "Decision", page=page)
     for comparison in compared:
@@ -45,6 +48,27 @@ def search_views(search: SearchResult, cell: Cell, offer: Offer | None) -> Itera
     for today, *picks in lineups(search):
         if not picks:
             yield View(YOURS, "Your replies", sheet=_todays_sheet(search, today.outcomes, cell))
+
+
+def _answers_of(search: SearchResult, cell: Cell, pick: str, pair: Pair) -> dict[str, str]:
+    """The gold and both answers. JSON objects keep only the fields that set the answers apart, as a line is short."""
+    texts = {"gold": gold_of(cell.queries[pair.pick.trial.query])}
+    for name, stored in ((YOURS, pair.today), (pick, pair.pick)):
+        is_shortened = len(stored.answer or "") >= LONGEST_ANSWER
+        texts[name] = answer_text(search, name, cell.outcomes([stored.trial])[0] if is_shortened else stored)
+    values = {name: json.loads(canonical(text) or "null") for name, text in texts.items()}
+    if not all(isinstance(value, dict) for value in values.values()):
+        return texts
+    today, picked = values[YOURS], values[pick]
+    fields = [field for field in today | picked if today.get(field, ...) != picked.get(field, ...)]
+    if not fields:
+        return texts
+    return {name: _only(fields, value) for name, value in values.items()}
+
+
+def _only(fields: Sequence[str], value: dict[str, Any]) -> str:
+    kept = [f"{field}: {json.dumps(value[field], ensure_ascii=False)}" for field in fields if field in value]
+    return "{" + ", ".join(kept + ["…"] * (len(kept) < len(value))) + "}"
 
 
 def _confusions_in(view: str, search: SearchResult) -> dict[str, list[str]]:

@@ -55,3 +55,24 @@ def test_with_no_pick_to_compare_a_confusion_leads_to_your_own_replies(explore, 
     times.click()
     assert (address(page)["view"], page.is_visible("#notice")) == ("yours", False)
     assert [routing.team(ticket) for ticket in tickets_listed(page)] == ["repairs"] * count
+
+
+def test_a_gain_in_json_shows_the_field_that_changed(explore, study, serve_directly):
+    def answer(number, team):
+        return {"note": "long " * 50, "team": routing.team(team), "ticket": number}
+
+    def model(call):
+        demos, query = routing.tickets_in(call.text)
+        return json.dumps(answer(query, query + (not routing.has_a_demo_of_its_topic(demos, query))))
+
+    for name, numbers in [("tickets", range(60)), ("demos", range(3000, 3002))]:
+        rows = (json.dumps({"question": routing.ticket(n), "answer": answer(n, n)}) for n in numbers)
+        (study.folder / f"{name}.jsonl").write_text("\n".join(rows))
+    files = ["--icl-queries", "tickets.jsonl", "--icl-demos", "demos.jsonl"]
+    record(study, serve_directly(model), "--icl-search", "--icl-scorer", "json", *files)
+    study.cli("explore", "--no-open")
+
+    gained = explore(study.folder / "reports/explorer.html", "").locator(".queries li").first
+    _, ticket = routing.tickets_in(gained.locator("a").inner_text())
+    right, wrong = (f'{{team: "{routing.team(n)}", …}}' for n in (ticket, ticket + 1))
+    assert gained.locator("small").inner_text() == f"gold: {right} · yours: {wrong} · best: {right}"
