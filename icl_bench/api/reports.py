@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from icl_bench.api.earlier import Kept, on_kept, to_keep
 from icl_bench.api.folder import StudyFolder
+from icl_bench.api.stored import stored_paths
 from icl_bench.core import BenchError
 from icl_bench.reporting.files import Files, differences, is_our_figure, write_files
 from icl_bench.reporting.formats import terminal_text
@@ -24,6 +25,8 @@ from icl_bench.study.analysis.summary import Summary
 from icl_bench.study.report import findings, openings, tables
 from icl_bench.study.report.pages import study_files
 from icl_bench.study.result import StudyResult, updated_results
+
+EXPLORER = "explorer.html"
 
 
 class Reports:
@@ -75,11 +78,19 @@ class Reports:
                 "of the reports. `pytest benchmarks` works them out anew."
             )
         yield from map(words.on_outdated, self.outdated_searches)
-        yield from self.kept_lines()
+        yield from self.lines_on_writing()
 
-    def kept_lines(self) -> Iterator[str]:
-        """On the results that writing these reports has moved aside."""
-        return (terminal_text(on_kept(kept, os.path.relpath(self.folder / kept.folder))) for kept in self._kept)
+    def lines_on_writing(self) -> Iterator[str]:
+        """On what writing these reports has moved aside or left behind."""
+        yield from (terminal_text(on_kept(kept, os.path.relpath(self.folder / kept.folder))) for kept in self._kept)
+        if self._explorer_is_behind():
+            page = terminal_text(os.path.relpath(self.folder / EXPLORER))
+            yield f"{page} is older than these results, and may offer another prompt. Run `icl-bench explore` again."
+
+    def _explorer_is_behind(self) -> bool:
+        """A result is written only when it changes, so its time tells."""
+        page = self.folder / EXPLORER
+        return page.is_file() and any(one.stat().st_mtime > page.stat().st_mtime for one in stored_paths(self.folder))
 
     def _keep_what_is_replaced(self) -> None:
         self._kept = [

@@ -41,7 +41,7 @@ class Result:
         self._searches = [search for search in reports.searches if search.info.key in wanted]
         self._cells = [cell for cell in reports.studies if cell.info.key in wanted]
         self._outdated = [key for key in reports.outdated_searches if key in wanted]
-        self._flags_for, self._kept_lines = reports.flags_for, list(reports.kept_lines())
+        self._flags_for, self._lines_on_writing = reports.flags_for, list(reports.lines_on_writing())
         self._shipped: dict[Wish, Shipped] = {}
 
     @property
@@ -88,7 +88,7 @@ class Result:
         asked, wish = question if isinstance(question, str) else _as_saved(question), Wish(pick, unconfirmed, confirmed)
         if wish not in self._shipped:
             shipped = self._shipped[wish] = prompt_to_ship(self._folder, self._names, wish)
-            if shipped.lacks_a_replay or (pick and shipped.is_todays):
+            if shipped.replay_fault or (pick and shipped.is_todays):
                 warnings.warn(shipped.remark, stacklevel=2)
         return self._shipped[wish].served.prompt(asked)
 
@@ -111,7 +111,7 @@ class Result:
 
     def _remarks(self) -> Iterator[str]:
         yield from map(words.on_outdated, self._outdated)
-        yield from self._kept_lines
+        yield from self._lines_on_writing
         yield from (f"{', '.join(cell.info.key)}: {findings.on_advice(cell)}" for cell in self._cells)
 
 

@@ -24,7 +24,7 @@ class Shipped(NamedTuple):
     served: Served
     remark: str  # why it is this one
     is_todays: bool = False  # for lack of a pick or of advice
-    lacks_a_replay: bool = False  # a search is recorded, but no longer replays
+    replay_fault: str = ""  # why a search that is recorded no longer replays
 
 
 class Wish(NamedTuple):
@@ -91,7 +91,7 @@ def _from_search(folder: StudyFolder, cell: Cell, wish: Wish) -> Shipped:
     try:
         search = run_search(cell)
     except BenchError as fault:
-        return _todays(folder, cell.spec, f"There is no decision. {fault}\n")._replace(lacks_a_replay=True)
+        return _todays(folder, cell.spec, f"There is no decision. {fault}\n")._replace(replay_fault=str(fault))
     recommended = search.recommendation(confirmed=wish.confirmed)
     decision = {"shortest": search.shortest, "best": search.best, None: recommended}[wish.pick]
     if decision is None or decision.candidate is None:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from icl_bench.api.exploring import explorer_page
 from icl_bench.api.folder import StudyFolder
-from icl_bench.api.reports import Reports
+from icl_bench.api.reports import EXPLORER, Reports
 from icl_bench.api.stored import Names, cell_behind, need_one, reopened, results_in, stored_results
 from icl_bench.cli import open_folder
 from icl_bench.core import BenchError, Outcome, Row, Task
@@ -137,7 +137,7 @@ def explore(arguments: Namespace) -> None:
             print(f"Left out: {error}", file=sys.stderr)
     if not cells:
         raise BenchError("There is nothing to explore without the datasets. Get them with `icl-bench fetch`.")
-    path = arguments.output or folder.options.reports / "explorer.html"
+    path = arguments.output or folder.options.reports / EXPLORER
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(explorer_page(cells, folder), "utf-8")
     print(f"Explorer: {path} (it holds dataset text, so keep it out of version control)")

@@ -102,6 +102,8 @@ def prompt(arguments: Namespace) -> None:
     folder, names = open_folder(arguments), Names(arguments.run, arguments.dataset, arguments.strategy)
     wish = Wish(arguments.pick, arguments.unconfirmed, arguments.confirmed)
     shipped = prompt_to_ship(folder, names, wish)
+    if shipped.replay_fault:  # a script would take today's prompt for the search's answer
+        raise BenchError(f"There is no decision, so no prompt is printed. {shipped.replay_fault}")
     picked = shipped.served
     text = prompt_text(picked, wish, folder.options.root, python=arguments.python, question=arguments.question)
     print(terminal_text(shipped.remark), file=sys.stderr)

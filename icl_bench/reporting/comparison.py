@@ -14,6 +14,7 @@ from icl_bench.store.results import RECOMMENDED, CellInfo, CellResult, Measured
 
 _Key = tuple[str, str, str]  # a dataset, a strategy and a metric
 _RIGHT = 0.5  # a mean score from which a row counts as found
+_MOST_NAMED = 5
 
 
 class Comparison(NamedTuple):
@@ -47,10 +48,13 @@ def compare(before: Sequence[CellResult], after: Sequence[CellResult], *, correc
 
 
 def on_differences(before: Sequence[CellResult], after: Sequence[CellResult]) -> list[str]:
-    """What sets the two sides apart besides the model and its settings, and so has a part in B - A."""
-    earlier = {(result.FOLDER, *result.info.key[1:]): result.info for result in before}
-    pairs = ((earlier.get((result.FOLDER, *result.info.key[1:])), result.info) for result in after)
-    notes = (f"{b.dataset}, {b.strategy}: {note}" for a, b in pairs if a for note in _differences(a, b))
+    """What has a part in B - A besides the model and its settings, and what only one side has."""
+    earlier, later = ({(one.FOLDER, *one.info.key[1:]): one.info for one in side} for side in (before, after))
+    pairs = ((earlier[key], info) for key, info in later.items() if key in earlier)
+    notes = [f"{b.dataset}, {b.strategy}: {note}" for a, b in pairs for note in _differences(a, b)]
+    for name, own, other in (("A", earlier, later), ("B", later, earlier)):
+        if alone := [f"{folder}/{dataset}/{strategy}" for folder, dataset, strategy in sorted(own.keys() - other)]:
+            notes.append(f"Not compared, since only {name} has them: {listed(alone, _MOST_NAMED)}.")
     return list(map(terminal_text, dict.fromkeys(notes)))
 
 
@@ -60,6 +64,8 @@ def _differences(first: CellInfo, second: CellInfo) -> Iterator[str]:
         yield f"the prompts of A and B differ in their {listed(parts)}.{both}"
     elif first.task_digest != second.task_digest:
         yield "the rows were changed between A and B. They are paired by id, whatever their text and gold answer."
+    if first.has_own_grader != second.has_own_grader:
+        yield f"only {'A' if first.has_own_grader else 'B'} was graded by your own code, which has a part in B - A."
 
 
 def _compared(key: _Key, before: tuple[Measured, str], after: tuple[Measured, str], among: int) -> Comparison:

@@ -203,3 +203,23 @@ def test_a_baseline_that_is_passed_for_lack_of_queries_says_so(study, serve_dire
     assert "fell" not in said
     doubt = re.search(r"no drop of all_demos is proved, but on 6 queries one of ([\d.]+) points", said)
     assert float(doubt[1]) > 100 * 2 / 6
+
+
+def test_what_only_the_baseline_has_is_named(study, serve_directly):
+    task, server = write_planted_task(study.folder, 6, 2, rationales=True), serve_directly(following(lambda _: True))
+    study.record_here(server, *task)
+    study.record_here(server, *task, "--icl-strategy", "standard", model="new")
+
+    note = "Not compared, since only A has them: outcomes/planted/cot."
+    assert note in study.replay_here("--icl-model", "new", "--icl-baseline=reports/simulated")
+    assert note in study.cli("compare", "simulated", "new")
+
+
+def test_compare_says_when_a_hook_graded_only_one_side(study, serve_directly):
+    task = write_planted_task(study.folder, 6, 2)
+    study.record_here(serve_directly(following(lambda asked: asked.query > 3)), *task)
+    shutil.copytree(study.folder / "reports/simulated", study.folder / "saved")
+    with (study.folder / "conftest.py").open("a") as conftest:
+        conftest.write("\n\ndef pytest_icl_grade():\n    return True\n")
+    study.pytest()
+    assert "only B was graded by your own code" in study.cli("compare", "saved", "simulated")

@@ -94,3 +94,20 @@ def test_a_study_under_another_instruction_keeps_the_first(study, serve_directly
     assert "all_demos 10 80.0 30.0 -50.0" in compared
     assert "differ in their wording." in compared
     assert "The reports are not" not in study.replay_here("--icl-check")
+
+
+def test_an_explorer_of_the_first_wording_is_said_to_be_behind(tune, tmp_path):
+    tune("--prompt", "full.json")
+    run(tmp_path, "explore", "--no-open")
+    assert "is older" not in tune("--prompt", "full.json")
+    assert "explorer.html is older than these results" in tune("--prompt", "brief.json")
+    run(tmp_path, "explore", "--no-open")
+    assert "is older" not in run(tmp_path, "report")[0]
+
+
+def test_an_untested_wording_is_not_printed_as_the_searchs_answer(tune, tmp_path):
+    tune("--prompt", "full.json")
+    (tmp_path / "full.json").write_text((tmp_path / "brief.json").read_text())
+    output, errors = run(tmp_path, "prompt", ok=False)
+    assert not output
+    assert "There is no decision" in errors

@@ -19,7 +19,9 @@ _SLOW_IMPORTS = ["pytest", "scipy.special", "icl_bench.api.conclusion", "icl_ben
 
 def undrawn_figures():
     """A figure's file then holds only the digest of its data, which is all that a replay or a check looks at."""
-    return patch("icl_bench.reporting.figures.Chart.svg", lambda chart: f"<svg><!-- data {chart.digest()} --></svg>\n")
+    return patch(
+        "icl_bench.reporting.figures.Chart.svg", lambda chart, **_: f"<svg><!-- data {chart.digest()} --></svg>\n"
+    )
 
 
 def forked_pytest(arguments, folder, env, *, draws):
