@@ -8,7 +8,8 @@ from hashlib import sha256
 from typing import Any, Literal, NamedTuple, get_args
 
 Kind = Literal["number", "choice", "yesno", "label", "text"]
-Status = Literal["right", "wrong", "unreadable", "truncated", "overflow"]
+# The last two are a search's alone, and say nothing of the prompt's worth: there is no reply, or none to go by.
+Status = Literal["right", "wrong", "unreadable", "truncated", "overflow", "unscored"]
 Selector = Literal["fixed", "bm25", "embedding"]
 # A stored pick names the one that it was measured with, so neither ever changes: another way needs another name.
 Matching = Literal["words", "grams"]
@@ -20,6 +21,7 @@ STRATEGIES = ("standard", "cot")
 LAYOUTS = ("chat", "single", "completion")
 ROLES = ("system", "developer", "user", "assistant")
 
+_SCHEMA_FIELDS = ("tools", "functions", "response_format", "json_schema", "structured_outputs", "guided_json")
 _canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
 
 
@@ -197,6 +199,16 @@ class Recipe:
     demos: Demos
 
 
+def property_orders(value: Any) -> list[list[str]]:
+    """The names of each schema's properties, in the order in which a model will write them."""
+    if isinstance(value, list):
+        return [order for item in value for order in property_orders(item)]
+    if not isinstance(value, dict):
+        return []
+    own = [list(value["properties"])] if isinstance(value.get("properties"), dict) else []
+    return own + [order for name in sorted(value) for order in property_orders(value[name])]
+
+
 class Request(NamedTuple):
     body: dict[str, Any]
     draw: int = 0  # tells apart sampled replies to one body
@@ -211,16 +223,24 @@ class Request(NamedTuple):
 
     def digest(self) -> str:
         """Part of the cassette format: it never changes."""
-        return sha256(f"{self.path}\n{self.draw}\n{_canonical_json(self.body)}".encode()).hexdigest()[:32]
+        orders = property_orders(self._schemas())
+        return self.unordered_digest(f"\n{orders}" if any(order != sorted(order) for order in orders) else "")
+
+    def unordered_digest(self, ending: str = "") -> str:
+        return sha256(f"{self.path}\n{self.draw}\n{_canonical_json(self.body)}{ending}".encode()).hexdigest()[:32]
+
+    def _schemas(self) -> dict[str, Any]:
+        return {name: self.body[name] for name in _SCHEMA_FIELDS if name in self.body}
 
     def prompt_size(self) -> tuple[int, int]:
-        """The prompt's bytes, and its number of messages or of texts to embed."""
+        """The prompt's bytes, with those of its tools and schemas, and its number of messages or of texts to embed."""
         if "messages" in self.body:
             contents = [turn.get("content") or "" for turn in self.body["messages"]]
             texts = [content if isinstance(content, str) else json.dumps(content) for content in contents]
         else:
             texts = [self.body["prompt"]] if "prompt" in self.body else self.body["input"]
-        return sum(len(text.encode()) for text in texts), len(texts)
+        schemas = map(json.dumps, self._schemas().values())
+        return sum(len(text.encode()) for text in (*texts, *schemas)), len(texts)
 
     @property
     def token_cap(self) -> int:
@@ -243,6 +263,8 @@ class Reply(NamedTuple):
     completion_tokens: int | None = None  # all that is billed as output, thinking included
     reasoning_tokens: int | None = None  # the part of the output that was thinking
     cache_write_tokens: int | None = None  # the part of the prompt that was written to the server's cache
+    model: str = ""  # the name that was asked for; a recording of an earlier release has none
+    served: str = ""  # the version that answered, as the server names it
 
 
 class Trial(NamedTuple):

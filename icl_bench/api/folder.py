@@ -54,6 +54,7 @@ class StudyFolder:
         """pytest gives `find_hook`. Without it, the user's grader is read from the folder's conftest.py."""
         self.options, self.catalog = options, find_experiments(options.root)
         self._find_hook = cache(find_hook or partial(find_grade_hook, options.root))
+        self.default_budget: float | None = None  # for a caller that cannot be asked
         self._failures: Mapping[str, PromptError] = {}
         self._searched: dict[CellKey, SearchResult | BenchError] = {}  # by this command's recording
 
@@ -149,7 +150,7 @@ class StudyFolder:
     def recording(self) -> "Recording":
         from icl_bench.engine.recording import Recording
 
-        return Recording(self.options, self.specs[0].model)
+        return Recording(self.options, self.specs[0].model, self.default_budget)
 
     def record(self, wanted: Wanted) -> None:
         """All in one go, which keeps the endpoint busy. A cell's own fault is raised when its result is asked for."""
@@ -159,7 +160,9 @@ class StudyFolder:
             for spec in wanted:
                 with self._keeping_the_fault(spec):
                     plan = self._plan(spec, wanted)
-                    to_come[spec] = plan.least.calls if spec.entry.search else plan.most.calls
+                    usual = plan.least if spec.entry.search else plan.most
+                    self.recording.expect(plan, usual)
+                    to_come[spec] = usual.calls
             for spec in list(to_come):
                 cell = Cell(spec, self._find_hook())
                 self.recording.begin(cell, sum(to_come.values()))

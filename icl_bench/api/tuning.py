@@ -15,10 +15,13 @@ from icl_bench.api.result import Result
 from icl_bench.api.stored import Names
 from icl_bench.core import BenchError, unknown_name
 from icl_bench.engine.options import DECLARED, NOT_FOR_TUNING, load_options
+from icl_bench.engine.precedence import lacking_prices, model_url
 from icl_bench.engine.scores import ScoreFunction
+from icl_bench.llm.budget import above_default_cap
 from icl_bench.store.runs import folder_name
 from icl_bench.tasks import BUILT_IN
 
+DEFAULT_BUDGET = 5.0
 Rows = pd.DataFrame | str | PathLike[str]
 
 
@@ -33,7 +36,7 @@ def tune(
     name: str = "queries",
     **flags: Any,
 ) -> Result:
-    """Search for the prompt to ship, as `icl-bench tune --yes` does. It does not ask, so give `budget` or `max_calls`.
+    """Search for the prompt to ship, as `icl-bench tune --yes` does. It cannot ask, so without `budget` it stops at $5.
 
     Rows are DataFrames or paths. A DataFrame is saved in the study's data folder, and `name` then names the task.
     `flags` are the other options of `icl-bench tune`, as in `margin=3` or `scorer="json"`; `prompt` may be a list of
@@ -53,6 +56,7 @@ def tune(
     given = {option: value for option, value in given.items() if value is not None}
     with saved(given, folder / "data", name) as options:
         tuning = Tuning(options.pop("queries"), folder, options)
+    tuning.cap_by_default()
     return tuning.run()
 
 
@@ -78,6 +82,21 @@ class Tuning:
         self._wanted = {self.spec: self.spec.arms}
         self.plan = self.folder.plan(self._wanted)[self.spec]
         self.to_do: list[str] = []  # what the user must do after `run`
+
+    def cap_by_default(self) -> None:
+        options, plan = self.folder.options, self.plan
+        if options.budget is not None or options.max_calls is not None or not plan.most.calls:
+            return
+        urls = {"model": None, "judge": options.judge_url, "embedding": options.embedding_url}
+        unpriced = list(lacking_prices(self.spec.entry)) + ([] if self.spec.model.prices else ["model"])
+        if hosted := [role for role in unpriced if (urls[role] or model_url(options)).startswith("https:")]:
+            raise BenchError(
+                f"No price is known for the {hosted[0]}'s calls, so nothing would cap the bill. Give `max_calls`, or "
+                "the prices."
+            )
+        if (whole := plan.spent.cost + plan.least.cost) > DEFAULT_BUDGET:
+            raise above_default_cap(DEFAULT_BUDGET, f"The search will cost about ${whole:.2f}, which is above")
+        self.folder.default_budget = DEFAULT_BUDGET
 
     def run(self) -> Result:
         write_new_files(files_lacking(self.folder.options.root))

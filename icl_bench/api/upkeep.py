@@ -36,10 +36,14 @@ def merge_run(other: Run, cassettes: Path) -> Merged:
             run.store_settings()
         for key in other.cassettes():
             ours, theirs = Cassette(run.cassette_path(*key)), Cassette(other.cassette_path(*key))
+            if foreign := next(filter(ours.is_of_another_version, theirs.replies.values()), None):
+                raise BenchError(
+                    f"{theirs.path} was answered by {foreign.served!r}, and {ours.path} by "
+                    f"{ours.versions[foreign.model]!r}. Two versions of a model are not one run: keep them apart."
+                )
             added += len(theirs.replies.keys() - ours.replies.keys())
-            for digest, reply in theirs.replies.items():
-                ours.add(digest, reply)
-                differing += ours.replies[digest].text != reply.text
+            ours.merge(theirs)
+            differing += sum(ours.replies[digest].text != reply.text for digest, reply in theirs.replies.items())
             if merge_paths(ours.path, theirs.path):
                 our_searches.discard(key)
         Embeddings(run.embeddings_path, "").merge(Embeddings(other.embeddings_path, ""))

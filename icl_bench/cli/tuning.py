@@ -11,12 +11,13 @@ from icl_bench.api.shipping import Wish, prompt_text, prompt_to_ship
 from icl_bench.api.stored import Names
 from icl_bench.api.tuning import Tuning
 from icl_bench.cli import open_folder
-from icl_bench.core import BenchError, Prices, Request, Trial
+from icl_bench.core import BenchError, Request, Trial
 from icl_bench.engine.options import DECLARED
-from icl_bench.engine.plan import Plan
-from icl_bench.llm.prices import describe_prices
+from icl_bench.llm.faults import AboveAgreedError
 from icl_bench.reporting.formats import counted, dollars, terminal_text
+from icl_bench.reporting.plans import price_lines
 from icl_bench.search.report.words import how_to_serve
+from icl_bench.store.runs import DEFAULT_MAX_TOKENS
 
 _FIRST_LINES, _LAST_LINES, _WIDTH = 3, 2, 100
 
@@ -37,9 +38,18 @@ def _tune(arguments: Namespace) -> None:
     print(_without_prefixes(_preview(tuning)), end="\n\n", flush=True)
     if arguments.plan:
         return
-    if tuning.plan.most.calls and not arguments.yes:
-        _ask_to_go_on()
-    result = tuning.run()
+    while True:
+        if tuning.plan.most.calls and not arguments.yes:
+            _ask_to_go_on()
+        try:
+            result = tuning.run()
+            break
+        except AboveAgreedError:
+            if arguments.yes:
+                raise
+        tuning = Tuning(arguments.queries, folder.resolve(), flags)
+        lines = ["The replies cost more than the plan took them to. For the rest:", *_cost_lines(tuning)]
+        print(_without_prefixes(terminal_text("\n".join(lines))), end="\n\n", flush=True)
     reports = terminal_text(f"Reports: {os.path.relpath(result.reports / 'README.md')}")
     print("", _without_prefixes(repr(result)), *tuning.to_do, reports, sep="\n")
 
@@ -62,7 +72,7 @@ def _preview(tuning: Tuning) -> str:
     cell = tuning.folder.cell(tuning.spec)
     shown = _without_middle(list(_prompt_lines(cell.request(Trial(cell.sampled[0].id, cell.demos)))))
     prompt = [f"Your prompt, with {counted(len(cell.demos), 'demo')}:", *(f"  {line}" for line in shown)]
-    parts = [reading_of([tuning.spec]), prompt, list(_cost_lines(tuning.plan, tuning.spec.model.prices))]
+    parts = [reading_of([tuning.spec]), prompt, list(_cost_lines(tuning))]
     return terminal_text("\n\n".join("\n".join(part) for part in parts if part))
 
 
@@ -81,7 +91,8 @@ def _without_middle(lines: list[str]) -> list[str]:
     return [line if len(line) <= _WIDTH else f"{line[:half]} ... {line[-half:]}" for line in lines]
 
 
-def _cost_lines(plan: Plan, prices: Prices | None) -> Iterator[str]:
+def _cost_lines(tuning: Tuning) -> Iterator[str]:
+    plan = tuning.plan
     yield from plan.notes
     usual, most = plan.least, plan.most
     if not most.calls:
@@ -91,9 +102,11 @@ def _cost_lines(plan: Plan, prices: Prices | None) -> Iterator[str]:
         f"It usually takes {usual.calls:,.0f} calls and {usual.prompt_tokens:,.0f} prompt tokens, "
         f"and at most {most.calls:,.0f} calls.{recorded}"
     )
-    if prices:
-        yield f"That usually costs {dollars(usual.cost)}, and at most {dollars(most.highest_cost)}."
-        yield f"Prices: {describe_prices(prices)}."
+    if tuning.spec.model.prices:
+        can_grow = tuning.spec.has_default_cap and tuning.folder.options.budget is None
+        unless = f" if no reply needs over {DEFAULT_MAX_TOKENS} tokens" if can_grow else ""
+        yield f"That usually costs {dollars(usual.cost)}, and at most {dollars(most.highest_cost)}{unless}."
+        yield from price_lines(tuning.spec)
     else:
         yield "For the cost in dollars, give --price-in and --price-out."
 

@@ -1,24 +1,31 @@
 """One model on one dataset under one strategy: trials in, outcomes out."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
+from os.path import commonprefix
+from statistics import fmean
 from typing import TYPE_CHECKING
 
-from icl_bench.core import BenchError, Demos, Outcome, Recipe, Reply, Request, Row, Score, Trial
+from icl_bench.core import BenchError, Demos, Outcome, Recipe, Reply, Request, Role, Row, Score, Trial
+from icl_bench.engine.judging import Judging
 from icl_bench.engine.requests import Requests, paragraphs
 from icl_bench.engine.selection import CellSpec
 from icl_bench.grading.grader import GradeHook, Grader
-from icl_bench.grading.judge import DRAWS, further_draw, judged_value
 from icl_bench.llm.cassette import Cassette
+from icl_bench.llm.responses import REFUSED, is_blank
 from icl_bench.store.results import CellInfo, prompt_digests, task_digest
 
 if TYPE_CHECKING:
     from icl_bench.llm.interception import Playback
 
 _BATCH = 256  # requests hold whole prompts, so only this many exist at a time
-_NO_SCORE = Score(0.0, None, "overflow")
+LARGER_CAPS = (4096, 16384)  # for a reply that the default cap has cut off
+_SHARE_OF_A_CAP = 0.9  # servers differ a little in what they count
+_NO_REPLY, _UNSCORED = Score(0.0, None, "overflow"), Score(0.0, None, "unscored")
+_CUT_OFF, _UNREADABLE = Score(0.0, None, "truncated"), Score(0.0, None, "unreadable")
+_QUERIES_TO_COMPARE = 20
 
 
 class Cell:
@@ -33,7 +40,10 @@ class Cell:
         self._graders: dict[str, Grader] = {}  # by variant
         self._requests: dict[tuple[str, bool], Requests] = {}  # by variant, and whether it is the retest
         self.grader = self.add_variant("", _todays_recipe(spec))
-        self.judging = Judging(self._replies)
+        self.judging = Judging(self._reply, is_for_recording=spec.is_for_recording)
+        self.answered: dict[Role, Request] = {}  # one for each role that has a recorded reply
+        self._awaited: dict[Trial, Request] = {}  # with more room for the reply
+        self._used: dict[str, Role] = {}  # by digest
         # A request's digest -> why it will never have a reply. Where this is None, such a request is a fault.
         self.unanswerable: dict[str, str] | None = None
         self._outcomes: dict[Trial, Outcome] = {}
@@ -77,7 +87,13 @@ class Cell:
             grading=self.grader.name,
             pass_score=spec.pass_score,
             prompt=prompt_digests(task),
+            opening_share=self._opening_share() if spec.model.prices and not spec.entry.search else 0.0,
         )
+
+    def _opening_share(self) -> float:
+        bodies = [self.request(Trial(query.id, ())).body for query in self.sampled[:_QUERIES_TO_COMPARE]]
+        texts = [body.get("prompt") or " ".join(turn["content"] for turn in body["messages"]) for body in bodies]
+        return round(len(commonprefix(texts)) / fmean(map(len, texts)), 4)  # noqa: RUF071 (these are not paths)
 
     def request(self, trial: Trial) -> Request:
         requests = self._requests[trial.variant, trial.retest]
@@ -96,21 +112,35 @@ class Cell:
         self._replay(trials)
         return [trial for trial in dict.fromkeys(trials) if trial not in self._outcomes]
 
-    def lacking_requests(self, trials: Iterable[Trial]) -> Iterator[Request]:
-        """What must be recorded next for these trials, which have no outcome, to get one."""
-        for trial in trials:
-            if of_judge := self.judging.awaited.get(trial):
-                yield self.spec.priced(of_judge)
-            elif trial not in self.judging.given_up:
-                yield self.request(trial)
+    def lacking_request(self, trial: Trial) -> Request:
+        """What must be recorded next for a trial that has no outcome to get one."""
+        if of_judge := self.judging.awaited.get(trial):
+            return self.spec.priced(of_judge)
+        return self._awaited.get(trial) or self.request(trial)
 
     def outcomes_so_far(self) -> list[Outcome]:
         return list(self._outcomes.values())
 
+    def reply_to(self, trial: Trial) -> Reply | None:
+        """The reply that counts, if one is recorded. It needs no grading, and so no judge."""
+        request = self.request(trial)
+        reply = self._reply(request)
+        while reply and reply.finish == "length" and (larger := _with_more_room(request)):
+            if not (longer := self._reply(request := larger)) or longer.finish == REFUSED:
+                break
+            reply = longer
+        return reply
+
     def used_digests(self) -> set[str]:
         """The cassette's lines that have been used so far, the judge's among them."""
-        answered = (*self._outcomes, *self.judging.awaited, *self.judging.given_up)
-        return {self.request(trial).digest() for trial in answered} | self.judging.used_digests
+        return set(self._used)
+
+    def paid_for(self, role: Role) -> list[Reply]:
+        """The recorded replies that have been used so far, and those that turned out to be of no use."""
+        used = [self.cassette.replies[digest] for digest, its_role in self._used.items() if its_role == role]
+        is_judges = role == "judge"
+        spares = [one for _, one in self.cassette.spares if (one.model not in ("", self.spec.model.name)) == is_judges]
+        return [reply for reply in used + spares if reply.finish != REFUSED]
 
     def _replay(self, trials: Sequence[Trial]) -> None:
         if not self.cassette.replies and not self.unanswerable:
@@ -119,23 +149,72 @@ class Cell:
         while batch := list(islice(new, _BATCH)):
             requests = list(map(self.request, batch))
             for trial, request, reply in zip(batch, requests, self._replies(requests), strict=True):
-                if reply is not None:
-                    self._score(trial, reply)
-                elif self.unanswerable and (why := self.unanswerable.get(request.digest())):
-                    self._outcomes[trial] = Outcome(trial, Reply("", why), _NO_SCORE)
+                if reply and not (is_blank(reply) and self._is_unanswerable(request)):
+                    self._settle(trial, request, reply)
+                elif why := self._is_unanswerable(request):
+                    self._outcomes[trial] = Outcome(trial, Reply("", why), _NO_REPLY)
+
+    def _is_unanswerable(self, request: Request) -> str | None:
+        return self.unanswerable.get(request.digest()) if self.unanswerable else None
+
+    def _settle(self, trial: Trial, request: Request, reply: Reply) -> None:
+        """A reply that is blank, or cut off by a cap that the user did not set, says nothing of the prompt yet."""
+        is_asked_again = self.spec.is_for_recording
+        while self._lacks_room(trial, request, reply) and (larger := _with_more_room(request)):
+            longer = self._reply(larger)
+            if is_asked_again and (longer is None or is_blank(longer)):
+                self._awaited[trial] = larger
+                return
+            if longer is None or longer.finish == REFUSED:
+                break
+            request, reply = larger, longer
+        if is_blank(reply) and is_asked_again:
+            return
+        if self.spec.entry.search and (is_blank(reply) or self._lacks_room(trial, request, reply)):
+            self._outcomes[trial] = Outcome(trial, reply, _UNSCORED)
+        elif reply.finish == REFUSED:
+            self._outcomes[trial] = Outcome(trial, reply, _NO_REPLY if self.spec.entry.search else _CUT_OFF)
+        else:
+            self._score(trial, reply)
+
+    def _lacks_room(self, trial: Trial, request: Request, reply: Reply) -> bool:
+        """Whether the default cap ended the reply, and not the server's context, before it had given a short answer."""
+        if reply.finish != "length" or not self.spec.has_default_cap:
+            return False
+        if reply.completion_tokens and reply.completion_tokens < request.token_cap * _SHARE_OF_A_CAP:
+            return False
+        grader, query = self._graders[trial.variant], self.queries[trial.query]
+        return grader.name != "exact" or grader.score(query, reply).answer is None
 
     def _score(self, trial: Trial, reply: Reply) -> None:
         grader, query, judgement = self._graders[trial.variant], self.queries[trial.query], None
         if request := grader.judge_request(query, reply):
             judgement = self.judging.judgement(trial, request)
+            if trial in self.judging.given_up:
+                unjudged = _UNSCORED._replace(answer=reply.text.strip()) if self.spec.entry.search else _UNREADABLE
+                self._outcomes[trial] = Outcome(trial, reply, unjudged)
             if judgement is None:
                 return
         self._outcomes[trial] = Outcome(trial, reply, grader.score(query, reply, judgement))
 
+    def _reply(self, request: Request) -> Reply | None:
+        return self._replies([request])[0]
+
     def _replies(self, requests: Sequence[Request]) -> list[Reply | None]:
-        if self._playback:
-            return self._playback.replies(self.cassette, requests)
-        return [self.cassette.replies.get(request.digest()) for request in requests]
+        keys = list(map(self.cassette.key, requests))
+        recorded = list(map(self.cassette.replies.get, keys))
+        for key, request, reply in zip(keys, requests, recorded, strict=True):
+            if reply:
+                self._used[key] = request.role
+                if reply.text:
+                    self.answered.setdefault(request.role, request)
+        return self._playback.replies(self.cassette, requests) if self._playback else recorded
+
+
+def _with_more_room(request: Request) -> Request | None:
+    field = "max_tokens" if "max_tokens" in request.body else "max_completion_tokens"
+    cap = next((cap for cap in LARGER_CAPS if cap > request.token_cap), None)
+    return request._replace(body=request.body | {field: cap}) if cap else None
 
 
 def _todays_recipe(spec: CellSpec) -> Recipe:
@@ -150,41 +229,3 @@ def _todays_recipe(spec: CellSpec) -> Recipe:
     system = paragraphs(settings.system, task.prompt.system)
     prompt = replace(task.prompt, system=system, layout=settings.layout, strategy=spec.entry.strategy)
     return Recipe(spec.model, prompt, Demos(task.demos))
-
-
-class Judging:
-    """The judge's part in a cell: which of its replies are recorded, and which come next."""
-
-    def __init__(self, replies: Callable[[Sequence[Request]], list[Reply | None]]) -> None:
-        self._replies = replies
-        self.awaited: dict[Trial, Request] = {}  # the request that a trial's answer waits for
-        self.given_up: dict[Trial, Reply] = {}  # the last reply, where none of the draws held a score
-        self.used_digests: set[str] = set()
-
-    def judgement(self, trial: Trial, first: Request) -> Reply | None:
-        """The first recorded reply that holds a score."""
-        self.awaited.pop(trial, None)
-        for draw in range(DRAWS):
-            request = further_draw(first, draw) if draw else first
-            (reply,) = self._replies([request])
-            if reply is None:
-                self.awaited[trial] = request
-                return None
-            self.used_digests.add(request.digest())
-            if judged_value(reply) is not None:
-                return reply
-            if draw == DRAWS - 1:
-                self.given_up[trial] = reply
-        return None
-
-    def fault(self, trials: Sequence[Trial]) -> str | None:
-        """What to tell the user, if the judge was given up on for some of these trials."""
-        if not (failed := [trial for trial in trials if trial in self.given_up]):
-            return None
-        reply = self.given_up[failed[0]]
-        return (
-            f"the judge gave no score to {len(failed)} of the answers in {DRAWS} tries each, so they have no outcome. "
-            f"For query {failed[0].query} its last reply ended ({reply.finish}) with {reply.text[-120:]!r}. "
-            "Change --icl-judge-model, --icl-judge-rubric or --icl-judge-extra (for more tokens), or score these "
-            "answers in pytest_icl_grade. The model's replies are kept."
-        )

@@ -6,10 +6,12 @@ from statistics import median
 
 from icl_bench.core import Outcome, Reply, Trial
 from icl_bench.engine.cell import Cell
+from icl_bench.llm.responses import REFUSED
 
 TOLERATED = 0.5  # the share of replies that may hold no answer
 # A wrong setting should show in the first replies, before the rest is paid for. A few bad queries should stop nothing.
 TOLERATED_AT_FIRST = 0.9
+_FEW = 0.05
 _MANY_LABELS = 20
 _FEWEST_TO_MEASURE, _MOST_TO_MEASURE = 8, 50
 _LEAST_TOKENS_KEPT = 0.5  # of those that the further demos of today's prompt should add
@@ -33,6 +35,8 @@ def diagnose(
     A study needs today's prompt and each with one demo to work. A search passes `only_todays`: another prompt that
     fails is then simply a poor one, and a made-up label is a wrong answer, which other demos may mend.
     """
+    if _is_judge_unfit(cell, outcomes, queries, only_todays=only_todays):
+        return cell.judging.fault()
     answered = [outcome for outcome in outcomes if outcome.score.status != "overflow"]
     todays = [outcome for outcome in answered if outcome.trial.demos == cell.demos and not outcome.trial.variant]
     vital = todays if only_todays else [outcome for outcome in answered if len(outcome.trial.demos) == 1] + todays
@@ -40,8 +44,6 @@ def diagnose(
         return fault
     if fault := _full_context(cell, todays if only_todays else answered):
         return fault
-    if len(given_up := list(cell.judging.given_up)) > len(vital):
-        return cell.judging.fault(given_up)
     # A few replies of a recording that stopped early are no evidence.
     if not only_todays and len(vital) >= min(queries, 100) and (fault := _unusable(vital, tolerated)):
         return fault
@@ -54,6 +56,17 @@ def diagnose(
     if len(todays) >= min(queries, 8 if only_todays else 16) and (fault := _unusable(todays, tolerated, excused)):
         return f"with {f'all {len(cell.demos)}' if cell.demos else 'no'} demos, {fault}"
     return None
+
+
+def are_few(queries: int, of: int) -> bool:
+    """Whether a study can count so many queries against their prompts, and still be about the demos."""
+    return queries <= max(1, _FEW * of)
+
+
+def _is_judge_unfit(cell: Cell, outcomes: Sequence[Outcome], queries: int, *, only_todays: bool) -> bool:
+    if only_todays:
+        return len(cell.judging.given_up) > TOLERATED * len(outcomes)
+    return not are_few(len({trial.query for trial in cell.judging.given_up}), queries)
 
 
 def _unusable(outcomes: Sequence[Outcome], tolerated: float, excused: Container[str] = ()) -> str | None:
@@ -73,7 +86,7 @@ def _unusable(outcomes: Sequence[Outcome], tolerated: float, excused: Container[
 
 
 def _trouble(outcome: Outcome) -> str:
-    if outcome.reply.finish == "content_filter":
+    if outcome.reply.finish in ("content_filter", REFUSED):
         return "filtered"
     return outcome.score.status if outcome.score.status == "truncated" or outcome.reply.text.strip() else "empty"
 

@@ -64,9 +64,7 @@ def asked(players: Iterable[Player]) -> list[Trial]:
 
 def why_unanswered(cell: Cell, trials: Sequence[Trial], failures: Mapping[str, PromptError]) -> str | None:
     """What went wrong with trials that have no outcome, or None if they were simply never asked."""
-    if given_up := cell.judging.fault(trials):
-        return given_up
-    failed = [(request.role, failures.get(request.digest())) for request in cell.lacking_requests(trials)]
+    failed = [(request.role, failures.get(request.digest())) for request in map(cell.lacking_request, trials)]
     if of_judge := [error for role, error in failed if error and role == "judge"]:
         return f"the judge sent no reply for {len(of_judge)} answers: {of_judge[0]}. The same command asks it again."
     errors = [error for _, error in failed if error]

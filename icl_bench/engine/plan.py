@@ -13,6 +13,7 @@ from icl_bench.llm.budget import Budget
 from icl_bench.llm.prices import Tokens, cost, highest_cost
 
 _BYTES_PER_TOKEN, _TOKENS_PER_MESSAGE = 4, 4
+_PROMPTS_TO_CALIBRATE = 500
 _QUERIES_TO_SIZE = 100  # enough to size the prompts of rounds that are not known yet
 
 
@@ -34,6 +35,7 @@ class Plan:
     least: Usage
     most: Usage
     notes: tuple[str, ...] = ()
+    spent: Usage = Usage()  # by earlier commands, where that counts towards the caps
 
 
 class Estimator:
@@ -43,10 +45,10 @@ class Estimator:
         self._cell, self._spec, self._budget, self._scale = cell, cell.spec, Budget(), 1.0
         self._budget.learn_from(cell.cassette.replies.values())
         if counted := [outcome for outcome in cell.outcomes_so_far() if outcome.reply.prompt_tokens]:
-            self._scale = fmean(
-                (one.reply.prompt_tokens or 0) / _rough_tokens(cell.request(one.trial)) for one in counted
-            )
-            self._reply_tokens = fmean(outcome.reply.completion_tokens or 0 for outcome in counted)
+            some = counted[:: len(counted) // _PROMPTS_TO_CALIBRATE + 1]
+            self._scale = fmean((one.reply.prompt_tokens or 0) / _rough_tokens(cell.request(one.trial)) for one in some)
+            lengths = [reply.completion_tokens or 0 for reply in cell.paid_for("model") if reply.prompt_tokens]
+            self._reply_tokens = max(fmean(lengths), sum(lengths) / len(counted))  # some are asked twice
         elif lengths := [one.completion_tokens for one in cell.cassette.replies.values() if one.completion_tokens]:
             self._reply_tokens = fmean(lengths)  # to prompts that are no longer asked
         else:
@@ -54,6 +56,8 @@ class Estimator:
             rows = cell.task.demos or cell.task.queries[:_QUERIES_TO_SIZE]
             replies = [f"A: The answer is {row.answer}. {row.rationale if is_cot else ''}" for row in rows]
             self._reply_tokens = fmean(map(len, replies)) / _BYTES_PER_TOKEN
+        judged = [reply.completion_tokens for reply in cell.paid_for("judge") if reply.completion_tokens]
+        self._judges_tokens = fmean(judged) if judged else USUAL_REPLY_TOKENS
 
     def of_requests(self, requests: Iterable[Request]) -> Usage:
         distinct = {
@@ -90,7 +94,7 @@ class Estimator:
     def _usage(self, calls: int, rough_tokens: float, reserved: float, role: Role = "model") -> Usage:
         tokens, prices = Tokens(self._scale * rough_tokens, self._reply_tokens * calls), self._spec.prices_of(role)
         if role == "judge":
-            tokens = Tokens(rough_tokens, USUAL_REPLY_TOKENS * calls)
+            tokens = Tokens(rough_tokens, self._judges_tokens * calls)
         return Usage(calls, tokens.prompt, tokens.completion, reserved, cost(prices, tokens) if prices else 0)
 
 

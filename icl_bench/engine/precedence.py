@@ -8,13 +8,14 @@ from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from icl_bench.core import BenchError, Drawn, Prices
+from icl_bench.core import BenchError, Drawn, Model, Prices, Role
 from icl_bench.engine.options import GRADING_OPTIONS, Options, flag_of
 from icl_bench.llm import OPENAI_URL, variable_of_key_in
 from icl_bench.llm.prices import PRICE_LIST, cache_minimum, listed_prices
-from icl_bench.store.runs import Run
+from icl_bench.store.runs import Entry, Run
 from icl_bench.tasks import WORDING, TaskFiles
 
+_FREE = Prices(0, 0, 0, source="its having an http:// server of its own")
 _LONGEST_RUBRIC = 50_000  # bytes; it is sent with every answer
 
 
@@ -141,16 +142,43 @@ def model_prices(options: Options, model: str, recorded: Prices | None, *, for_r
     return replace(known, **given)
 
 
-def judge_prices(options: Options, judge: str) -> Prices | None:
+def judge_prices(options: Options, judge: str, model: Model, *, for_recording: bool) -> Prices | None:
     prompt, completion = options.judge_price_in, options.judge_price_out
     if prompt is not None and completion is not None:
         return Prices(prompt, prompt, completion)
     if prompt is not None or completion is not None:
         raise BenchError("Give both --icl-judge-price-in and --icl-judge-price-out.")
-    return listed_prices(judge, options.judge_url or model_url(options))
+    if not for_recording:
+        return None
+    url = options.judge_url or model_url(options)
+    return model.prices if (judge, url) == (model.name, model_url(options)) else listed_prices(judge, url)
 
 
-def embedding_prices(options: Options, model: str) -> Prices | None:
+def embedding_prices(options: Options, model: str, *, for_recording: bool) -> Prices | None:
+    if (price := options.embedding_price) is not None:
+        return Prices(price, price, 0)
+    if not for_recording:
+        return None
     url = options.embedding_url or model_url(options)
     is_on_own_local_server = url != model_url(options) and not url.startswith("https:")
-    return listed_prices(model, url) or (Prices(0, 0, 0) if is_on_own_local_server else None)
+    return listed_prices(model, url) or (_FREE if is_on_own_local_server else None)
+
+
+def given_or_listed(now: Prices | None, recorded: Prices | None) -> Prices | None:
+    """What the user once gave holds until they give another."""
+    was_given = recorded and not recorded.source
+    return recorded if now is None or (now.source and was_given) else now
+
+
+def lacking_prices(entry: Entry) -> dict[Role, str]:
+    """For each role that makes calls at an unknown price, a sentence on how to give it."""
+    judge = (entry.grading or {}).get("judge_model")
+    wanted: dict[Role, tuple[str | None, Prices | None, str]] = {
+        "judge": (judge, entry.judge_prices, "--icl-judge-price-in and --icl-judge-price-out"),
+        "embedding": (entry.embedding_model, entry.embedding_prices, "--icl-embedding-price"),
+    }
+    return {
+        role: f"No price is known for the {role} model {name!r}: give {flags}, as 0 if it is free."
+        for role, (name, prices, flags) in wanted.items()
+        if name and not prices
+    }

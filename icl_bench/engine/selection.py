@@ -2,18 +2,19 @@
 
 import os
 import shlex
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from icl_bench.core import STRATEGIES, BenchError, Model, Prices, Request, Role, unknown_name
+from icl_bench.core import STRATEGIES, BenchError, Model, Prices, Request, Role, property_orders, unknown_name
 from icl_bench.engine.options import GRADING_OPTIONS, RUN_OPTIONS, TASK_OPTIONS, Options, flag_of, parse_options
 from icl_bench.engine.precedence import (
     drawn_before,
     embedding_prices,
+    given_or_listed,
     grading_of,
     judge_prices,
+    lacking_prices,
     model_prices,
     task_name,
     without_function,
@@ -22,10 +23,11 @@ from icl_bench.engine.roles import Split, TaskSource
 from icl_bench.engine.scores import FunctionScores, ScoreFunction
 from icl_bench.grading.grader import PASS_SCORE
 from icl_bench.grading.judge import RUBRIC, Judge
+from icl_bench.llm.prices import writes_to_its_cache_for_a_fee
 from icl_bench.store import upgrade
 from icl_bench.store.outcomes import SEARCH, Arm
 from icl_bench.store.results import CellKey
-from icl_bench.store.runs import Entry, Run, Settings, folder_name, run_folder
+from icl_bench.store.runs import DEFAULT_MAX_TOKENS, Entry, Run, Settings, folder_name, run_folder
 from icl_bench.tasks import BUILT_IN, PAPER_DATASETS, TaskFiles
 
 DEFAULT_MARGIN = 5.0
@@ -42,7 +44,7 @@ class CellSpec:
     model: Model
     record_command: str
     arms: tuple[Arm, ...] = (SEARCH,)
-    other_prices: Mapping[Role, Prices | None] = field(default_factory=dict)
+    is_for_recording: bool = False
     function: ScoreFunction | None = None  # only the `tune` that was given it has it
 
     @property
@@ -80,8 +82,11 @@ class CellSpec:
         return FunctionScores(self.function_name, self.run, self.entry, self.function) if self.function_name else None
 
     def prices_of(self, role: Role) -> Prices | None:
-        """The model's stand in for a role that has none."""
-        return self.other_prices.get(role) or self.model.prices
+        return {"model": self.model.prices, "judge": self.entry.judge_prices}.get(role, self.entry.embedding_prices)
+
+    @property
+    def has_default_cap(self) -> bool:
+        return self.run.settings.max_tokens == DEFAULT_MAX_TOKENS and not self.entry.sets_the_cap
 
     def priced(self, request: Request) -> Request:
         return request._replace(prices=self.prices_of(request.role))
@@ -93,7 +98,8 @@ def _given(options: Options, names: tuple[str, ...]) -> dict[str, Any]:
 
 def _refuse_other_settings(run: Run, wanted: dict[str, Any]) -> None:
     for name, value in wanted.items():
-        if (stored := getattr(run.settings, name)) != value:
+        stored = getattr(run.settings, name)
+        if stored != value or property_orders(stored) != property_orders(value):
             raise BenchError(
                 f"The run {run.settings.name!r} was recorded with {flag_of(name)} {stored!r}, not {value!r}. "
                 "Other settings are another run: record it under a new name with --icl-run NAME."
@@ -111,7 +117,7 @@ def _run_to_record(options: Options) -> Run:
         return run
     if not options.model:
         raise BenchError(f"The run {name!r} is new, so it needs --icl-model NAME.")
-    return Run(folder, Settings(name, **wanted))
+    return Run(folder, Settings(name, **wanted, avoids_cache_fee=writes_to_its_cache_for_a_fee(options.model[0])))
 
 
 def _runs_to_replay(options: Options) -> list[Run]:
@@ -208,15 +214,31 @@ class Selection:
             grading=grading or None,
             margin=entry.margin if options.margin is None else options.margin,
             prices=model_prices(options, run.settings.model, entry.prices, for_recording=self.is_for_recording),
+            sets_the_cap=options.max_tokens == DEFAULT_MAX_TOKENS or any(line.sets_the_cap for line in run.lines),
             old_grades=False,
         )
         model = Model(run.settings.model, run.settings.parameters, options.base_url, entry.prices)
-        other_prices: dict[Role, Prices | None] = {}
-        if self.is_for_recording and "judge_model" in grading:
-            other_prices["judge"] = judge_prices(options, grading["judge_model"])
-        if self.is_for_recording and entry.embedding_model is not None:
-            other_prices["embedding"] = embedding_prices(options, entry.embedding_model)
-        return CellSpec(run, source, entry, model, self._record_command(run, entry), other_prices=other_prices)
+        entry = self._with_other_prices(entry, model, run)
+        command = self._record_command(run, entry)
+        return CellSpec(run, source, entry, model, command, is_for_recording=self.is_for_recording)
+
+    def _with_other_prices(self, entry: Entry, model: Model, run: Run) -> Entry:
+        """Recorded ones hold for the models that they were recorded with."""
+        options, for_recording, latest_first = self.options, self.is_for_recording, run.lines[::-1]
+        judge, embedder = (entry.grading or {}).get("judge_model"), entry.embedding_model
+        of_judge = of_embedder = None
+        if judge:
+            same = (line.judge_prices for line in latest_first if (line.grading or {}).get("judge_model") == judge)
+            now = judge_prices(options, judge, model, for_recording=for_recording)
+            of_judge = given_or_listed(now, next(same, None))
+        if embedder:
+            same = (line.embedding_prices for line in latest_first if line.embedding_model == embedder)
+            now = embedding_prices(options, embedder, for_recording=for_recording)
+            of_embedder = given_or_listed(now, next(same, None))
+        entry = replace(entry, judge_prices=of_judge, embedding_prices=of_embedder)
+        if for_recording and options.budget is not None and (lacking := lacking_prices(entry)):
+            raise BenchError(f"--icl-budget covers every call. {' '.join(lacking.values())}")
+        return entry
 
     def _source(
         self, run: Run, entry: Entry, task: dict[str, Any] | None, scorer: str | None, split: Split

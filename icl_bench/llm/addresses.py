@@ -50,14 +50,18 @@ def _address(names: RoleSettings, url: str) -> Address:
 
 
 def find_addresses(urls: Mapping[Role, str | None]) -> dict[Role, Address]:
-    """A role's own key goes only to its own URL, and the model's key only to the model's origin."""
+    """A role's own key goes only with its own requests, and the model's key only to the model's origin."""
     base_url = urls.get("model") or os.environ.get("OPENAI_BASE_URL")
     model = _address(SETTINGS["model"], base_url or OPENAI_URL)
     if not base_url and not model.key:
         raise BenchError("Recording needs an endpoint: give --icl-base-url URL, or set OPENAI_API_KEY for OpenAI.")
-    addresses = dict.fromkeys(SETTINGS, model)  # a role with no URL of its own uses the model's
-    for role, url in urls.items():
-        if url:
-            own = _address(SETTINGS[role], url)
-            addresses[role] = replace(own, key=model.key) if own.origin == model.origin and not own.key else own
+    addresses = {}
+    for role, names in SETTINGS.items():
+        if url := urls.get(role):
+            own = _address(names, url)
+        else:  # it goes to the model's URL
+            own = _address(names._replace(url_flag=model.names.url_flag), str(model.url))
+        if own.origin == model.origin and not own.key:
+            own = replace(own, key=model.key, names=own.names._replace(key_variable=model.names.key_variable))
+        addresses[role] = own
     return addresses

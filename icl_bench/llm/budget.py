@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from icl_bench.core import Reply, Request, Role
-from icl_bench.llm.faults import CapReachedError
+from icl_bench.llm.faults import AboveAgreedError, CapReachedError
 from icl_bench.llm.prices import Tokens, billed, highest_cost
 
 # Room for the tokens that a server's chat template adds.
@@ -14,15 +14,22 @@ _ROOM_FOR_UNCAPPED_REPLY = 2
 _GO_ON = "Every reply is kept. To go on, run the same command again, or with a higher cap."
 
 
+def above_default_cap(cap: float, lead: str) -> AboveAgreedError:
+    return AboveAgreedError(
+        f"{lead} the default cap of ${cap:g}. Give `budget` to set your own. Any replies so far are kept."
+    )
+
+
 @dataclass
 class Budget:
     """What was spent, and what the calls in flight may yet cost. No call starts that could break a cap."""
 
     max_calls: int | None = None
     max_dollars: float | None = None
-    calls: int = 0
-    tokens: int = 0
+    is_default: bool = False  # the user did not set `max_dollars`
+    calls: int = 0  # these two start at what earlier commands spent on the same searches
     dollars: float = 0
+    tokens: int = 0
     _in_flight: list[Request] = field(default_factory=list)
     _longest_reply: dict[Role, int] = field(default_factory=dict)  # in tokens, once a role has had a reply
 
@@ -48,6 +55,10 @@ class Budget:
         if self.max_dollars is not None and not self._can_afford(request, self.max_dollars):
             if self._in_flight:
                 return False
+            if self.is_default:
+                raise above_default_cap(
+                    self.max_dollars, f"${self.dollars:.2f} is spent, and the next call could break"
+                )
             raise CapReachedError(
                 f"Reached --icl-budget {self.max_dollars:g}: ${self.dollars:.4f} is spent, "
                 f"and the next call could cost ${self.reserved_for(request):.4f}. {_GO_ON}"

@@ -8,13 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
-from icl_bench.core import BenchError, Reply
-from icl_bench.llm.responses import MALFORMED, usual_finish
+from icl_bench.core import BenchError, Reply, Request
+from icl_bench.llm.responses import EMPTY, MALFORMED, is_blank, usual_finish
 
 T = TypeVar("T")
 Record = dict[str, Any]
 _COUNT_TYPES = {int, type(None)}
 _OPTIONAL_COUNTS = ("reasoning_tokens", "cache_write_tokens")
+_OPTIONAL = (*_OPTIONAL_COUNTS, "model", "served")
 
 
 def _is_torn(last_line: bytes) -> bool:
@@ -90,35 +91,77 @@ def replace_records(path: Path, records: Iterable[Record]) -> None:
         draft.replace(path)
 
 
-def _parse(record: Record) -> tuple[str, Reply]:
+def _parse(record: Record) -> tuple[str, Reply, bool]:
     digest, text, finish = record["digest"], record["text"], record["finish"]
     counts = [record["prompt_tokens"], record["cached_tokens"], record["completion_tokens"]]
     counts += map(record.get, _OPTIONAL_COUNTS)
-    if not (type(digest) is type(text) is type(finish) is str and _COUNT_TYPES.issuperset(map(type, counts))):
+    model, served = record.get("model", ""), record.get("served", "")
+    is_text = type(digest) is type(text) is type(finish) is type(model) is type(served) is str
+    if not (is_text and _COUNT_TYPES.issuperset(map(type, counts))):
         raise TypeError
-    return digest, Reply(text, usual_finish(finish), *counts)
+    return digest, Reply._make((text, usual_finish(finish), *counts, model, served)), "spare" in record
 
 
-def _record(digest: str, reply: Reply) -> Record:
-    fields = reply._asdict().items()
-    return {"digest": digest, **{name: v for name, v in fields if v is not None or name not in _OPTIONAL_COUNTS}}
+def _record(digest: str, reply: Reply, *, is_spare: bool = False) -> Record:
+    fields = {name: v for name, v in reply._asdict().items() if v not in (None, "") or name not in _OPTIONAL}
+    return {"digest": digest, **fields, **({"spare": True} if is_spare else {})}
 
 
 class Cassette:
-    """Replies, by the digests of their requests."""
+    """Replies, by the digests of their requests. Each model's are all of one version: the first that answered."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
         self.replies: dict[str, Reply] = {}
-        for digest, reply in read_records(path, _parse):
-            self.replies.setdefault(digest, reply)
+        self.spares: list[tuple[str, Reply]] = []  # they were paid for, but another reply counts, or none
+        self.versions: dict[str, str] = {}  # by the name that was asked for
+        self.is_routed = False  # a name stands for several models by design, so no version is stored
+        for digest, reply, is_spare in read_records(path, _parse):
+            if is_spare or self.is_of_another_version(reply):
+                self.spares.append((digest, reply))
+            elif self._is_wanted(digest, reply):
+                self._take(digest, reply)
+
+    def key(self, request: Request) -> str:
+        """Where its reply is. Earlier releases, which stored no model, took no account of a schema's order."""
+        digest = request.digest()
+        if digest in self.replies:
+            return digest
+        older = self.replies.get(unordered := request.unordered_digest())
+        return unordered if older and not older.model else digest
+
+    def is_of_another_version(self, reply: Reply) -> bool:
+        if not reply.served or self.is_routed or is_blank(reply):
+            return False
+        return self.versions.get(reply.model, reply.served) != reply.served
 
     def add(self, digest: str, reply: Reply) -> None:
-        """Store a reply at once. The first one for a digest wins."""
-        if digest not in self.replies:
-            append_records(self.path, _record(digest, reply))
-            self.replies[digest] = reply
+        """Store a reply at once. The first one for a digest counts, unless it is blank."""
+        reply = reply._replace(served="") if self.is_routed else reply
+        is_spare = self.is_of_another_version(reply) or not self._is_wanted(digest, reply)
+        append_records(self.path, _record(digest, reply, is_spare=is_spare))
+        if is_spare:
+            self.spares.append((digest, reply))
+        else:
+            self._take(digest, reply)
+
+    def _is_wanted(self, digest: str, reply: Reply) -> bool:
+        return digest not in self.replies or (is_blank(self.replies[digest]) and not is_blank(reply))
+
+    def _take(self, digest: str, reply: Reply) -> None:
+        if (blank := self.replies.get(digest)) and reply.finish != EMPTY:  # that one is the blank itself, confirmed
+            self.spares.append((digest, blank))
+        self.replies[digest] = reply
+        if reply.served and not is_blank(reply):
+            self.versions.setdefault(reply.model, reply.served)
+
+    def merge(self, other: "Cassette") -> None:
+        for digest, reply in other.replies.items():
+            if self._is_wanted(digest, reply) and (digest, reply) not in self.spares:
+                self.add(digest, reply)
 
     def keep_only(self, digests: Container[str]) -> None:
+        """The spares stay, as the record of what was spent."""
         self.replies = {digest: reply for digest, reply in self.replies.items() if digest in digests}
-        replace_records(self.path, (_record(digest, reply) for digest, reply in self.replies.items()))
+        spares = [_record(digest, reply, is_spare=True) for digest, reply in self.spares]
+        replace_records(self.path, [*(_record(digest, reply) for digest, reply in self.replies.items()), *spares])

@@ -1,7 +1,7 @@
 """A file of embeddings, one line for each text, and the requests that fill it."""
 
 from base64 import b64decode, b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +16,9 @@ from icl_bench.llm.responses import MALFORMED, load_body, with_usage
 # No token is shorter than a byte, so these stay within OpenAI's 8,192 tokens a text and 300,000 a request.
 # The first is part of the file's format, because a digest is taken of the text as it is sent.
 LONGEST_TEXT_BYTES, _BYTES_PER_REQUEST = 8000, 250_000
-_TEXTS_PER_REQUEST = 100  # the most that Gemini takes
+# The most texts in a request at Gemini, at SiliconFlow, at DashScope for two models, and anywhere.
+BATCH_SIZES = (100, 64, 20, 10, 1)
+_BYTES_PER_TOKEN = 4
 _STORED_TYPE = np.dtype("<f2")
 
 
@@ -28,7 +30,7 @@ class Embedded(NamedTuple):
 
 
 def _numbers(embedding: Any) -> Any:
-    """Some servers send a list of numbers although base64 was asked for."""
+    """Some servers send base64 unasked."""
     return np.frombuffer(b64decode(embedding, validate=True), "<f4") if isinstance(embedding, str) else embedding
 
 
@@ -55,11 +57,11 @@ def _as_sent(text: str) -> str:
     return text.encode(errors="replace")[:LONGEST_TEXT_BYTES].decode(errors="ignore")
 
 
-def _parse_line(record: Record) -> tuple[str, bytes]:
+def _parse_line(record: Record) -> tuple[str, bytes, float | None]:
     digest, vector = record["digest"], b64decode(record["vector"], validate=True)
     if not isinstance(digest, str) or not vector or len(vector) % _STORED_TYPE.itemsize:
         raise ValueError
-    return digest, vector
+    return digest, vector, float(record["tokens"]) if "tokens" in record else None
 
 
 class Embeddings:
@@ -68,8 +70,10 @@ class Embeddings:
     def __init__(self, path: Path, model: str) -> None:
         self.path, self.model = path, model
         self._vectors: dict[str, bytes] = {}
-        for digest, vector in read_records(path, _parse_line):
+        self._tokens: dict[str, float | None] = {}  # each text's share of what its request was billed for
+        for digest, vector, tokens in read_records(path, _parse_line):
             self._vectors.setdefault(digest, vector)
+            self._tokens.setdefault(digest, tokens)
 
     def _digest(self, sent: str) -> str:
         return sha256(f"{self.model}\n{sent}".encode()).hexdigest()[:32]
@@ -79,35 +83,52 @@ class Embeddings:
         distinct = dict.fromkeys(map(_as_sent, texts))
         return [text for text in distinct if text.strip() and self._digest(text) not in self._vectors]
 
-    def requests(self, texts: Iterable[str]) -> list[Request]:
+    def tokens_paid_for(self, texts: Iterable[str]) -> float:
+        """For those of the texts that have a vector. Where the server counted none, they go by the text's length."""
+        stored = ((text, self._digest(text)) for text in sorted(set(map(_as_sent, texts))))
+        return sum(
+            self._tokens[digest] or len(text.encode()) / _BYTES_PER_TOKEN
+            for text, digest in stored
+            if digest in self._vectors
+        )
+
+    def requests(self, texts: Iterable[str], batch_size: int = BATCH_SIZES[0]) -> list[Request]:
         """The batches that would give each of these texts a vector."""
         batches: list[list[str]] = []
         room = 0
         for text in self.missing(texts):
             size = len(text.encode())
-            if size > room or len(batches[-1]) == _TEXTS_PER_REQUEST:
+            if size > room or len(batches[-1]) == batch_size:
                 batches.append([])
                 room = _BYTES_PER_REQUEST
             batches[-1].append(text)
             room -= size
-        fields = {"model": self.model, "encoding_format": "base64"}
-        return [Request({**fields, "input": batch}, role="embedding") for batch in batches]
+        # No encoding_format: some gateways refuse base64, and numbers are every server's default.
+        return [Request({"model": self.model, "input": batch}, role="embedding") for batch in batches]
 
-    def add(self, texts: Sequence[str], vectors: NDArray[np.floating]) -> None:
+    def add(self, texts: Sequence[str], vectors: NDArray[np.floating], tokens: int | None = None) -> None:
         """Store the vectors at once, scaled to length 1. The first one for a text wins."""
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         scaled = (vectors / np.where(lengths > 0, lengths, 1)).astype(_STORED_TYPE)
-        self._store({self._digest(_as_sent(text)): row.tobytes() for text, row in zip(texts, scaled, strict=True)})
+        digests, size = [self._digest(_as_sent(text)) for text in texts], sum(map(len, texts))
+        shares = [tokens and round(tokens * len(text) / size, 2) for text in texts]
+        self._store(dict(zip(digests, map(bytes, scaled), strict=True)), dict(zip(digests, shares, strict=True)))
 
     def merge(self, other: "Embeddings") -> None:
         """Add the vectors that only the other file has, whatever their model."""
-        self._store(other._vectors)
+        self._store(other._vectors, other._tokens)
 
-    def _store(self, vectors: dict[str, bytes]) -> None:
-        if new := {digest: vector for digest, vector in vectors.items() if digest not in self._vectors}:
-            lines = ({"digest": digest, "vector": b64encode(vector).decode()} for digest, vector in new.items())
+    def _store(self, vectors: dict[str, bytes], tokens: Mapping[str, float | None]) -> None:
+        new = [digest for digest in vectors if digest not in self._vectors]
+        lines = [
+            {"digest": digest, "vector": b64encode(vectors[digest]).decode()}
+            | ({"tokens": tokens[digest]} if tokens[digest] else {})
+            for digest in new
+        ]
+        if lines:
             append_records(self.path, *lines)
-            self._vectors |= new
+        self._vectors |= {digest: vectors[digest] for digest in new}
+        self._tokens |= {digest: tokens[digest] for digest in new}
 
     def vectors(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """A row of length 1 for each text, so that a dot product is a cosine."""

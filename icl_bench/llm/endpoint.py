@@ -16,7 +16,7 @@ from icl_bench.llm.faults import NoReplyError, StopError, TransientError, Unreac
 from icl_bench.llm.interception import DRAW_HEADER
 from icl_bench.llm.responses import error_in, parse_reply, reply_in_refusal
 
-_WAIT_IN_BODY = re.compile(r"(?:retry_?delay\W+|(?:retry|try again) in )(?:(\d+)m)?(\d+(?:\.\d+)?)s", re.IGNORECASE)
+_WAIT_IN_BODY = re.compile(r"(?:retry_?delay\W+|(?:retry|try again) in )(?:(\d+)h)?(?:(\d+)m)?(\d+(?:\.\d+)?)s", re.I)
 
 
 def _retry_after(response: httpx2.Response) -> float:
@@ -29,7 +29,7 @@ def _retry_after(response: httpx2.Response) -> float:
         if date := parsedate_tz(headers.get("retry-after", "")):
             return mktime_tz(date) - time.time()
     if response.status_code == 429 and (wait := _WAIT_IN_BODY.search(response.text)):
-        return 60 * float(wait[1] or 0) + float(wait[2])
+        return 3600 * float(wait[1] or 0) + 60 * float(wait[2] or 0) + float(wait[3])
     return 0
 
 

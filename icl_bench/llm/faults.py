@@ -38,6 +38,26 @@ class FilteredPromptError(PromptError):
     """A content filter refuses the prompt."""
 
 
+class DoubtfulError(PromptError):
+    """It is this prompt's fault only if it comes again, alone, while the server answers others."""
+
+
+class BlankReplyError(DoubtfulError):
+    """The reply says nothing."""
+
+
+class RejectedError(DoubtfulError):
+    """The server calls the request invalid, in words that we do not know."""
+
+
+class FullContextError(DoubtfulError, ContextOverflowError):
+    """The context is full, which the requests that share it may have brought about."""
+
+
+class OutOfTriesError(DoubtfulError):
+    """Each try met a fault that usually passes."""
+
+
 class StopError(BenchError):
     """No further call will succeed, or may be made."""
 
@@ -46,9 +66,15 @@ class CapReachedError(StopError):
     """The next call could break --icl-max-calls or --icl-budget. Nothing is wrong, and every reply is kept."""
 
 
+class AboveAgreedError(StopError):
+    """The bill would be well above what the user has agreed to."""
+
+
+LONGEST_PAUSE = 15 * 60  # seconds
+
 _OVERFLOW = re.compile(
     r"context[ _](length|size|window)|maximum model length|max_model_len|(prompt|input) is too long"
-    r"|input token count",
+    r"|input token count|maximum prompt length|model token limit",
     re.IGNORECASE,
 )
 _NO_CREDIT = re.compile(r"insufficient[ _](quota|balance|credit|funds)|credit balance", re.IGNORECASE)
@@ -57,7 +83,7 @@ _BAD_KEY = re.compile(r"(invalid|incorrect)[ _]api[ _]key|api key not valid", re
 _PASSING_CREDIT_LIMIT = re.compile(r"in[ _-]flight", re.IGNORECASE)
 _LIMIT_PER_MINUTE = re.compile(r"tokens per min|\bTPM\b|rate[ _]limit", re.IGNORECASE)
 _REQUEST_TOO_LARGE = re.compile(r"request too large", re.IGNORECASE)
-_DAILY_QUOTA = re.compile(r"quotaId\W+\w*PerDay")
+_DAILY_QUOTA = re.compile(r"per[ _-]?day|\bdaily\b|\b[RT]PD\b", re.IGNORECASE)
 _TEXT_TOO_LONG = re.compile(r"too (large|long)|batch size|(less|fewer) than \d+ tokens", re.IGNORECASE)
 
 _FIELD_FIXES = {
@@ -66,6 +92,11 @@ _FIELD_FIXES = {
     "temperature": "Add --icl-temperature none.",
     "stop": """Add --icl-extra '{"stop": null}'.""",
 }
+
+
+_FIX_FOR_THINKING_JUDGE = (
+    """For a judge that thinks first, add --icl-judge-extra '{"max_completion_tokens": 8000, "temperature": null}'."""
+)
 
 
 def _fix_for_unknown_model(request: Request, address: "Address") -> str:
@@ -80,13 +111,22 @@ def _fix_for_unknown_model(request: Request, address: "Address") -> str:
     return fix
 
 
+def _fields_named(said: str, request: Request) -> list[str]:
+    words = set(re.findall(r"\w+", said.lower()))
+    return [field for field in request.body if field in words and field not in ("model", "messages", "prompt", "input")]
+
+
 def _fix_for_rejection(said: str, request: Request, address: "Address") -> str:
+    words, fields = set(re.findall(r"\w+", said.lower())), _fields_named(said, request)
+    if fields and request.role == "judge":
+        is_ours = fields[0] in ("max_tokens", "temperature")
+        return _FIX_FOR_THINKING_JUDGE if is_ours else f"Change or remove {fields[0]!r} in --icl-judge-extra."
     if request.role != "model":  # the flags below shape the model's requests alone
         return _fix_for_unknown_model(request, address)
-    words = set(re.findall(r"\w+", said.lower()))
-    for field in request.body:
-        if field in words and field not in ("model", "messages", "prompt"):
-            return _FIELD_FIXES.get(field, f"Change or remove {field!r} in --icl-extra.")
+    if fields:
+        return _FIELD_FIXES.get(
+            fields[0], f"""Change it in --icl-extra, or remove it with '{{"{fields[0]}": null}}'."""
+        )
     if "system" in words:
         return "Leave out --icl-system."
     if "model" in words:
@@ -104,6 +144,9 @@ def _account_limit(status: int, said: str, retry_after: float) -> BenchError | N
     """The fault, if the account has run into a limit on its rate or its credit."""
     quote = quoted(status, said)
     passing = TransientError(f"the endpoint failed {quote}", retry_after=retry_after, rate_limit=True)
+    if retry_after > LONGEST_PAUSE:
+        wait = f"{retry_after / 3600:.1f} hours" if retry_after > 7200 else f"{retry_after / 60:.0f} minutes"
+        return StopError(f"The endpoint asks for a pause of {wait} {quote}. Run the same command after that.")
     if status == 402 and (retry_after > 0 or _PASSING_CREDIT_LIMIT.search(said)):
         return passing
     if status == 402 or _NO_CREDIT.search(said):
@@ -126,12 +169,12 @@ def fault_for(status: int, said: str, request: Request, address: "Address", retr
         return limit
     overflows = status == 413 or _OVERFLOW.search(said)
     if request.role == "embedding" and (overflows or _TEXT_TOO_LONG.search(said)):
-        return StopError(
+        return RejectedError(
             f"A text or a batch is too long for the embedding model {quote}. Raise the server's limit "
             "(llama.cpp: --ubatch-size), or choose an --icl-embedding-model that takes longer texts."
         )
     if overflows:
-        return ContextOverflowError(quote)
+        return FullContextError(quote) if status >= 500 else ContextOverflowError(quote)
     if status in (400, 403) and _FILTERED.search(said):
         return FilteredPromptError(f"the content filter refused the prompt {quote}; relax the deployment's filter")
     if status in (401, 403) or _BAD_KEY.search(said):
@@ -142,4 +185,4 @@ def fault_for(status: int, said: str, request: Request, address: "Address", retr
         return StopError(f"The endpoint does not know this model or path {quote}. {fix}")
     if status in (200, 408, 409) or status >= 500:
         return TransientError(f"the endpoint failed {quote}", retry_after=retry_after)
-    return StopError(f"The endpoint rejected the request {quote}. {_fix_for_rejection(said, request, address)}")
+    return RejectedError(f"The endpoint rejected the request {quote}. {_fix_for_rejection(said, request, address)}")

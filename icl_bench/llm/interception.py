@@ -47,14 +47,15 @@ class _ReplyCassette(_StoredAsItArrives):
     _store: Cassette
 
     def can_play_response_for(self, request: Any) -> bool:
-        return _ours(request).digest() in self._store.replies
+        """A recording sends only what it lacks, or must hear again."""
+        return self.record_mode == RecordMode.NONE and self._store.key(_ours(request)) in self._store.replies
 
     def play_response(self, request: Any) -> dict[str, Any]:
         asked = _ours(request)
         return {
             "status": {"code": 200, "message": "OK"},
             "headers": {"content-type": ["application/json"]},
-            "body": {"string": response_for(self._store.replies[asked.digest()], asked)},
+            "body": {"string": response_for(self._store.replies[self._store.key(asked)], asked)},
         }
 
     def append(self, request: Any, response: dict[str, Any]) -> None:
@@ -64,7 +65,8 @@ class _ReplyCassette(_StoredAsItArrives):
         else:
             reply = reply_in_refusal(received.status_code, received.content)
         if reply:
-            masked = reply._replace(text=self._mask(reply.text), finish=self._mask(reply.finish))
+            text, finish, served = map(self._mask, (reply.text, reply.finish, reply.served))
+            masked = reply._replace(text=text, finish=finish, served=served, model=asked.body["model"])
             self._store.add(asked.digest(), masked)
 
 
@@ -78,16 +80,18 @@ class _EmbeddingCassette(_StoredAsItArrives):
     def append(self, request: Any, response: dict[str, Any]) -> None:
         asked, received = _ours(request), _decoded(response)
         if received.is_success and (embedded := parse_embedded(received.content, asked)):
-            self._store.add(asked.body["input"], embedded.vectors)
+            self._store.add(asked.body["input"], embedded.vectors, embedded.reply.prompt_tokens)
 
 
-def intercept(cassette: Cassette | Embeddings, mask: Callable[[str], str]) -> AbstractContextManager[Any]:
-    """Within this context the SDK's calls are played from the cassette, or sent and added to it."""
+def intercept(
+    cassette: Cassette | Embeddings, mask: Callable[[str], str], mode: RecordMode = RecordMode.ALL
+) -> AbstractContextManager[Any]:
+    """Within this context the SDK's calls are sent and added to the cassette or, in the mode NONE, played from it."""
     kind = _EmbeddingCassette if isinstance(cassette, Embeddings) else _ReplyCassette
     # The other libraries' stubs lift every patch for a moment, which would lose replies.
     skipped = [name for name in PATCHER_NAMES if name != "httpx2"]
     context: AbstractContextManager[Any] = kind.use(
-        store=cassette, mask=mask, path=str(cassette.path), record_mode=RecordMode.NEW_EPISODES, skip_patchers=skipped
+        store=cassette, mask=mask, path=str(cassette.path), record_mode=mode, skip_patchers=skipped
     )
     return context
 
@@ -100,8 +104,8 @@ class Playback:
 
     def replies(self, cassette: Cassette, requests: Sequence[Request]) -> list[Reply | None]:
         """None for a request that is not recorded."""
-        with intercept(cassette, mask=str):
-            return [self._ask(request) if request.digest() in cassette.replies else None for request in requests]
+        with intercept(cassette, str, RecordMode.NONE):
+            return [self._ask(request) if cassette.key(request) in cassette.replies else None for request in requests]
 
     def _ask(self, request: Request) -> Reply | None:
         headers = {DRAW_HEADER: str(request.draw)}

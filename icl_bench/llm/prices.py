@@ -1,11 +1,12 @@
 """What calls cost, and the prices of known models. The list is installed with genai-prices: nothing is downloaded."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, time
 from functools import cache
 from importlib.metadata import version
+from math import fsum
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -56,6 +57,20 @@ def billed(prices: Prices, reply: Reply) -> float | None:
     return cost(prices, tokens) if tokens and reply.completion_tokens is not None else None
 
 
+class Spent(NamedTuple):
+    """What one role's recorded calls have cost."""
+
+    calls: int
+    dollars: float | None  # None where the price is not known, or the server counts no tokens
+
+
+def spent_on(replies: Sequence[Reply], prices: Prices | None) -> Spent:
+    """A reply that came with no usage is taken to have cost what the others did, unless it is empty."""
+    known = [cost for reply in replies if prices and (cost := billed(prices, reply)) is not None]
+    uncounted = sum(bool(reply.text) and None in (reply.prompt_tokens, reply.completion_tokens) for reply in replies)
+    return Spent(len(replies), round(fsum(known) + uncounted * fmean(known), 9) if known else None)
+
+
 def highest_cost(prices: Prices, tokens: Tokens) -> float:
     """The dollars for one call, if the cache does the worst that it can."""
     dearest = max(prices.prompt, prices.cached, _write_price(prices))
@@ -64,20 +79,29 @@ def highest_cost(prices: Prices, tokens: Tokens) -> float:
 
 def with_cached_prefix(prices: Prices, tokens: Tokens, prefix: float) -> Tokens:
     """What the server would count for one of many calls whose prompts all start with the same `prefix` tokens."""
+    if charges_for_writes(prices):  # such a server reads back only a prefix that is marked, and writes all the rest
+        return tokens._replace(cached=0, written=tokens.prompt if tokens.prompt >= prices.cache_minimum else 0)
     cached = max(0, min(prefix, tokens.prompt)) if prefix >= prices.cache_minimum else 0
-    # Where writes have a price, the server also writes the rest of each prompt that is long enough.
-    is_written = prices.cache_write is not None and tokens.prompt >= prices.cache_minimum
-    return tokens._replace(cached=cached, written=tokens.prompt - cached if is_written else 0)
+    return tokens._replace(cached=cached, written=0)
+
+
+def charges_for_writes(prices: Prices) -> bool:
+    return prices.cache_write is not None and prices.cache_write > prices.prompt
 
 
 def _write_price(prices: Prices) -> float:
-    """A server that counts its cache writes bills them, so an unknown price is taken to be the usual one."""
-    return prices.prompt * _USUAL_CACHE_WRITE_FACTOR if prices.cache_write is None else prices.cache_write
+    """A server that counts its cache writes bills them, so an unknown price is taken to be the usual one.
+
+    A price below the prompt's is a fee for storage, and no discount.
+    """
+    if prices.cache_write is None:
+        return prices.prompt * _USUAL_CACHE_WRITE_FACTOR
+    return max(prices.cache_write, prices.prompt)
 
 
 def describe_prices(prices: Prices) -> str:
     """Such as "$2 prompt, $0.2 cached and $8 reply per million tokens, from the options"."""
-    written = f", ${prices.cache_write:g} cache write" if prices.cache_write not in (None, prices.prompt) else ""
+    written = f", ${prices.cache_write:g} cache write" if charges_for_writes(prices) else ""
     figures = f"${prices.prompt:g} prompt, ${prices.cached:g} cached{written} and ${prices.completion:g} reply"
     return f"{figures} per million tokens, from {prices.source or 'the options'}"
 
@@ -101,6 +125,12 @@ def _dearest_today(entry: Any, name: str) -> float | None:
     hours = (datetime.combine(datetime.now(UTC), time(hour), UTC) for hour in range(24))
     prices = [getattr(entry.model.get_prices(hour), name) for hour in hours]
     return max((float(getattr(price, "base", price)) for price in prices if price is not None), default=None)
+
+
+def writes_to_its_cache_for_a_fee(model: str) -> bool:
+    """OpenAI's models do from GPT-5.6 on, for every long prompt, unless the request turns that off."""
+    found = re.match(r"gpt-(\d)(?:\.(\d+))?(?!\d)", model.lower())
+    return bool(found and (int(found[1]), int(found[2] or 0)) >= (5, 6))
 
 
 def cache_minimum(model: str) -> int:

@@ -2,60 +2,52 @@
 
 import asyncio
 import random
-import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
-from typing import Never
-
-from tqdm import tqdm
 
 from icl_bench.core import BenchError, Reply, Request, Role
 from icl_bench.llm.budget import Budget
 from icl_bench.llm.cassette import Cassette, check_writable
+from icl_bench.llm.doubts import Doubt, Inquiry
 from icl_bench.llm.embeddings import Embeddings
 from icl_bench.llm.endpoint import Endpoint
-from icl_bench.llm.faults import CapReachedError, NoReplyError, PromptError, StopError, TransientError, UnreachableError
+from icl_bench.llm.faults import (
+    BlankReplyError,
+    CapReachedError,
+    DoubtfulError,
+    NoReplyError,
+    OutOfTriesError,
+    PromptError,
+    StopError,
+    TransientError,
+    UnreachableError,
+)
 from icl_bench.llm.interception import intercept
+from icl_bench.llm.progress import Progress
+from icl_bench.llm.responses import EMPTY, is_blank
 
-_SECONDS_BETWEEN_LINES = 15
-_FIGURES = "{n_fmt}/{total_fmt} calls, {rate_noinv_fmt}, {remaining} left{postfix}"
+_MOST_DOUBTS = 8  # before they are looked into, so that a broken server is not sent the whole queue
+_ONLY_BLANKS = (
+    "The endpoint sends only empty replies. If it is at fault, the same command resumes. An instruction-tuned model "
+    "often says nothing in the `completion` layout: use --icl-layout chat. --icl-retries 0 takes them as they are."
+)
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 0.5, 30.0
 _LONGEST_BACKOFF_AT_RATE_LIMIT = 90.0  # quotas are counted by the minute, so the waits must outlast one
 _RETRIES_ON_FIRST_CONTACT = 2  # a server that was never reached is more likely mistyped than busy
 
 
-class Progress:
-    """How a recording is going: a live bar on a terminal, a plain line now and then elsewhere."""
+@dataclass
+class _Job:
+    """One call of `record`."""
 
-    def __init__(self, budget: Budget) -> None:
-        self.done = self.total = self.retries = 0
-        self._budget, self._started = budget, time.monotonic()
-        self._next_line = self._started
-        self._bar: tqdm[Never] | None = None
-
-    def show(self, *, last: bool = False) -> None:
-        now = time.monotonic()
-        cost = f", ${self._budget.dollars:.4f}" if self._budget.dollars else ""
-        spent = f"{self._budget.tokens:,} tokens{cost}, {self.retries} retries"
-        total = max(self.total, self.done)
-        if sys.stderr.isatty():
-            if self._bar is None:
-                self._bar = tqdm(unit="", bar_format="{bar} " + _FIGURES, dynamic_ncols=True, smoothing=0)
-            self._bar.n, self._bar.total = self.done, total
-            self._bar.set_postfix_str(spent)
-            if last:
-                self._bar.close()
-        elif last or now >= self._next_line:
-            self._next_line = now + _SECONDS_BETWEEN_LINES
-            elapsed = now - self._started
-            self.say(tqdm.format_meter(self.done, total, elapsed, unit="", bar_format=_FIGURES, postfix=spent))
-
-    def say(self, line: str) -> None:
-        tqdm.write(f"recording: {line}", file=sys.stderr)
+    cassette: Cassette | Embeddings
+    on_reply: Callable[[], None]
+    failures: dict[str, PromptError] = field(default_factory=dict)
 
 
 class Recorder:
@@ -68,7 +60,8 @@ class Recorder:
         self._runner = asyncio.Runner()
         self._paused_until = 0.0
         self._failures_in_a_row = 0
-        self._answered: set[Role] = set()
+        self._reached: set[Role] = set()
+        self.answered: dict[Role, Request] = {}  # one that has had a real reply, and so shows if the server works
 
     def record(
         self, cassette: Cassette | Embeddings, requests: Iterable[Request], on_reply: Callable[[], None]
@@ -84,15 +77,15 @@ class Recorder:
         if isinstance(self._stop, CapReachedError):
             self._stop = None
             self._stopping.clear()
-        failures: dict[str, PromptError] = {}
+        job = _Job(cassette, on_reply)
         with intercept(cassette, self._endpoint.mask):
-            self._off_any_loop(partial(self._runner.run, self._work_through(chain([first], queue), failures, on_reply)))
+            self._off_any_loop(partial(self._runner.run, self._work_through(job, chain([first], queue))))
         if self._stop:
             raise self._stop
-        return failures
+        return job.failures
 
     def close(self) -> None:
-        if self._budget.calls:
+        if self._reached or self.progress.retries:
             self.progress.show(last=True)
         self._off_any_loop(self._close_endpoint)
 
@@ -111,22 +104,27 @@ class Recorder:
                 self._stop = StopError("Interrupted.")  # the calls in flight are paid for, so they are waited for
                 raise
 
-    async def _work_through(
-        self, queue: Iterator[Request], failures: dict[str, PromptError], on_reply: Callable[[], None]
-    ) -> None:
+    async def _work_through(self, job: _Job, queue: Iterator[Request]) -> None:
+        while (doubts := await self._ask_each(job, queue, self._concurrency, _MOST_DOUBTS)) and not self._stop:
+            for role in dict.fromkeys(doubt.request.role for doubt in doubts):
+                await self._look_into(job, [doubt for doubt in doubts if doubt.request.role == role])
+
+    async def _ask_each(self, job: _Job, queue: Iterator[Request], at_once: int, most_doubts: int) -> list[Doubt]:
+        doubts: list[Doubt] = []
+
         async def work() -> None:
-            for request in queue:
+            while len(doubts) < most_doubts and (request := next(queue, None)):
                 try:
-                    reply = await self._ask_until_answered(request)
-                    on_reply()
-                    _check_cap_was_obeyed(request, reply)
+                    self._take(job, request, await self._ask_until_answered(request))
+                except DoubtfulError as error:
+                    doubts.append(Doubt(request, error))
                 except PromptError as error:
-                    failures[request.digest()] = error
+                    job.failures[request.digest()] = error
                 except BenchError as error:
                     self._stop_with(error)
                     return
 
-        workers = {asyncio.create_task(work()) for _ in range(self._concurrency)}
+        workers = {asyncio.create_task(work()) for _ in range(at_once)}
         try:
             while (await asyncio.wait(workers, timeout=0.5))[1]:
                 self.progress.show()
@@ -135,6 +133,40 @@ class Recorder:
                 worker.cancel()
         for worker in workers:
             worker.result()
+        return doubts
+
+    def _take(self, job: _Job, request: Request, reply: Reply) -> None:
+        job.on_reply()
+        if isinstance(job.cassette, Embeddings):
+            return
+        if is_blank(reply):
+            raise BlankReplyError(_ONLY_BLANKS)
+        self.answered[request.role] = request
+        _check_version(job.cassette, reply._replace(served=self._endpoint.mask(reply.served)))
+        _check_cap_was_obeyed(request, reply)
+
+    async def _look_into(self, job: _Job, doubts: list[Doubt]) -> None:
+        if isinstance(cassette := job.cassette, Embeddings):
+            job.failures |= {request.digest(): error for request, error in doubts}
+            return
+        answered = self.answered.get(doubts[0].request.role)
+        inquiry = Inquiry(partial(self._ask_alone, job), self._back_off, self._retries, answered)
+        for request, error in await inquiry.confirmed(doubts):
+            if isinstance(error, BlankReplyError):
+                cassette.add(request.digest(), cassette.replies[request.digest()]._replace(finish=EMPTY))
+            else:
+                job.failures[request.digest()] = error
+
+    async def _ask_alone(self, job: _Job, request: Request) -> Doubt | None:
+        self.progress.retries += 1
+        self._failures_in_a_row = 0
+        doubts = await self._ask_each(job, iter([request]), at_once=1, most_doubts=1)
+        if self._stop:
+            raise self._stop
+        return doubts[0] if doubts else None
+
+    async def _back_off(self, failed: int) -> None:
+        await self._sleep(_backoff(TransientError(""), failed))
 
     def _stop_with(self, error: BenchError) -> None:
         """Start no more calls. Those in flight are paid for, so their workers finish them."""
@@ -168,14 +200,14 @@ class Recorder:
             self._budget.settle(request, None, is_billed=isinstance(error, NoReplyError))
             raise
         self._budget.settle(request, reply, is_billed=True)
-        self.progress.done += 1
-        self._answered.add(request.role)
+        self.progress.done += request.role == "embedding" or not is_blank(reply)
+        self._reached.add(request.role)
         self._failures_in_a_row = 0
         return reply
 
     def _give_up_if_hopeless(self, error: TransientError, failed: int, role: Role) -> None:
         unreachable = isinstance(error, UnreachableError)
-        never_reached = unreachable and role not in self._answered
+        never_reached = unreachable and role not in self._reached
         if failed < (min(self._retries, _RETRIES_ON_FIRST_CONTACT) if never_reached else self._retries):
             return
         self._failures_in_a_row += 1
@@ -185,7 +217,7 @@ class Recorder:
                 f"Gave up after {failed + 1} tries: {error}. "
                 f"Check the server and {self._endpoint.addresses[role].names.url_flag}; the same command then resumes."
             )
-        raise PromptError(f"after {failed + 1} tries, {error}")
+        raise OutOfTriesError(f"after {failed + 1} tries, {error}")
 
     def _pause_everyone(self, seconds: float) -> None:
         until = time.monotonic() + seconds
@@ -222,4 +254,13 @@ def _check_cap_was_obeyed(request: Request, reply: Reply) -> None:
         raise StopError(
             "The endpoint ignores max_completion_tokens, so replies have no cap. "
             "Record with --icl-token-field max_tokens under a new --icl-run name."
+        )
+
+
+def _check_version(cassette: Cassette, reply: Reply) -> None:
+    if cassette.is_of_another_version(reply):
+        raise StopError(
+            f"The model behind {reply.model!r} has changed: {cassette.versions[reply.model]!r} gave the recorded "
+            f"replies, and {reply.served!r} answers now. Two versions are never compared, so record the new one under "
+            "a new name with --icl-run NAME. If the name stands for a router that mixes models, add --icl-router."
         )

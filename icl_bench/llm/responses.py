@@ -8,6 +8,11 @@ from icl_bench.core import Reply, Request
 
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
+EMPTY = "empty"  # the finish of a blank reply that came again while the server answered other prompts
+REFUSED = "refused"  # that of a request which the server will not answer
+_MOST_TOKENS_OF_NOTHING = 3  # servers count an end token or so
+_LONGEST_VERSION = 200
+
 _SERVER_GAVE_UP = {"error", "abort", "aborted", "insufficient_system_resource"}
 _OUT_OF_TOKENS = {
     *("length", "max_tokens", "max_output_tokens", "max_completion_tokens", "token_limit"),
@@ -22,6 +27,18 @@ def usual_finish(finish: str) -> str:
     if finish.lower() in _OUT_OF_TOKENS:
         return "length"
     return "content_filter" if finish.lower().startswith(_FILTERED) else finish
+
+
+def is_blank(reply: Reply) -> bool:
+    """Whether it says nothing, for no stated reason. That may be the server's fault, and not the model's answer."""
+    if reply.text.strip() or reply.finish in ("length", "content_filter", "repetition", EMPTY, REFUSED):
+        return False
+    return (reply.completion_tokens or 0) <= _MOST_TOKENS_OF_NOTHING
+
+
+def _version(served: object) -> str:
+    """Without the vendor that a gateway puts first, or the folder of a local file."""
+    return re.split(r"[/\\]", served)[-1][:_LONGEST_VERSION] if isinstance(served, str) else ""
 
 
 def _text(choice: dict[str, Any], finish: str) -> str:
@@ -63,7 +80,8 @@ def parse_reply(content: bytes, request: Request) -> Reply | None:
         finish = usual_finish(choice.get("finish_reason") or "")
         if body.get("error") or choice.get("error") or finish.lower() in _SERVER_GAVE_UP:
             return None
-        reply = with_usage(Reply(_text(choice, finish), finish), usage)
+        reply = Reply(_text(choice, finish), finish, model=request.body["model"], served=_version(body.get("model")))
+        reply = with_usage(reply, usage)
         if not (finish or reply.text or reply.completion_tokens):  # no sign that the model ran
             return None
         return reply if finish else reply._replace(finish=_unstated_finish(reply, usage, request))
@@ -86,7 +104,8 @@ def response_for(reply: Reply, request: Request) -> bytes:
         "prompt_tokens_details": {"cached_tokens": reply.cached_tokens, "cache_write_tokens": reply.cache_write_tokens},
         "completion_tokens_details": {"reasoning_tokens": reply.reasoning_tokens},
     }
-    return json.dumps({"choices": [{"index": 0, "finish_reason": reply.finish, **said}], "usage": usage}).encode()
+    choice = {"index": 0, "finish_reason": reply.finish, **said}
+    return json.dumps({"model": reply.served, "choices": [choice], "usage": usage}).encode()
 
 
 def _count(value: Any) -> int | None:

@@ -1,8 +1,10 @@
 """What --icl-plan prints."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
+from icl_bench.core import Role
 from icl_bench.engine.plan import Plan, Usage
+from icl_bench.engine.precedence import lacking_prices
 from icl_bench.engine.selection import CellSpec
 from icl_bench.llm.prices import describe_prices
 from icl_bench.reporting.formats import dollars, terminal_table, terminal_text
@@ -18,8 +20,9 @@ _ON_JUDGE = (
     "no score."
 )
 _HOW_TO_PRICE = "For the cost, give --icl-price-in and --icl-price-out."
-_HOW_TO_PRICE_THE_JUDGE = (
-    "The judge is priced like the model. If it differs, give --icl-judge-price-in and --icl-judge-price-out."
+_ON_THE_CACHE = (
+    "This model charges for writing long prompts to its cache, so the requests turn the cache off with "
+    "prompt_cache_options. Send that too, or a long prompt costs more than the figures say."
 )
 
 
@@ -53,8 +56,17 @@ def _caveats(plans: Mapping[CellSpec, Plan]) -> str:
 
 def _on_cost(plans: Mapping[CellSpec, Plan]) -> str:
     highest = dollars(sum(plan.most.highest_cost for plan in plans.values()))
-    lines = [f"The most that it can cost is {highest}, if every reply is as long as it can be."]
-    lines += [f"Prices: {describe_prices(spec.model.prices)}." for spec in plans if spec.model.prices]
-    for prices in (spec.other_prices.get("judge") for spec in plans if spec.judge):
-        lines.append(f"The judge's prices: {describe_prices(prices)}." if prices else _HOW_TO_PRICE_THE_JUDGE)
+    lines = [f"The most that it can cost is {highest}, if every reply is as long as --icl-max-tokens."]
+    lines += [line for spec in plans for line in price_lines(spec)]
     return terminal_text("\n".join(dict.fromkeys(lines)))
+
+
+def price_lines(spec: CellSpec) -> Iterator[str]:
+    titles: dict[Role, str] = {"model": "Prices", "judge": "The judge's prices", "embedding": "The embeddings' prices"}
+    for role, title in titles.items():
+        if prices := spec.prices_of(role):
+            yield f"{title}: {describe_prices(prices)}."
+    for sentence in lacking_prices(spec.entry).values():
+        yield f"{sentence} Until then, the cost leaves it out."
+    if spec.run.settings.avoids_cache_fee and "prompt_cache_options" not in spec.run.settings.extra:
+        yield _ON_THE_CACHE

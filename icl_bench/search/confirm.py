@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from icl_bench.grading.recall import Recall, rare_labels, recalls
-from icl_bench.search.evidence import Evidence, Extra, Pair, overflowed
+from icl_bench.search.evidence import Evidence, Extra, Pair, has_no_score, often_overflows
 from icl_bench.search.paired import Paired
 from icl_bench.search.path import TODAY, Contender, Look, Part
 from icl_bench.stats import Estimate, Floats
@@ -23,7 +23,7 @@ FEWEST_TO_GIVE_UP = 200  # so that an `undecided` still rules something out
 
 
 class Standing:
-    """Where a contender stands at one look. The pairs lack the queries that overflow today's prompt."""
+    """Where a contender stands at one look. The pairs lack the queries on which today's prompt has no score."""
 
     def __init__(self, evidence: Evidence, candidate: int, look: Look, pairs: list[Pair], differences: Floats) -> None:
         """A difference is NaN where the answers differ and the row has no label yet."""
@@ -60,11 +60,11 @@ class Confirmation:
         queries = self._path.confirming_for(contender)
         pick, today = evidence.outcomes(contender.candidate, queries), evidence.outcomes(TODAY, queries)
         answered = len(list(takewhile(lambda query: query in pick and query in today, queries)))
-        self._positions = [n for n in range(answered) if not overflowed(today[queries[n]])]
+        self._positions = [n for n in range(answered) if not has_no_score(today[queries[n]])]
         self._pairs = [Pair(pick[queries[n]], today[queries[n]]) for n in self._positions]
         self._differences = np.array([self._difference(pair) for pair in self._pairs])
         self.looks = [look for look in contender.looks if look.n <= answered]
-        self.overflowed = any(overflowed(pair.pick) for pair in self._pairs)
+        self.overflowed = often_overflows([pair.pick for pair in self._pairs])
 
     @property
     def goal(self) -> float:

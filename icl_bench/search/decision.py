@@ -10,7 +10,7 @@ from icl_bench.core import Outcome
 from icl_bench.grading.recall import Recall, plainly_lost
 from icl_bench.search.confirm import Confirmation, Standing, Verdict
 from icl_bench.search.contest import TIE, Contest, Pick
-from icl_bench.search.evidence import Evidence, Pair, overflowed
+from icl_bench.search.evidence import Evidence, Pair, has_no_score
 from icl_bench.search.looks import further_look
 from icl_bench.search.path import TODAY, Candidate, Part
 from icl_bench.stats import EMPTY, Estimate, rounded_up
@@ -37,7 +37,7 @@ class Decision:
     extra_cost: float = nan  # of a request, beyond one with today's prompt
     recalls: Sequence[Recall] = ()  # of the rare labels, if there are any
     awaited: Sequence[str] = ()  # the queries whose labels would narrow the interval
-    overflowed: bool = False  # the pick did not fit the context on a confirming query
+    overflowed: bool = False  # the pick often got no reply on the confirming queries
     cut_short: bool = False  # a cap or a kill ended it, and more calls would go on
     queries_to_decide: int | None = None  # confirming queries in all, if the rates stayed
     gave_up: bool = False  # its other looks were dropped, since it was unlikely to pass them
@@ -98,7 +98,7 @@ def today_labelled(evidence: Evidence) -> list[Outcome]:
     """Today's prompt was not chosen, so every labelled query that it was asked measures it fairly."""
     unlabelled = set(evidence.facts.unlabelled)
     asked = evidence.outcomes(TODAY, (query for query in evidence.path.used_queries() if query not in unlabelled))
-    return [outcome for outcome in asked.values() if not overflowed(outcome)]
+    return [outcome for outcome in asked.values() if not has_no_score(outcome)]
 
 
 def _fallback_says_more(first: Confirmation, fallback: Confirmation) -> bool:

@@ -1,7 +1,7 @@
 """What the decisions and the pages go by: a path's outcomes, and what they need to know of the task."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from math import nan
@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from icl_bench.core import Outcome, Prices, Trial
+from icl_bench.core import Outcome, Prices, Role, Trial
 from icl_bench.grading.metrics import metric_of
-from icl_bench.llm.prices import Tokens, cost, mean_tokens
+from icl_bench.llm.prices import Spent, Tokens, cost, mean_tokens
 from icl_bench.search.groups import text_of
 from icl_bench.search.path import TODAY, SearchPath
 from icl_bench.search.problem import Problem
@@ -21,6 +21,7 @@ from icl_bench.stats import Estimate, Floats, mean
 
 CHARACTERS_IN_A_TOKEN = 4
 TOKENS_AROUND_A_DEMO = 10
+_TOLERATED_OVERFLOWS = 0.2
 USUAL_PRICES = Prices(prompt=1, cached=1, completion=4)  # only their ratio counts, where the model's are not known
 
 
@@ -62,6 +63,7 @@ class Facts:
     differing: Mapping[str, Sequence[str]] = field(default_factory=dict)
     demos_are_drawn: bool = False  # the user gave none, so today's prompt is not one that they use
     prompt_file: str = ""  # its name
+    bill: Mapping[Role, Spent] = field(default_factory=dict)
 
 
 def facts_of(problem: Problem, path: SearchPath, *, with_text: bool = False) -> Facts:
@@ -93,9 +95,18 @@ def trials_of(path: SearchPath, numbers: Mapping[str, int], candidate: int, quer
     return [Trial(query, numbered(path.rows_for(candidate, query)), variant=variant) for query in queries]
 
 
+def has_no_score(outcome: Outcome) -> bool:
+    """Such a row is left out if it is today's prompt that has none, and else counts as 0. So it never makes a gain."""
+    return outcome.score.status in ("overflow", "unscored")
+
+
 def overflowed(outcome: Outcome) -> bool:
-    """Whether the prompt can have no reply. One that a content filter refuses is treated like one that is too long."""
+    """Whether the prompt can have no reply. One that the server refuses is treated like one that is too long."""
     return outcome.score.status == "overflow"
+
+
+def often_overflows(outcomes: Collection[Outcome]) -> bool:
+    return sum(map(overflowed, outcomes)) > max(1, _TOLERATED_OVERFLOWS * len(outcomes))
 
 
 class Evidence:
@@ -141,17 +152,17 @@ class Evidence:
 
     @cached_property
     def choosing(self) -> list[dict[str, Outcome]]:
-        """Each candidate's outcomes on the choosing queries, less the queries that overflow today's prompt too."""
+        """Each candidate's outcomes on the choosing queries, less those on which today's prompt has no score."""
         answered: list[dict[str, Outcome]] = [{} for _ in self.path.candidates]
         for candidate, queries in self.path.asked_in_choosing():
             answered[candidate] |= self.outcomes(candidate, queries)
-        usable = {query for query, outcome in answered[TODAY].items() if not overflowed(outcome)}
+        usable = {query for query, outcome in answered[TODAY].items() if not has_no_score(outcome)}
         return [{query: outcome for query, outcome in row.items() if query in usable} for row in answered]
 
     @cached_property
     def overflowing(self) -> tuple[int, ...]:
-        """The candidates that did not fit the context on a choosing query where today's prompt did."""
-        return tuple(index for index, row in enumerate(self.choosing) if any(map(overflowed, row.values())))
+        """The candidates that often got no reply on the choosing queries where today's prompt did."""
+        return tuple(index for index, row in enumerate(self.choosing) if often_overflows(row.values()))
 
     @cached_property
     def running(self) -> list[int]:
@@ -170,7 +181,7 @@ class Evidence:
 
     def choosing_pairs(self, candidate: int) -> list[Pair]:
         today = self.choosing[TODAY]
-        return [Pair(one, today[query]) for query, one in self.choosing[candidate].items() if not overflowed(one)]
+        return [Pair(one, today[query]) for query, one in self.choosing[candidate].items()]
 
     @cached_property
     def extras(self) -> list[Extra]:
@@ -179,7 +190,7 @@ class Evidence:
 
     def extra(self, candidate: int, pairs: Sequence[Pair]) -> Extra:
         """It is guessed from the demos' length if the server leaves out any count."""
-        if not pairs:
+        if not (pairs := [pair for pair in pairs if not has_no_score(pair.pick)]):
             return Extra(0.0, 0.0)
         own, today = (mean_tokens(outcome.reply for outcome in side) for side in zip(*pairs, strict=True))
         if not (own and today and all(outcome.reply.prompt_tokens for pair in pairs for outcome in pair)):

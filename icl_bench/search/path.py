@@ -105,7 +105,7 @@ class SearchPath:
     finished: bool = False  # false after a kill, and where a cap stopped it
     stopped_at: str = ""  # that cap, as its flag
     notes: tuple[str, ...] = ()
-    # A request's digest -> why it has no reply: "overflow" or "content_filter".
+    # A request's digest -> why it has no reply: "overflow", "content_filter" or "refused".
     unanswerable: Mapping[str, str] = field(default_factory=dict)
 
     def rows_for(self, candidate: int, query: str) -> tuple[str, ...]:

@@ -3,20 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import ceil
+from statistics import fmean
 
 from icl_bench.core import Outcome
 from icl_bench.engine.cell import Cell
 from icl_bench.engine.options import Options
 from icl_bench.engine.plan import Estimator, Plan, Usage
-from icl_bench.llm.prices import billed
-from icl_bench.search.groups import text_of
+from icl_bench.llm.embeddings import BATCH_SIZES
+from icl_bench.search.bill import bill_of, embeddings_of, texts_to_embed
 from icl_bench.search.path import SearchPath
 from icl_bench.search.problem import Problem, problem_of
-from icl_bench.search.recorded import outcomes_along, path_to_resume
+from icl_bench.search.recorded import outcomes_along, path_to_resume, pilot_trials
 from icl_bench.search.rounds import most_trials
 from icl_bench.search.schedule import Forecast, forecast
 
-_TEXTS_PER_EMBEDDING_CALL, _EMBEDDING_CALLS_FOR_SHORT_ROUNDS = 100, 16
+_EMBEDDING_CALLS_FOR_SHORT_ROUNDS = 16
 _ROOM_FOR_DEARER_CALLS = 1.15
 _RECORDED = "The search is recorded to its end."
 _CAP_IS_SPENT = "The search has used up its cap. A larger one lets it go on."
@@ -38,21 +39,40 @@ class Caps:
         return cls(calls and calls // searches, dollars and dollars / searches, " or ".join(flags))
 
 
-def problem_within(cell: Cell, caps: Caps, so_far: Sequence[Outcome]) -> Problem:
+def problem_within(cell: Cell, caps: Caps, path: SearchPath | None, so_far: Sequence[Outcome]) -> Problem:
     """The search, with as many trials as the caps leave room for."""
-    problem, embedding, limits = problem_of(cell), _embedding_usage(cell), []
+    problem, limits = problem_of(cell), []
     if caps.calls is not None:
         calls_per_trial = 2 if cell.spec.judge else 1
-        limits.append((caps.calls - embedding.calls) // calls_per_trial)
-    if caps.dollars is not None and (prices := cell.spec.model.prices):
-        estimator = Estimator(cell)
-        one_trial = _usage(estimator, 1, forecast(problem).usual_demos)
-        spent = sum(billed(prices, one.reply) or one_trial.cost for one in so_far)
-        spent += estimator.of_judging(len(so_far)).cost + embedding.cost
+        limits.append((caps.calls - _embedding_usage(cell).calls) // calls_per_trial)
+    if caps.dollars is not None:
+        one_trial = _usage(Estimator(cell), 1, forecast(problem).usual_demos)
+        spent = _spent(cell, path, so_far).cost + _embedding_usage(cell).cost
         left = caps.dollars - spent - one_trial.highest_cost  # the last call must be able to cost its most
         if one_trial.cost:
             limits.append(len(so_far) + max(0, int(left / (_ROOM_FOR_DEARER_CALLS * one_trial.cost))))
     return replace(problem, max_calls=max(0, min(limits))) if limits else problem
+
+
+def _spent(cell: Cell, path: SearchPath | None, so_far: Sequence[Outcome]) -> Usage:
+    """As the server counted it or, where it counts nothing, as a plan would."""
+    bill, dollars = bill_of(cell, path), 0.0
+    for role, spent in bill.items():
+        if spent.dollars is not None:
+            dollars += spent.dollars
+        elif spent.calls and role == "judge":
+            dollars += Estimator(cell).of_judging(spent.calls).cost
+        elif spent.calls and cell.spec.model.prices:
+            demos = ceil(fmean([len(outcome.trial.demos) for outcome in so_far] or [len(cell.demos)]))
+            dollars += Estimator(cell).of_unknown_calls(spent.calls, demos).cost
+    return Usage(sum(spent.calls for spent in bill.values()), cost=dollars)
+
+
+def dollars_to_come(cell: Cell, caps: Caps, path: SearchPath | None) -> float:
+    """What the rest will usually cost, going by the replies so far."""
+    so_far = cell.outcomes_so_far()
+    expected = _forecast(problem_within(cell, caps, path, so_far), path, so_far)
+    return _usage(Estimator(cell), max(0, expected.usual_calls - len(so_far)), expected.usual_demos).cost
 
 
 def plan_search(cell: Cell, caps: Caps) -> Plan:
@@ -60,19 +80,21 @@ def plan_search(cell: Cell, caps: Caps) -> Plan:
     stored, reason = path_to_resume(cell)
     so_far = outcomes_along(cell, stored)
     path = stored if so_far else None
-    expected = _forecast(problem_within(cell, caps, so_far), path, so_far)
+    so_far = so_far or cell.outcomes(pilot_trials(cell))  # a search that stopped after these has no path yet
+    expected, spent = _forecast(problem_within(cell, caps, path, so_far), path, so_far), _spent(cell, path, so_far)
     if path and path.contenders and expected.most_calls == len(so_far):
-        return Plan(len(so_far), Usage(), Usage(), (_RECORDED if path.finished else _CAP_IS_SPENT,))
-    largest = _forecast(problem_within(cell, replace(caps, dollars=None), so_far), path, so_far)
+        return Plan(len(so_far), Usage(), Usage(), (_RECORDED if path.finished else _CAP_IS_SPENT,), spent)
+    largest = _forecast(problem_within(cell, replace(caps, dollars=None), path, so_far), path, so_far)
     estimator, embedding = Estimator(cell), _embedding_usage(cell)
     usual = _usage(estimator, max(0, expected.usual_calls - len(so_far)), expected.usual_demos) + embedding
     most = _usage(estimator, max(0, largest.most_calls - len(so_far)), largest.most_demos) + embedding
     if caps.dollars is not None:
-        most = replace(most, cost=min(most.cost, caps.dollars), highest_cost=min(most.highest_cost, caps.dollars))
+        left = max(0, caps.dollars - spent.cost)
+        most = replace(most, cost=min(most.cost, left), highest_cost=min(most.highest_cost, left))
     notes = [_outline(cell, expected), *expected.notes]
     if reason:
         notes.insert(0, f"The search will start anew, since {reason}. Recorded replies are used again where they fit.")
-    return Plan(len(so_far), usual, most, tuple(notes))
+    return Plan(len(so_far), usual, most, tuple(notes), spent)
 
 
 def _outline(cell: Cell, expected: Forecast) -> str:
@@ -103,12 +125,12 @@ def _usage(estimator: Estimator, trials: int, mean_demos: float) -> Usage:
 
 
 def _embedding_usage(cell: Cell) -> Usage:
-    """For the whole search."""
-    problem = problem_of(cell)
-    if "embedding" not in problem.selectors:
+    """The calls of the whole search, and the cost of the texts that have no vector yet."""
+    if not (store := embeddings_of(cell)):
         return Usage()
+    problem = problem_of(cell)
     expected = forecast(problem)
     queries = [*problem.labelled, *problem.unlabelled][: expected.choosing_queries + expected.confirming_queries]
-    texts = {*map(text_of, problem.rows.values()), *(text_of(problem.by_id[query]) for query in queries)}
-    calls = ceil(len(texts) / _TEXTS_PER_EMBEDDING_CALL) + _EMBEDDING_CALLS_FOR_SHORT_ROUNDS
-    return Estimator(cell).of_embedding(calls, sum(len(text.encode()) for text in texts))
+    texts = texts_to_embed(cell, queries)
+    calls = ceil(len(texts) / BATCH_SIZES[0]) + _EMBEDDING_CALLS_FOR_SHORT_ROUNDS
+    return Estimator(cell).of_embedding(calls, sum(len(text.encode()) for text in store.missing(texts)))

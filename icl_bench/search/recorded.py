@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from icl_bench.core import Outcome
+from icl_bench.core import Outcome, Trial
 from icl_bench.engine.cell import Cell
 from icl_bench.search.changes import misfit, other_setting
 from icl_bench.search.evidence import trials_of
@@ -10,6 +10,15 @@ from icl_bench.search.path import TODAY, SearchPath, read_path
 from icl_bench.search.problem import problem_of
 from icl_bench.search.rounds import trials_in
 from icl_bench.store.runs import Run
+
+_PILOT_QUERIES = 8
+
+
+def pilot_trials(cell: Cell) -> list[Trial]:
+    """Every search asks today's prompt on its first queries. Asked first, they show a wrong setting and the cost."""
+    problem = problem_of(cell)
+    queries = [query for query in problem.labelled if problem.pool.left_out(query).isdisjoint(problem.today.rows)]
+    return [Trial(query, cell.demos) for query in queries[:_PILOT_QUERIES]]
 
 
 def path_to_resume(cell: Cell) -> tuple[SearchPath | None, str | None]:
@@ -31,7 +40,8 @@ def _is_reworded(cell: Cell, path: SearchPath) -> bool:
     queries = [query for index, queries in earlier if index == TODAY for query in queries]
     if path.raced and (path.finished or len(path.used_queries()) > path.contenders[0].looks[0].n):
         queries = path.used_queries()[: path.contenders[0].looks[0].n]
-    digests = {cell.request(trial).digest() for trial in trials_of(path, problem_of(cell).pool.numbers, TODAY, queries)}
+    trials = trials_of(path, problem_of(cell).pool.numbers, TODAY, queries)
+    digests = {cell.cassette.key(cell.request(trial)) for trial in trials}
     return len(digests - cell.cassette.replies.keys() - path.unanswerable.keys()) > len(digests) / 2
 
 

@@ -14,7 +14,7 @@ from icl_bench.llm.prices import mean_tokens
 from icl_bench.search.audit import Suspect, suspects
 from icl_bench.search.contest import Contest
 from icl_bench.search.decision import Decision, decide, today_labelled
-from icl_bench.search.evidence import Evidence, Facts, overflowed
+from icl_bench.search.evidence import Evidence, Facts, has_no_score
 from icl_bench.search.path import TODAY, Candidate, SearchPath
 from icl_bench.search.ranking import Tried, tried
 from icl_bench.search.recommendation import is_likely_better, recommend
@@ -125,10 +125,10 @@ class SearchResult(CellResult):
         return Counter(self.facts.labels.values()).most_common(1)[0][0] if self.facts.labels else None
 
     @cached_property
-    def too_long_for_today(self) -> int:
-        """On how many queries today's prompt overflowed the context."""
-        asked = self.evidence.outcomes(TODAY, [*self.path.choosing, *self.path.confirming])
-        return sum(map(overflowed, asked.values()))
+    def left_out(self) -> list[Outcome]:
+        """Today's outcomes that have no score, and whose queries therefore count in no figure."""
+        asked = self.evidence.outcomes(TODAY, self.path.used_queries())
+        return list(filter(has_no_score, asked.values()))
 
     @cached_property
     def overflowing(self) -> list[Candidate]:

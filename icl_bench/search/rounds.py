@@ -7,7 +7,7 @@ from icl_bench.core import BenchError, Outcome, Trial
 from icl_bench.engine.loop import Rounds
 from icl_bench.search import changes, choosing
 from icl_bench.search.contest import Contest
-from icl_bench.search.evidence import Evidence, facts_of, overflowed, trials_of
+from icl_bench.search.evidence import Evidence, facts_of, has_no_score, trials_of
 from icl_bench.search.looks import with_picks
 from icl_bench.search.path import TODAY, Contender, Look, SearchPath
 from icl_bench.search.problem import Problem
@@ -114,11 +114,14 @@ class _Steps:
 
     def _check_that_today_fits(self, evidence: Evidence) -> None:
         outcomes = evidence.outcomes(TODAY, evidence.path.choosing or evidence.path.used_queries()).values()
-        if (too_long := sum(map(overflowed, outcomes))) > len(outcomes) / 2:
+        if len(lacking := list(filter(has_no_score, outcomes))) > len(outcomes) / 2:
+            cause = "overflows the model's context, or the server refuses it,"
+            fix = "give it fewer demos or more context"
+            if lacking[0].reply.finish == "length":
+                cause, fix = "is cut off at the largest default cap", "set --icl-max-tokens under a new --icl-run name"
             raise BenchError(
-                f"Today's prompt for {self._problem.task.name} overflows the model's context, or a content filter "
-                f"refuses it, on {too_long} of {len(outcomes)} queries. So there is nothing to compare with: give it "
-                "fewer demos or more context."
+                f"Today's prompt for {self._problem.task.name} {cause} on {len(lacking)} of {len(outcomes)} queries. "
+                f"So there is nothing to compare with: {fix}."
             )
 
 

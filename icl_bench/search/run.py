@@ -13,15 +13,15 @@ from icl_bench.engine.cell import Cell
 from icl_bench.engine.loop import Player, Rounds, play, why_unanswered
 from icl_bench.grading.json_values import FieldResult, field_results
 from icl_bench.grading.wording import Wording
-from icl_bench.llm.embeddings import Embeddings
 from icl_bench.llm.faults import CapReachedError, StopError
+from icl_bench.search.bill import bill_of, embeddings_of
 from icl_bench.search.changes import departure, missing_rows, new_queries, unheeded_groups
 from icl_bench.search.decision import Decision, decide, today_labelled
 from icl_bench.search.evidence import Evidence, facts_of
 from icl_bench.search.path import TODAY, SearchPath, read_path, write_path
-from icl_bench.search.plan import Caps, problem_within
+from icl_bench.search.plan import Caps, dollars_to_come, problem_within
 from icl_bench.search.problem import Problem, problem_of
-from icl_bench.search.recorded import earlier_tries, outcomes_along, path_to_resume
+from icl_bench.search.recorded import earlier_tries, outcomes_along, path_to_resume, pilot_trials
 from icl_bench.search.result import OutdatedSearchError, SearchResult
 from icl_bench.search.rounds import search
 from icl_bench.search.schedule import forecast
@@ -30,8 +30,6 @@ from icl_bench.store.outcomes import SEARCH, write_rows
 if TYPE_CHECKING:
     from icl_bench.engine.recording import Recording
 
-# Every search asks today's prompt on its first queries. Asked first, they show a wrong setting and what a call costs.
-_PILOT_QUERIES = 8
 _WITH_PARTIAL_CREDIT = ("contains", "f1", "set", "json", "chrf")
 _CONSTANTS_TO_TRY = 2
 _LONGEST_NON_LABEL = 80
@@ -71,14 +69,14 @@ class _Recorder:
     def _search(self) -> None:
         cell, caps, spec = self._cell, self._caps, self._cell.spec
         if not (so_far := outcomes_along(cell, self._path)):
-            forecast(problem_within(cell, caps, []))  # refuses too few queries or too small a cap, before any call
-            self._check_health(self._play(_pilot(cell)), health.TOLERATED_AT_FIRST)
-        model = spec.entry.embedding_model
-        embed = partial(self._recording.embed, spec, Embeddings(spec.run.embeddings_path, model)) if model else None
+            # This refuses too few queries or too small a cap, before any call.
+            forecast(problem_within(cell, caps, None, cell.outcomes(pilot_trials(cell))))
+            self._check_health(so_far := self._play(_pilot(cell)), health.TOLERATED_AT_FIRST)
+        embed = partial(self._recording.embed, spec, store) if (store := embeddings_of(cell)) else None
         # A budget becomes a number of calls by an estimate. What that leaves over is spent in a further pass.
         while True:
             before = len(so_far)
-            problem = replace(problem_within(cell, caps, so_far), earlier_tries=self._earlier_tries)
+            problem = replace(problem_within(cell, caps, self._path, so_far), earlier_tries=self._earlier_tries)
             so_far = self._play(search(problem, self._path, self._on_path, embed))
             if caps.dollars is None or len(so_far) == before:
                 return
@@ -86,7 +84,7 @@ class _Recorder:
     def _play(self, rounds: Rounds[list[Outcome]]) -> list[Outcome]:
         player = Player(rounds)
         try:
-            play(self._cell, [player], partial(self._recording.ask, self._cell))
+            play(self._cell, [player], self._ask)
         finally:
             if self._path and self._cell.unanswerable:  # however it ends, these are not asked again
                 self._store(self._path)
@@ -94,6 +92,10 @@ class _Recorder:
             lacking = self._cell.unanswered(player.trials)
             raise BenchError(why_unanswered(self._cell, lacking, self._recording.failures))
         return player.result
+
+    def _ask(self, trials: Sequence[Trial]) -> bool:
+        self._recording.check_outlook(partial(dollars_to_come, self._cell, self._caps, self._path))
+        return self._recording.ask(self._cell, trials)
 
     def _on_path(self, path: SearchPath) -> None:
         if self._path and not self._path.has_named_picks:
@@ -113,9 +115,7 @@ class _Recorder:
 
 
 def _pilot(cell: Cell) -> Rounds[list[Outcome]]:
-    problem = problem_of(cell)
-    queries = [query for query in problem.labelled if problem.pool.left_out(query).isdisjoint(problem.today.rows)]
-    return (yield [Trial(query, cell.demos) for query in queries[:_PILOT_QUERIES]])
+    return (yield pilot_trials(cell))
 
 
 def _diagnose(cell: Cell, outcomes: Sequence[Outcome], tolerated: float) -> str | None:
@@ -144,12 +144,13 @@ def _replay(cell: Cell) -> SearchResult:
         facts,
         differing=_differing_rows(cell, Evidence(path, facts, outcomes)),
         commonest_share=max(facts.commonest_share, round(_constant_score(cell, outcomes), 6)),
+        bill=bill_of(cell, path),
         prompt_file=files.prompt.name if files and files.prompt else "",
     )
     evidence = Evidence(path, facts, outcomes, problem.prices)
     fields = _fields(cell, decide(evidence)) if cell.task.answers.scorer == "json" else {}
     non_labels = _non_labels(cell, evidence) if facts.labels and not all(one.answer for one in outcomes) else {}
-    notes = (*filter(None, [departure(problem, path, outcomes)]), *_on_changes(problem, path))
+    notes = (*filter(None, [departure(problem, path, outcomes)]), *_on_changes(problem, path), *_on_versions(cell))
     return SearchResult(cell.info, {SEARCH: write_rows(SEARCH, outcomes)}, path, facts, notes, fields, non_labels)
 
 
@@ -160,6 +161,15 @@ def _on_changes(problem: Problem, path: SearchPath) -> Iterator[str]:
         yield f"Its intervals are too narrow and may flatter retrieval, since {reason}. Record it again to search anew."
     if problem.offered > path.offered and (added := len(new_queries(problem, path)[0])):
         yield f"Rows that were added since the search have tested nothing yet: {added:,}. Record it again to ask them."
+
+
+def _on_versions(cell: Cell) -> Iterator[str]:
+    replies = cell.paid_for("model")
+    if (undated := sum(not reply.model for reply in replies)) and any(reply.served for reply in replies):
+        yield (
+            f"{undated:,} replies are from an earlier icl-bench, which did not store the model's version. If the "
+            "model has changed since, search again under a new --icl-run name."
+        )
 
 
 # These need whole replies and golds, which the stored outcomes do not hold.

@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Iterable, Iterator
 from io import StringIO
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from icl_bench.core import Outcome, Reply, Score, Status, Trial
 
@@ -79,7 +79,9 @@ def read_rows(rows: str) -> Iterator[Outcome]:
     for row in csv.DictReader(rows.splitlines(), COLUMNS):
         query, demos = plain_text(row["query"]), tuple(map(int, row["demos"].split()))
         trial = Trial(query, demos, row["retest"] == "1", int(row["draw"]), plain_text(row["variant"]))
-        counts = {name: int(row[name]) if row[name] else None for name in COLUMNS if name.endswith("_tokens")}
+        counts: dict[str, Any] = {
+            name: int(row[name]) if row[name] else None for name in COLUMNS if name.endswith("_tokens")
+        }
         score = Score(float(row["score"]), plain_text(row["answer"]) or None, cast(Status, row["outcome"]))
         yield Outcome(trial, Reply("", plain_text(row["finish"]), **counts), score)
 

@@ -50,6 +50,7 @@ class CellInfo:
     prices: Prices | None
     grading: str
     pass_score: float
+    opening_share: float = 0.0  # of a prompt with no demos, the part that is the same for every query
     outdated: bool = False  # outcomes were taken out, because the task or the grading had changed
     prompt: PromptDigests | None = None  # of today's prompt; None in the results of earlier releases
 

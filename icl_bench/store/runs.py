@@ -17,6 +17,7 @@ from icl_bench.llm.cassette import Record, append_records, read_records
 from icl_bench.store import FORMAT, upgrade
 
 SETTINGS_FILE = "settings.jsonl"
+DEFAULT_MAX_TOKENS = 512
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,12 @@ class Settings:
     model: str
     layout: str = "chat"
     seed: int = 0
-    max_tokens: int = 512
+    max_tokens: int = DEFAULT_MAX_TOKENS
     token_field: str = "max_tokens"
     temperature: int | float | str = 0.0  # "none" leaves it to the server
     system: str = ""
     extra: dict[str, Any] = field(default_factory=dict)
+    avoids_cache_fee: bool = False
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
@@ -40,6 +42,7 @@ class Settings:
             "temperature": None if self.temperature == "none" else self.temperature,
             # Only base models run on; elsewhere a stop sequence could fire inside thinking.
             "stop": ["\nQ:", "\nQuestion:"] if self.layout == "completion" else None,
+            "prompt_cache_options": {"mode": "explicit"} if self.avoids_cache_fee else None,
             **self.extra,
         }
         return {name: value for name, value in fields.items() if value is not None}
@@ -63,6 +66,9 @@ class Entry:
     grading: dict[str, Any] | None = None  # the grading options that were given, with the rubric as its text
     margin: float | None = None
     prices: Prices | None = None
+    judge_prices: Prices | None = None
+    embedding_prices: Prices | None = None
+    sets_the_cap: bool = False  # the user asked for the very number of tokens that is the default
     experiments: tuple[str, ...] = ()  # those that a study is meant to hold
     unfinished: bool = False  # true on the line that is written with a study's first reply
     search: bool = False  # a search shares the cassette of the study

@@ -28,7 +28,7 @@ def plan_study(study: StudyCell, arms: Sequence[Arm]) -> Plan:
     cell, players = study.cell, study.play(arms)
     waiting = cell.unanswered(asked(players))
     estimator = Estimator(cell)
-    least = most = estimator.of_requests(cell.lacking_requests(waiting))
+    least = most = estimator.of_requests(map(cell.lacking_request, waiting))
     later: dict[Arm, float] = {}
     for player in players:  # experiments that divide the queries between them count as one
         arm = Arm(player.experiment.shares_queries_as or player.arm.experiment, player.arm.k)
@@ -54,6 +54,7 @@ def record_study(study: StudyCell, arms: Sequence[Arm], recording: "Recording") 
         # The whole cell must agree, or replay would not know why the recording stopped.
         if block.diagnose(TOLERATED_AT_FIRST) and study.diagnose():
             return
+        recording.check_outlook(lambda: plan_study(study, arms).least.cost)
     study.play(arms, lambda trials: not study.diagnose() and ask(trials))
     if not study.diagnose() and not study.waiting(study.spec.arms):
         study.spec.run.remember(study.spec.entry)

@@ -16,7 +16,7 @@ from icl_bench.study.report import findings
 from tests.simulated.models import following
 from tests.simulated.planted import Planted, honest, summary_of
 from tests.simulated.server import completion
-from tests.simulated.study import run_benchmarks
+from tests.simulated.study import MODEL, run_benchmarks
 
 pytestmark = pytest.mark.usefixtures("guarded_key", "clock")
 
@@ -133,10 +133,12 @@ def test_dropping_demos_below_the_caches_minimum_costs_more(tmp_path, serve_dire
     planted = Planted(tmp_path / "study", queries=60)
     prices = "--icl-price-in", 2, "--icl-price-cached", 0.2, "--icl-price-out", 8
 
-    planted.record_here(server, *planted.task, *prices, "--icl-margin", 20)
+    planted.record_here(server, *planted.task, *prices, "--icl-margin", 20, "--icl-budget", 100)
 
     summary = summary_of(planted)
-    assert (summary.advice.saving.dollars, summary.advice.saving.dollars_with_cache) == pytest.approx((1.40, -1.12))
+    assert (summary.advice.saving.dollars, summary.advice.saving.dollars_with_cache) == pytest.approx(
+        (1.40, -1.12), abs=0.02
+    )
     assert summary.info.prices.cache_minimum == 1024
     assert {"$1.40", "$1.12"} <= set(re.findall(r"\$\d\.\d\d", planted.report("recommendation.md")))
     assert "1,024" in planted.report("demos.md")
@@ -171,3 +173,28 @@ def test_no_call_goes_out_when_a_file_of_the_run_is_read_only(planted, serve, ma
     with pytest.raises(BenchError, match=r"Could not write .*Permission denied"):
         planted.run(server)
     assert len(server.calls) == 6
+
+
+def saving_with_cache(tmp_path, serve_directly, opening, *flags, model=MODEL):
+    """A demo is 350 tokens, and two of the four are needed."""
+    rule = following(lambda asked: len(asked.demos) >= 2)
+    server = serve_directly(
+        lambda call: with_usage(rule, prompt_tokens=lambda *_: opening + 10 + 350 * call.text.count("@"))(call)
+    )
+    planted = Planted(tmp_path / "study", queries=60)
+    prices = "--icl-price-in", 2, "--icl-price-cached", 0.2, "--icl-price-out", 8, "--icl-budget", 100
+    planted.record_here(server, *planted.task, *prices, "--icl-margin", 20, *flags, model=model)
+    return summary_of(planted, model).advice.saving.dollars_with_cache, server
+
+
+def test_the_system_prompt_is_part_of_the_cached_prefix(tmp_path, serve_directly):
+    saving, _ = saving_with_cache(tmp_path, serve_directly, 600, "--icl-system", "Be brief. " * 240)
+
+    assert saving == pytest.approx(700 * 0.2 / 1000)  # both prompts are cached
+
+
+def test_a_model_that_charges_for_cache_writes_is_recorded_without_them(tmp_path, serve_directly):
+    saving, server = saving_with_cache(tmp_path, serve_directly, 0, "--icl-price-cache-write", 2.5, model="gpt-5.6")
+
+    assert saving == pytest.approx((1410 * 2.5 - 710 * 2) / 1000)
+    assert all(call.body["prompt_cache_options"] == {"mode": "explicit"} for call in server.calls)

@@ -240,12 +240,12 @@ class TestJudge:
     @pytest.mark.parametrize(
         ("failure", "message"),
         [
-            ("Hard to say.", r"no score to \d of the answers in 3 tries each.*query q3.*Hard to say"),
+            ("Hard to say.", r"no score to \d+ of the answers in 3 tries each.*query q[3-7].*Hard to say"),
             (Raw(400, {"error": {"message": "maximum context length exceeded"}}), "the judge sent no reply"),
         ],
     )
-    def test_an_answer_without_a_judgement_is_no_zero(self, study, failure, message):
-        self.judge.model = lambda call: failure if "#3" in call.text else fair_judge(call)
+    def test_many_answers_without_a_judgement_are_no_zeros(self, study, failure, message):
+        self.judge.model = lambda call: failure if re.search("#[3-7]", call.text) else fair_judge(call)
 
         with pytest.raises(BenchError, match=message):
             study.record_here(self.model, *self.flags)

@@ -38,7 +38,8 @@ def test_an_overflow_is_named_with_the_largest_count_that_fits(planted, serve, o
 
     assert "overflow the model's context" in message
     assert "largest demo count that fits is 2" in message
-    assert (len(server.calls), len(planted.lines())) == (8, 6)
+    asked_again_alone = 2 if overflow.status == 500 else 0
+    assert (len(server.calls), len(planted.lines())) == (8 + asked_again_alone, 6)
 
 
 def test_an_overflow_of_one_demo_is_named(planted, serve):
@@ -126,7 +127,7 @@ def test_no_way_of_counting_raises_a_false_alarm(count):
     ],
 )
 def test_unusable_replies_fail_the_cell_with_their_cause(planted, serve, text, finish, cause, advice):
-    message = planted.fault(serve(lambda call: completion(call, text, finish)), limit=2)
+    message = planted.fault(serve(lambda call: completion(call, text, finish)), limit=2, retries=0)
 
     assert f"10 of 10 replies hold no answer (10 {cause})" in message
     assert advice in message

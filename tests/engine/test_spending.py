@@ -7,7 +7,7 @@ from itertools import groupby
 import pytest
 
 from icl_bench.llm.budget import Budget
-from icl_bench.llm.recorder import Progress
+from icl_bench.llm.progress import Progress
 from tests.simulated.models import following, read
 from tests.simulated.planted import Planted, asked, honest, verdicts
 from tests.simulated.server import Raw, completion
@@ -109,10 +109,10 @@ def test_progress_off_a_terminal_is_a_line_now_and_then(clock, capsys):
     ]
 
 
-def test_prompts_that_share_a_prefix_are_adjacent(planted, serve):
+def test_a_few_queries_prompts_that_share_a_prefix_are_adjacent(planted, serve):
     server = serve(honest)
 
-    planted.run(server, ["matrix", "random_k"], concurrency=1)
+    planted.run(server, ["matrix", "random_k"], concurrency=1, limit=4)
 
     for length in (1, 2, 4):
         prefixes = [prefix for prefix, _ in groupby(read(call).demos[:length] for call in server.calls)]
@@ -143,7 +143,7 @@ def test_a_repeated_question_is_paid_for_once(planted, serve):
 
 
 def test_a_pilot_spares_a_large_cell_whose_replies_are_unusable(tmp_path, serve):
-    server = serve(lambda call: "")
+    server = serve(lambda call: "Who knows?")
 
     assert "hold no answer" in Planted(tmp_path / "large", queries=120, demos=2).fault(server, ["matrix"])
     assert len(server.calls) < 150

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from vcr.record_mode import RecordMode
 
 from icl_bench.core import BenchError, Reply, Request
 from icl_bench.llm.addresses import find_addresses
@@ -21,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("guarded_key", "clock")
 
 quick = settings(max_examples=30, derandomize=True, database=None, deadline=None)
 counts = st.none() | st.integers(0, 10**6)
-replies = st.builds(Reply, st.text(), st.sampled_from(["stop", "length"]), counts, counts, counts)
+replies = st.builds(Reply, st.text(), st.sampled_from(["stop", "length"]), counts, counts, counts, served=st.just("v1"))
 entries = st.lists(replies, min_size=1, max_size=4).map(lambda each: {f"{n:032x}": r for n, r in enumerate(each)})
 
 
@@ -50,6 +51,7 @@ def test_a_line_holds_the_reply_and_nothing_else(planted, serve):
         "prompt_tokens": 4 * 11 + 6,
         "cached_tokens": None,
         "completion_tokens": 4,
+        "model": "simulated",
     }
 
 
@@ -74,16 +76,16 @@ def test_a_cut_loses_only_the_last_line_and_appending_mends_it(entries, data):
         intact = whole[: cut + 1].count(b"\n")  # a line that lacks only its line end is whole
 
         assert Cassette(path).replies == dict(list(entries.items())[:intact])
-        assert written(folder, entries).read_bytes().rstrip() == whole.rstrip()
+        assert written(folder, dict(list(entries.items())[intact:])).read_bytes().rstrip() == whole.rstrip()
 
 
 @quick
-@given(replies, replies)
-def test_the_first_line_wins(first, second):
+@given(replies.filter(lambda reply: reply.text.strip()), replies)
+def test_the_first_line_wins_and_a_later_reply_is_kept_as_spent(first, second):
     with TemporaryDirectory() as ours, TemporaryDirectory() as theirs:
         path = written(ours, {"d": first})
         written(ours, {"d": second})
-        assert path.read_bytes().count(b"\n") == 1
+        assert Cassette(path).spares == [("d", second)]
 
         path.write_bytes(path.read_bytes() + written(theirs, {"d": second}).read_bytes())
         assert Cassette(path).replies == {"d": first}
@@ -125,6 +127,7 @@ def test_a_hit_through_the_sdk_equals_the_hit_from_the_index(tmp_path, serve, pr
         Reply("", "content_filter"),
         Reply("1", "stop", 30, 0, 0),
     ]
+    stored = [reply._replace(model="m", served="m-1") for reply in stored]
     requests = [Request({"model": "m", "max_tokens": 9, "temperature": 0.0, **prompt}, draw) for draw in range(4)]
     cassette = Cassette(written(tmp_path, dict(zip(map(Request.digest, requests), stored, strict=True))))
     server = serve(honest)
@@ -135,6 +138,28 @@ def test_a_hit_through_the_sdk_equals_the_hit_from_the_index(tmp_path, serve, pr
         await endpoint.close()
         return replies
 
-    with intercept(cassette, endpoint.mask):
+    with intercept(cassette, endpoint.mask, RecordMode.NONE):
         assert asyncio.run(ask_each()) == [cassette.replies[request.digest()] for request in requests] == stored
     assert not server.connections
+
+
+def schema_request(*properties):
+    schema = {"type": "object", "properties": dict.fromkeys(properties, {"type": "string"})}
+    return Request({"model": "m", "messages": [], "response_format": {"json_schema": {"schema": schema}}})
+
+
+def test_a_reordered_schema_is_another_request(tmp_path):
+    for first, second in (("answer", "reason"), ("reason", "answer")):
+        cassette = Cassette(tmp_path / f"{first}.jsonl")
+        cassette.add(schema_request(first, second).digest(), Reply("{}", "stop", model="m"))
+
+        assert cassette.key(schema_request(first, second)) in cassette.replies
+        assert cassette.key(schema_request(second, first)) not in cassette.replies
+
+
+def test_an_earlier_releases_reply_to_a_schema_is_still_found(tmp_path):
+    request = schema_request("reason", "answer")
+    canonical = json.dumps(request.body, sort_keys=True, separators=(",", ":"))
+    digest = sha256(f"/chat/completions\n0\n{canonical}".encode()).hexdigest()[:32]
+
+    assert Cassette(written(tmp_path, {digest: Reply("{}", "stop")})).key(request) == digest

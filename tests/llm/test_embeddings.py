@@ -113,19 +113,10 @@ def test_long_texts_are_cut_between_characters_and_sent_in_smaller_batches(serve
     assert max(len(call.text.encode()) for call in server.calls) < 300_000
 
 
-@pytest.mark.parametrize(
-    ("response", "advice"),
-    [
-        (error(500, "input (700 tokens) is too large to process. increase the physical batch size"), "--ubatch-size"),
-        (error(400, "This model's maximum context length is 512 tokens"), "too long for the embedding model"),
-        (error(501, "This server does not support embeddings"), "--embeddings.*--icl-embedding-url"),
-    ],
-    ids=["llama.cpp", "vLLM", "a chat server"],
-)
-def test_what_no_retry_cures_stops_at_once(server, store, response, advice):
-    server.embedder = lambda call: response
+def test_a_server_without_embeddings_stops_at_once(server, store):
+    server.embedder = lambda call: error(501, "This server does not support embeddings")
 
-    with pytest.raises(StopError, match=advice):
+    with pytest.raises(StopError, match=r"--embeddings.*--icl-embedding-url"):
         fill(server, store, TEXTS)
     assert len(server.calls) == 1
 

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.simulated.models import read
-from tests.simulated.planted import KEY, asked, error, honest, verdicts
+from tests.simulated.planted import KEY, error, honest, verdicts
 from tests.simulated.server import Raw, completion
 
 FEW = ["all_demos"]  # six calls
@@ -85,13 +85,13 @@ def test_any_reply_that_the_sdk_accepts_is_stored(planted, serve, status, encodi
     ("status", "headers", "seconds"),
     [
         (429, lambda: {"Retry-After": 45}, 45),
-        (429, lambda: {"Retry-After": 3600}, 3600),
+        (429, lambda: {"Retry-After": 600}, 600),
         (429, lambda: {"Retry-After-Ms": 45_000}, 45),
-        (503, lambda: {"Retry-After": formatdate(time.time() + 3600, usegmt=True)}, 3600),
+        (503, lambda: {"Retry-After": formatdate(time.time() + 600, usegmt=True)}, 600),
         (200, lambda: {"Retry-After": 45}, 45),
         (429, lambda: {"Retry-After": "soon"}, 0.5),
     ],
-    ids=["seconds", "an hour", "milliseconds", "date", "in a 200", "nonsense"],
+    ids=["seconds", "ten minutes", "milliseconds", "date", "in a 200", "nonsense"],
 )
 def test_retry_after_is_obeyed(planted, serve, clock, capsys, status, headers, seconds):
     planted.run(serve(first(error(status, "Later", headers()))), **ONE)
@@ -115,7 +115,10 @@ STOPPING = {
     "bad key as a 400": (error(400, "API key not valid. Please pass a valid API key."), "OPENAI_API_KEY"),
     "bad key in a 200": (error(200, f"No auth credentials found in {KEY}", code=401), "OPENAI_API_KEY"),
     "unknown model": (error(404, "The model `simulated` does not exist", code="model_not_found"), "--icl-model"),
-    "unknown model as a 400": (error(400, "simulated is not a valid model ID"), "--icl-model"),
+    "a wait of a day": (error(429, "Later", {"Retry-After": 86400}), "a pause of 24.0 hours"),
+    "a wait in words": (error(429, "Please try again in 2h30m0s"), "a pause of 2.5 hours"),
+    "OpenRouter's day": (error(429, "Rate limit exceeded: free-models-per-day"), "tomorrow"),
+    "Groq's day": (error(429, "Rate limit reached on tokens per day (TPD). Please try again in 7m12s"), "tomorrow"),
     "no such path": (Raw(404, b"404 page not found"), "--icl-base-url"),
     "redirect": (Raw(307, b"", {"Location": "/elsewhere"}), "--icl-base-url"),
     "quota": (error(429, "You exceeded your current quota", code="insufficient_quota"), "quota is exhausted"),
@@ -175,7 +178,7 @@ def test_prompts_that_always_fail_are_not_scored_and_are_no_outage(planted, serv
 
     for _ in range(2):  # the second time they are all that is left
         assert "6 calls got no reply" in planted.fault(server, retries=1)
-    assert len(planted.lines()) == clean.calls - 6
+    assert sum("spare" not in line for line in planted.lines()) == clean.calls - 6
 
 
 REJECTED = [
@@ -217,12 +220,32 @@ def test_a_server_that_ignores_the_cap_is_named(planted, serve):
     assert len(server.calls) == len(planted.lines()) == 1
 
 
-def test_a_prompt_that_the_filter_refuses_is_not_scored(planted, serve):
-    server = serve(first(error(400, "The prompt triggered our content management policy", code="content_filter")))
+def test_a_400_for_every_prompt_stops_after_a_few(planted, serve):
+    server = serve(lambda call: error(400, "simulated is not a valid model ID"))
+
+    assert "--icl-model" in planted.fault(server, concurrency=2)
+    assert len(server.calls) < 10
+    assert not planted.files()
+
+
+FILTERED = error(400, "The prompt triggered our content management policy", code="content_filter")
+
+
+def test_one_query_that_the_filter_refuses_counts_against_its_prompts(planted, serve):
+    server = serve(lambda call: FILTERED if read(call).query == 1 else honest(call))
+
+    for _ in range(2):
+        (outcomes,) = planted.run(server, FEW).values()
+
+    assert [one.trial.query for one in outcomes if one.score.status == "truncated"] == ["q1"]
+    assert len(server.calls) == 6
+
+
+def test_a_study_is_not_scored_if_the_filter_refuses_many_queries(planted, serve):
+    server = serve(lambda call: FILTERED if read(call).query <= 2 else honest(call))
 
     assert "content filter refused" in planted.fault(server, FEW)
-    assert len(planted.lines()) == 5
-    assert set(asked(server.calls).values()) == {1}
+    assert len(planted.lines()) == 4
 
 
 SAID, USED = "The answer is 1.", {"prompt_tokens": 30, "completion_tokens": 4}
@@ -274,7 +297,7 @@ QUIRKS = {  # the body -> text, finish, prompt, cached and reply tokens, verdict
 def test_each_servers_way_of_replying_is_read(planted, serve, response, expected):
     server = serve(lambda call: response if read(call).query == 1 else completion(call, honest(call)))
 
-    (outcomes,) = planted.run(server, FEW).values()
+    (outcomes,) = planted.run(server, FEW, max_tokens=512).values()
 
     assert [(*outcome.reply[:5], outcome.score.status) for outcome in outcomes if outcome.trial.query == "q1"] == [
         expected

@@ -24,10 +24,10 @@ def test_a_prefix_below_the_minimum_is_not_cached():
     assert 1000 * cost_with_cache(replace(prices, cache_minimum=512), 700, 700, 0) == pytest.approx(0.14)
 
 
-def test_where_writes_have_a_price_the_rest_of_a_long_prompt_pays_it():
+def test_where_writes_have_a_fee_an_unmarked_prefix_is_never_read_back():
     prices = Prices(2, 0.2, 10, cache_write=2.5)
 
-    assert 1e6 * cost_with_cache(prices, 1500, 1400, 1) == pytest.approx(280 + 250 + 10)
+    assert 1e6 * cost_with_cache(prices, 1500, 1400, 1) == pytest.approx(3750 + 10)
     assert 1e6 * cost_with_cache(prices, 1500, 0, 1) == pytest.approx(3750 + 10)
     assert 1e6 * cost_with_cache(prices, 800, 700, 1) == pytest.approx(1600 + 10)
 
@@ -68,3 +68,10 @@ def test_a_price_that_is_higher_for_very_long_prompts_is_taken_for_short_ones():
 
 def test_embeddings_have_a_price_for_the_prompt_alone():
     assert astuple(listed_prices("text-embedding-3-small", OPENAI))[:3] == (0.02, 0.02, 0)
+
+
+def test_a_write_price_below_the_prompts_is_no_discount():
+    prices = Prices(0.3, 0.03, 0, cache_write=0.0833, cache_minimum=2048)
+
+    assert 1000 * cost_with_cache(prices, 3000, 0, 0) == pytest.approx(0.90)
+    assert 1000 * cost(prices, Tokens(3000, 0, written=3000)) == pytest.approx(0.90)

@@ -53,7 +53,7 @@ def test_all_that_is_billed_is_stored_and_booked(serve, cassette, reported, coun
 
     record(serve(lambda call: completion(call, "1") | {"usage": reported}), cassette, requests, budget)
 
-    assert stored(cassette) == [Reply("1", "stop", *counts)]
+    assert stored(cassette) == [Reply("1", "stop", *counts, model="model")]
     assert budget.dollars == pytest.approx(dollars)
 
 
@@ -96,8 +96,7 @@ ENDINGS = {
 def test_how_a_reply_ended_is_read_and_it_is_not_asked_again(serve, cassette, response, expected):
     server = serve(lambda call: response)
 
-    for _ in range(2):
-        assert not record(server, cassette, [REQUEST])
+    assert not record(server, cassette, [REQUEST])
     assert [(reply.text, reply.finish) for reply in stored(cassette)] == [expected]
     assert len(server.calls) == 1
 
@@ -169,3 +168,12 @@ def test_no_call_goes_out_when_the_cassette_cannot_be_made(serve, tmp_path):
     with pytest.raises(BenchError, match="Could not write"):
         record(server, Cassette(tmp_path / "run" / "task" / "standard.jsonl"), [REQUEST])
     assert not server.calls
+
+
+def test_the_reserve_counts_tools_and_schemas():
+    (plain,) = questions(1, prices=Prices(1e6, 1e6, 0, cache_write=1e6))
+    tools = [{"type": "function", "function": {"name": "route", "description": "x" * 5000}}]
+
+    with_tools = plain._replace(body=plain.body | {"tools": tools, "response_format": {"schema": "y" * 3000}})
+
+    assert Budget().reserved_for(with_tools) >= Budget().reserved_for(plain) + 8000

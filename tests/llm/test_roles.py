@@ -50,13 +50,16 @@ def test_each_role_goes_to_its_own_server_with_its_own_key(serve, cassette, tmp_
     assert len(cassette.replies) == 5
 
 
-def test_a_judge_without_a_url_uses_the_models_server_and_key(serve, cassette, monkeypatch):
-    monkeypatch.setenv("ICL_JUDGE_API_KEY", OTHER_KEY)
+@pytest.mark.parametrize(("own_key", "used"), [(OTHER_KEY, OTHER_KEY), ("", KEY)], ids=["its own", "the model's"])
+def test_a_judge_without_a_url_uses_the_models_server_and_its_own_key_if_set(
+    serve, cassette, monkeypatch, own_key, used
+):
+    monkeypatch.setenv("ICL_JUDGE_API_KEY", own_key)
     server = serve(agreeing)
 
     record(server, cassette, questions(1, "judge"))
 
-    assert keys_seen(server) == {KEY}
+    assert keys_seen(server) == {used}
 
 
 def test_the_models_key_goes_to_another_path_of_its_origin(serve, cassette):
@@ -72,6 +75,8 @@ def test_the_models_key_goes_to_another_path_of_its_origin(serve, cassette):
     [
         (error(401, f"Incorrect API key: {OTHER_KEY}"), r"key: \*\*\*.*Set ICL_JUDGE_API_KEY"),
         (error(404, "No such model"), "Check --icl-judge-model, and that --icl-judge-url"),
+        (error(400, "Unsupported parameter: 'max_tokens' is not supported with this model."), "--icl-judge-extra"),
+        (error(400, "'temperature' does not support 0 with this model."), '"temperature": null'),
     ],
 )
 def test_a_judges_fault_names_the_judges_settings(serve, cassette, monkeypatch, response, advice):
@@ -81,7 +86,7 @@ def test_a_judges_fault_names_the_judges_settings(serve, cassette, monkeypatch, 
         record(serve(agreeing), cassette, questions(1, "judge"), judge_url=serve(lambda call: response).url)
 
 
-def test_each_role_is_booked_at_its_own_prices_or_else_at_the_models(planted, serve, cassette, tmp_path):
+def test_each_role_is_booked_at_its_own_prices_or_not_at_all(planted, serve, cassette, tmp_path):
     judge = {"scorer": "judge", "judge_model": "referee", "judge_price_in": 10_000, "judge_price_out": 20_000}
     _, spec, _ = planted.open(plan=True, price_in=1000, price_out=2000, **judge)
     budget, store = Budget(), Embeddings(tmp_path / "embeddings.jsonl", "small")
@@ -90,7 +95,7 @@ def test_each_role_is_booked_at_its_own_prices_or_else_at_the_models(planted, se
         recorder.record(cassette, map(spec.priced, questions(1) + questions(1, "judge")), lambda: None)
         recorder.record(store, map(spec.priced, store.requests(["one two three four five"])), lambda: None)
 
-    assert budget.dollars == pytest.approx((0.002 + 0.006) + (0.02 + 0.06) + 0.005)
+    assert budget.dollars == pytest.approx((0.002 + 0.006) + (0.02 + 0.06))
 
 
 def test_one_cap_holds_for_all_roles_and_can_be_raised(serve, cassette):
@@ -103,7 +108,7 @@ def test_one_cap_holds_for_all_roles_and_can_be_raised(serve, cassette):
         assert len(server.calls) == len(cassette.replies) == 4
 
         budget.max_calls = 10
-        recorder.record(cassette, questions(3, "judge"), lambda: None)
+        recorder.record(cassette, questions(3, "judge")[1:], lambda: None)
     assert len(server.calls) == len(cassette.replies) == 6
 
 

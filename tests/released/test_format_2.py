@@ -6,6 +6,7 @@ scorer. Its prices are in both of their old forms, and some prompts overflowed. 
 
 import csv
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -108,9 +109,14 @@ def test_its_picks_serve_the_same_messages(study, dataset):
 
 
 def test_reports_written_from_its_outcomes_are_those_of_a_replay(study):
+    def but_for_the_bill():
+        """Its outcomes hold only the model's part of that."""
+        beyond = rb',"bill":.*|, and an unknown sum for embeddings'
+        return {name: re.sub(beyond, b"", content) for name, content in study.files("reports").items()}
+
     study.cli("report")
-    written = study.files("reports")
+    written = but_for_the_bill()
 
     study.pytest()
 
-    assert study.files("reports") == written
+    assert but_for_the_bill() == written

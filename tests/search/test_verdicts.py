@@ -123,7 +123,7 @@ def test_queries_that_a_content_filter_refuses_are_left_out(study, serve_directl
     study.record_here(serve_directly(filtering), *write_routing_task(study.folder))
 
     search = recorded_search(study.folder)
-    assert search.too_long_for_today == 3
+    assert len(search.left_out) == 3
     assert set(search.path.unanswerable.values()) == {"content_filter"}
     assert study.rows("decisions.csv")[0]["verdict"] == "enough"
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from icl_bench.llm import recorder
+from icl_bench.llm import progress, recorder
 from tests.simulated.planted import KEY, Planted, asked, honest, verdicts
 from tests.simulated.server import SimulatedServer
 
@@ -30,6 +30,7 @@ def clock(monkeypatch):
         await asyncio.sleep(0.001)
 
     monkeypatch.setattr(recorder, "time", clock)
+    monkeypatch.setattr(progress, "time", clock)
     monkeypatch.setattr(recorder.Recorder, "_sleep", sleep)
     return clock
 

@@ -15,7 +15,9 @@ demos = st.lists(st.integers(1, 6)).map(tuple)
 outcomes = st.builds(
     Outcome,
     st.builds(Trial, printable, demos, st.booleans(), st.integers(0, 99), printable),
-    st.builds(Reply, st.just(""), printable, positive_counts, counts, counts, positive_counts, positive_counts),
+    st.builds(
+        Reply, st.just(""), printable, positive_counts, counts, counts, *[positive_counts] * 2, *[st.just("")] * 2
+    ),
     st.builds(Score, st.integers(0, 10**6).map(lambda n: n / 10**6), st.none() | printable.filter(bool), statuses),
 )
 arms = st.builds(Arm, st.sampled_from(["search", "matrix", "random_k"]), st.none() | st.integers(0, 3))

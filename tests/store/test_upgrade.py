@@ -217,7 +217,7 @@ def test_an_earlier_settings_file_that_is_added_to_reads_whole(tmp_path):
     assert file.read_text().startswith(text)
     # An earlier release looks for the format in a line of settings, so one comes before the first line it cannot read.
     appended = [json.loads(line) for line in file.read_text().removeprefix(text).splitlines()]
-    assert appended[0] == {"format": FORMAT, **SETTINGS}
+    assert appended[0] == {"format": FORMAT, **SETTINGS, "avoids_cache_fee": False}
     assert [(line["format"], line["dataset"]) for line in appended[1:]] == [(FORMAT, "own")] * 2
 
 

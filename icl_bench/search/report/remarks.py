@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from icl_bench.llm.prices import cost, mean_tokens
-from icl_bench.reporting.formats import counted, dollars, percent, with_interval
+from icl_bench.llm.prices import spent_on
+from icl_bench.reporting.formats import counted, dollars, listed, percent, with_interval
 from icl_bench.search.audit import Suspect
 from icl_bench.search.decision import Decision, rows_to_label
 from icl_bench.search.evidence import overflowed
@@ -17,8 +17,10 @@ from icl_bench.search.report.names import (
     prompt_name,
     row_name,
 )
+from icl_bench.search.report.troubles import troubles_text
 from icl_bench.search.result import SearchResult
 
+_ROLES = {"model": "the model", "judge": "the judge", "embedding": "embeddings"}
 _NOTABLY_UNREADABLE = 0.2
 _POOR_RETRIEVAL = 0.5
 
@@ -51,11 +53,7 @@ def sentences(search: SearchResult) -> Iterator[str]:
 
 
 def _what_was_tested(search: SearchResult) -> str:
-    spent, answered = counted(len(search.outcomes), "call"), [o.reply for o in search.outcomes if not overflowed(o)]
-    if search.info.prices and (tokens := mean_tokens(answered)):
-        spent += f", {dollars(len(answered) * cost(search.info.prices, tokens))}"
-    if search.info.grading.startswith("judge"):
-        spent += ", not counting the judge's"
+    spent = _bill_text(search)
     shortest, best = (decision.change.n for decision in search.decisions)
     if not shortest and not best:
         return f"Nothing has been tested yet. {spent}."
@@ -75,9 +73,23 @@ def _what_was_tested(search: SearchResult) -> str:
     return f"{tested}. {spent}."
 
 
+def _bill_text(search: SearchResult) -> str:
+    answered = [outcome.reply for outcome in search.outcomes if not overflowed(outcome)]
+    bill = search.facts.bill or {"model": spent_on(answered, search.info.prices)}
+    calls = counted(sum(spent.calls for spent in bill.values()), "call")
+    priced = {role: spent.dollars for role, spent in bill.items() if spent.dollars is not None}
+    if not any(priced.values()) and "model" not in priced:
+        return calls
+    text = f"{calls}, {dollars(sum(priced.values()))}"
+    if len(priced) > 1:
+        text += f" ({', '.join(f'{dollars(amount)} for {_ROLES[role]}' for role, amount in priced.items())})"
+    unpriced = [_ROLES[role] for role in bill if role not in priced]
+    return f"{text}, and an unknown sum for {listed(unpriced)}" if unpriced else text
+
+
 def _what_was_raced(search: SearchResult) -> str:
     labelled, furthest = len(search.today_labelled), max(each.change.n for each in search.decisions)
-    if labelled + search.too_long_for_today < search.path.raced:
+    if labelled + len(search.left_out) < search.path.raced:
         tested = f"Tested on {labelled:,} of your rows"
     else:
         tested = f"Tested on your {max(labelled, search.path.raced):,} rows"
@@ -133,7 +145,7 @@ def _on_undecided(search: SearchResult, decision: Decision) -> Iterator[str]:
     if any(other and other != candidate and other.k == candidate.k for other in picks):
         name += f" ({decision.pick})"
     if decision.overflowed:
-        yield f"{name} has no verdict: it {_why_no_reply(search)} on a confirming query."
+        yield f"{name} has no verdict: it {_why_no_reply(search)} on many confirming queries."
     elif decision.verdict == "undecided" and decision.pairs:
         known = f"{name} is {sureness.range_text(decision.change)} than yours"
         if decision.awaited:
@@ -171,15 +183,15 @@ def _on_overflow(search: SearchResult) -> Iterator[str]:
             f"{counted(len(dropped), 'candidate')} {_why_no_reply(search)} and took no further part; the "
             f"smallest had {prompt_name(min(dropped, key=lambda candidate: candidate.k))}."
         )
-    if too_long := search.too_long_for_today:
-        queries = counted(too_long, "query", "queries")
-        yield f"Your prompt {_why_no_reply(search)} on {queries}, which no figure counts."
+    if left_out := search.left_out:
+        queries = counted(len(left_out), "query", "queries")
+        yield f"No figure counts the {queries} on which your prompt has no score ({troubles_text(left_out)})."
 
 
 def _why_no_reply(search: SearchResult) -> str:
-    by_filter = {outcome.reply.finish == "content_filter" for outcome in search.outcomes if overflowed(outcome)}
-    causes = {False: "overflowed the model's context", True: "met a content filter's refusal"}
-    return " or ".join(causes[each] for each in sorted(by_filter))
+    is_refusal = {outcome.reply.finish != "overflow" for outcome in search.outcomes if overflowed(outcome)}
+    causes = {False: "overflowed the model's context", True: "met the server's refusal"}
+    return " or ".join(causes[each] for each in sorted(is_refusal))
 
 
 def _how_to_go_on(search: SearchResult) -> Iterator[str]:

@@ -9,6 +9,7 @@ from icl_bench.llm.prices import cost, mean_tokens
 from icl_bench.reporting.formats import Table
 from icl_bench.search.decision import Decision
 from icl_bench.search.report.names import change_text, demo_count, margin_text, percent_text, rare_name
+from icl_bench.search.report.troubles import troubles_text
 from icl_bench.search.result import SearchResult
 
 
@@ -20,11 +21,12 @@ def decision_table(search: SearchResult) -> Table:
     for today, picks in blocks:
         block = [_todays_row(search, today, picks), *(_row(search, pick, _rare(picks)) for pick in picks)]
         if search.best in picks and (nearest := search.without_a_model):
-            block.append(["no model", "nearest row's label", percent_text(nearest.value), "", "", "", "", ""])
+            block.append(["no model", "nearest row's label", percent_text(nearest.value), *[""] * 6])
         rows += [[name, f"{len(today):,}" if len(blocks) > 1 else "", *cells] for name, *cells in block]
     rare = _rare(search.decisions)
     figures = [search.evidence.metric.title, "against yours", f"recall of {rare_name(rare)}" if rare else ""]
-    return without_empty_columns(["", "queries", "demos", *figures, "prompt tokens", "$ per 1,000", ""], rows)
+    header = ["", "queries", "demos", *figures, "prompt tokens", "$ per 1,000", "no answer", ""]
+    return without_empty_columns(header, rows)
 
 
 def _by_queries(search: SearchResult) -> list[tuple[Sequence[Outcome], list[Decision]]]:
@@ -45,7 +47,8 @@ def _todays_row(search: SearchResult, today: Sequence[Outcome], picks: Sequence[
     found = f"{rare.before:,} of {rare.rows:,}" if (rare := _rare(picks)) else ""
     billed = [pair.today for pair in max((pick.pairs for pick in picks), key=len)] or today
     accuracy = percent_text(search.evidence.score(today))
-    return ["yours", str(search.today.k), accuracy, "", found, *_cost(search, billed), ""]
+    troubles = troubles_text([*today, *search.left_out])
+    return ["yours", str(search.today.k), accuracy, "", found, *_cost(search, billed), troubles, ""]
 
 
 def _row(search: SearchResult, decision: Decision, todays_recall: Recall | None) -> list[str]:
@@ -58,7 +61,7 @@ def _row(search: SearchResult, decision: Decision, todays_recall: Recall | None)
     if decision.lost_labels:
         verdict += f", but loses {rare_name(decision.lost_labels[-1])}"
     figures = [percent_text(decision.accuracy), change, found, *_cost(search, decision.outcomes)]
-    return [decision.pick, demo_count(decision.candidate), *figures, verdict]
+    return [decision.pick, demo_count(decision.candidate), *figures, troubles_text(decision.outcomes), verdict]
 
 
 def usd_per_1000(search: SearchResult, outcomes: Sequence[Outcome]) -> float:

@@ -39,7 +39,7 @@ class Saving:
     prompt_tokens: float
     completion_tokens: float
     dollars: float | None  # as the measured calls were billed
-    dollars_with_cache: float | None  # if the demos were always read from the cache
+    dollars_with_cache: float | None  # under steady traffic, with no cache marks in the requests
 
 
 @dataclass(frozen=True)
@@ -96,8 +96,9 @@ def _saving(table: OutcomeTable, short: Tokens | None) -> Saving | None:
     saved = 1000 * (full.prompt - short.prompt), 1000 * (full.completion - short.completion)
     if not prices:
         return Saving(*saved, None, None)
-    # A fixed set of demos is a prefix that every query shares: all that a bare prompt lacks.
-    full_cached, short_cached = (with_cached_prefix(prices, one, one.prompt - bare.prompt) for one in (full, short))
+    # The system prompt, the instruction and a fixed set of demos are a prefix that every query shares.
+    query = bare.prompt * (1 - table.info.opening_share)
+    full_cached, short_cached = (with_cached_prefix(prices, one, one.prompt - query) for one in (full, short))
     if_cached = 1000 * (cost(prices, full_cached) - cost(prices, short_cached))
     as_billed = 1000 * (cost(prices, full) - cost(prices, short))
     return Saving(*saved, as_billed, None if prices.cached == prices.prompt else if_cached)

@@ -134,7 +134,7 @@ def _on_saving(saving: Saving | None) -> str:
     prompt = f"{'saves' if saving.prompt_tokens >= 0 else 'adds'} {abs(saving.prompt_tokens):,.0f} prompt tokens"
     priced = ", and ".join(
         f"{'saves' if amount >= 0 else 'costs an extra'} {dollars(abs(amount))}{when}"
-        for amount, when in ((saving.dollars, ""), (saving.dollars_with_cache, " where the demos are cached"))
+        for amount, when in ((saving.dollars, ""), (saving.dollars_with_cache, " with the provider's automatic cache"))
         if amount is not None
     )
     in_tokens = f"Per 1,000 queries it {prompt}, with {reply} reply tokens."
