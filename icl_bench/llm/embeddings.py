@@ -111,7 +111,7 @@ class Embeddings:
         lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
         scaled = (vectors / np.where(lengths > 0, lengths, 1)).astype(_STORED_TYPE)
         digests, size = [self._digest(_as_sent(text)) for text in texts], sum(map(len, texts))
-        shares = [tokens and round(tokens * len(text) / size, 2) for text in texts]
+        shares = [tokens and round(tokens * len(text) / size, 4) for text in texts]
         self._store(dict(zip(digests, map(bytes, scaled), strict=True)), dict(zip(digests, shares, strict=True)))
 
     def merge(self, other: "Embeddings") -> None:

@@ -106,8 +106,11 @@ class Recorder:
 
     async def _work_through(self, job: _Job, queue: Iterator[Request]) -> None:
         while (doubts := await self._ask_each(job, queue, self._concurrency, _MOST_DOUBTS)) and not self._stop:
+            if isinstance(cassette := job.cassette, Embeddings):  # a search needs them all, so the rest can wait
+                job.failures |= {request.digest(): error for request, error in doubts}
+                return
             for role in dict.fromkeys(doubt.request.role for doubt in doubts):
-                await self._look_into(job, [doubt for doubt in doubts if doubt.request.role == role])
+                await self._look_into(job, cassette, [doubt for doubt in doubts if doubt.request.role == role])
 
     async def _ask_each(self, job: _Job, queue: Iterator[Request], at_once: int, most_doubts: int) -> list[Doubt]:
         doubts: list[Doubt] = []
@@ -145,10 +148,7 @@ class Recorder:
         _check_version(job.cassette, reply._replace(served=self._endpoint.mask(reply.served)))
         _check_cap_was_obeyed(request, reply)
 
-    async def _look_into(self, job: _Job, doubts: list[Doubt]) -> None:
-        if isinstance(cassette := job.cassette, Embeddings):
-            job.failures |= {request.digest(): error for request, error in doubts}
-            return
+    async def _look_into(self, job: _Job, cassette: Cassette, doubts: list[Doubt]) -> None:
         answered = self.answered.get(doubts[0].request.role)
         inquiry = Inquiry(partial(self._ask_alone, job), self._back_off, self._retries, answered)
         for request, error in await inquiry.confirmed(doubts):

@@ -144,7 +144,7 @@ def test_a_hit_through_the_sdk_equals_the_hit_from_the_index(tmp_path, serve, pr
 
 
 def schema_request(*properties):
-    schema = {"type": "object", "properties": dict.fromkeys(properties, {"type": "string"})}
+    schema = {"type": "object", "properties": {key: {"type": "string"} for key in properties}}
     return Request({"model": "m", "messages": [], "response_format": {"json_schema": {"schema": schema}}})
 
 

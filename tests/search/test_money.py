@@ -34,12 +34,12 @@ class Metered:
 
 def test_a_budget_with_a_judge_holds_over_reruns_and_the_whole_bill_is_shown(tmp_path, serve_directly):
     server = serve_directly(meter := Metered())
-    flags = [*JUDGE, *PRICES, "--judge-price-in", 10, "--judge-price-out", 10, "--budget", 2.5]
+    flags = [*JUDGE, *PRICES, "--judge-price-in", 10, "--judge-price-out", 10, "--budget", 4]
 
     for _ in range(3):
         output = tune(tmp_path, server, *flags)
 
-    assert 1 < meter.total <= 2.5
+    assert 2 < meter.total <= 4
     assert f"{len(server.calls)} calls, ${meter.total:.2f} (" in output
     assert f"${meter.dollars['referee']:.2f} for the judge" in output
 
@@ -60,7 +60,7 @@ def test_embeddings_are_billed_at_their_own_price(tmp_path, serve_directly):
 
     output = tune(tmp_path, server, *PRICES, "--embedding-model", "small", "--embedding-price", 1000, "--budget", 9)
 
-    assert "$0.33 for embeddings" in output  # 66 rows of five words
+    assert "$0.3300 for embeddings" in output  # 66 rows of five words
 
 
 def thinker(call):
