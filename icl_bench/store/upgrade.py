@@ -2,7 +2,7 @@
 
 Format 1 had cassettes, settings and outcomes. Format 2 added scores, searches and embeddings, but still numbered its
 settings and search paths 1, and wrote outcomes as format 1 where it could. Up to format 3, a search
-never showed a query as a demo. Cassette lines have never changed.
+never showed a query as a demo. Cassette lines have only gained optional fields.
 """
 
 import csv
