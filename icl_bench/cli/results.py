@@ -56,7 +56,7 @@ def _described(cell: Cell, query: str, uses: dict[Outcome, list[str]]) -> Iterat
     yield f"=== {', '.join(cell.spec.key)}, query {query}; gold answer: {cell.queries[query].answer or 'none yet'}\n"
     for (trial, _, score), arms in uses.items():
         request = cell.request(trial)
-        reply = cell.cassette.replies.get(request.digest())
+        reply = cell.reply_to(trial)
         yield f"--- demos: {' '.join(map(str, trial.demos)) or 'none'} ({', '.join(arms)})"
         for message in request.body.get("messages") or [{"role": "prompt", "content": request.body["prompt"]}]:
             yield f"[{message['role']}] {message['content']}"

@@ -107,9 +107,11 @@ class Recording:
         begun, before = replace(cell.spec.entry, unfinished=True), settled()
         for role, request in cell.answered.items():
             self._recorder.answered.setdefault(role, cell.spec.priced(request))
-        self.failures |= self._recorder.record(cell.cassette, distinct(), on_reply)
-        if self.failures:
-            settle_refusals(cell, trials, self.failures)
+        try:
+            self._recorder.record(cell.cassette, distinct(), on_reply, self.failures)
+        finally:  # however it ends, what was refused is not asked again
+            if self.failures:
+                settle_refusals(cell, trials, self.failures)
         return settled() > before
 
     def embed(self, spec: CellSpec, store: Embeddings, texts: Sequence[str]) -> NDArray[np.float32]:

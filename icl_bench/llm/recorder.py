@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
@@ -47,7 +47,7 @@ class _Job:
 
     cassette: Cassette | Embeddings
     on_reply: Callable[[], None]
-    failures: dict[str, PromptError] = field(default_factory=dict)
+    failures: dict[str, PromptError]
 
 
 class Recorder:
@@ -64,9 +64,13 @@ class Recorder:
         self.answered: dict[Role, Request] = {}  # one that has had a real reply, and so shows if the server works
 
     def record(
-        self, cassette: Cassette | Embeddings, requests: Iterable[Request], on_reply: Callable[[], None]
+        self,
+        cassette: Cassette | Embeddings,
+        requests: Iterable[Request],
+        on_reply: Callable[[], None],
+        failures: dict[str, PromptError] | None = None,
     ) -> dict[str, PromptError]:
-        """Send the requests in order, and return the failures by digest.
+        """Send the requests in order, and return the failures by digest. `failures` gets them even if it stops.
 
         At a cap this raises CapReachedError, and may be called again, with cheaper requests or a higher cap.
         """
@@ -77,7 +81,7 @@ class Recorder:
         if isinstance(self._stop, CapReachedError):
             self._stop = None
             self._stopping.clear()
-        job = _Job(cassette, on_reply)
+        job = _Job(cassette, on_reply, {} if failures is None else failures)
         with intercept(cassette, self._endpoint.mask):
             self._off_any_loop(partial(self._runner.run, self._work_through(job, chain([first], queue))))
         if self._stop:

@@ -152,6 +152,11 @@ class SearchResult(CellResult):
         best, queries = self.best.candidate, (outcome.trial.query for outcome in self.best.outcomes)
         return best and self.nearest_label(best.selector, queries)
 
+    def outcomes_under(self, candidate: Candidate) -> list[Outcome]:
+        index = self.path.candidates.index(candidate)
+        asked = (query for other, queries in self.path.asked() if other == index for query in queries)
+        return list(self.evidence.outcomes(index, asked).values())
+
     def uncovered(self, candidate: Candidate) -> Counter[str]:
         """The labels that no demo of a fixed set shows, with their numbers of queries."""
         shown = {self.facts.rows[row].label for row in candidate.rows}

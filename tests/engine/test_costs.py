@@ -140,7 +140,8 @@ def test_dropping_demos_below_the_caches_minimum_costs_more(tmp_path, serve_dire
         (1.40, -1.12), abs=0.02
     )
     assert summary.info.prices.cache_minimum == 1024
-    assert {"$1.40", "$1.12"} <= set(re.findall(r"\$\d\.\d\d", planted.report("recommendation.md")))
+    # The other 10 tokens are cached too, as far as all queries start alike, which adds under two cents.
+    assert {"$1.40", "$1.14"} <= set(re.findall(r"\$\d\.\d\d", planted.report("recommendation.md")))
     assert "1,024" in planted.report("demos.md")
 
 

@@ -82,8 +82,10 @@ def test_the_models_key_goes_to_another_path_of_its_origin(serve, cassette):
 def test_a_judges_fault_names_the_judges_settings(serve, cassette, monkeypatch, response, advice):
     monkeypatch.setenv("ICL_JUDGE_API_KEY", OTHER_KEY)
 
+    asked = [one._replace(body=one.body | {"temperature": 0}) for one in questions(1, "judge")]
+
     with pytest.raises(StopError, match=advice):
-        record(serve(agreeing), cassette, questions(1, "judge"), judge_url=serve(lambda call: response).url)
+        record(serve(agreeing), cassette, asked, judge_url=serve(lambda call: response).url)
 
 
 def test_each_role_is_booked_at_its_own_prices_or_not_at_all(planted, serve, cassette, tmp_path):

@@ -44,7 +44,6 @@ def test_made_up_labels_among_many_are_wrong_answers_that_retrieval_mends(study,
     [
         (write_task_with_a_label_for_each_topic, "N/A"),
         (write_task_with_a_label_for_each_topic, "Ticket {} needs a closer look."),
-        (write_task_with_a_label_for_each_topic, ""),
         (write_routing_task, "office{}x"),
     ],
 )

@@ -1,5 +1,6 @@
 """No search spends more than the user agreed to, and it shows the whole bill. Each bill is added up by the server."""
 
+import re
 import sys
 from io import StringIO
 
@@ -60,7 +61,7 @@ def test_embeddings_are_billed_at_their_own_price(tmp_path, serve_directly):
 
     output = tune(tmp_path, server, *PRICES, "--embedding-model", "small", "--embedding-price", 1000, "--budget", 9)
 
-    assert "$0.3300 for embeddings" in output  # 66 rows of five words
+    assert float(re.search(r"\$([\d.]+) for embeddings", output)[1]) == pytest.approx(0.33)  # 66 rows of five words
 
 
 def thinker(call):

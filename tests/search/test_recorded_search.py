@@ -220,10 +220,10 @@ def test_what_overflowed_is_not_asked_again_after_another_call_has_failed(study,
         demos = tickets_in(call.text)[0]
         if not demos:
             return Raw(400, {"error": {"code": "context_length_exceeded", "message": "maximum context length"}})
-        return Raw(500) if (len(demos), tickets_in(call.text)[1]) == (4, 10) else NEEDS_EACH_TEAM(call)
+        return Raw(402) if (len(demos), tickets_in(call.text)[1]) == (4, 10) else NEEDS_EACH_TEAM(call)
 
     server, flags = serve_directly(failing), write_routing_task(study.folder, queries=40)
-    with pytest.raises(BenchError, match="got no reply"):
+    with pytest.raises(BenchError, match="quota is exhausted"):
         study.record_here(server, *flags, "--icl-retries", 0)
 
     overflowed = [call for call in server.calls if not tickets_in(call.text)[0]]

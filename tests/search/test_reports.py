@@ -175,7 +175,7 @@ def longer_set_overflows():
     world = needs_a_longer_set()
     path = Run(world).path
     k = path.candidates[path.contenders[2].candidate].k
-    changed(world, overflowing(lambda trial: len(trial.demos) == k and trial.query == path.confirming[100]))
+    changed(world, overflowing(lambda trial: len(trial.demos) == k and trial.query in path.confirming[20:]))
     return Run(world)
 
 

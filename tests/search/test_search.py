@@ -170,10 +170,10 @@ def test_queries_that_overflow_todays_prompt_are_no_win_for_the_pick():
     assert [(decision.verdict, decision.change.value) for decision in run.decisions] == [("enough", 0)] * 2
 
 
-def test_a_pick_that_overflows_while_confirming_gets_no_verdict():
+def test_a_pick_that_often_overflows_while_confirming_gets_no_verdict():
     world = worlds.AnyTwo(1, queries=400)
-    query = Run(world, most_calls=0).path.confirming[5]
-    run = Run(changed(world, overflowing(lambda trial: trial.query == query and trial.demos != world.today)))
+    queries = Run(world, most_calls=0).path.confirming[::3]
+    run = Run(changed(world, overflowing(lambda trial: trial.query in queries and trial.demos != world.today)))
     assert [(each.verdict, each.overflowed, each.change.n) for each in run.decisions] == [("undecided", True, 0)] * 2
 
 

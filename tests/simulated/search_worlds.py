@@ -245,7 +245,8 @@ def with_task(world, **parts):
 
 
 def overflowing(condition):
-    return lambda outcome: outcome._replace(score=Score(0.0, None, "overflow")) if condition(outcome.trial) else outcome
+    none = {"reply": Reply("", "overflow"), "score": Score(0.0, None, "overflow")}
+    return lambda outcome: outcome._replace(**none) if condition(outcome.trial) else outcome
 
 
 def drive(rounds, answer, most_calls=None):

@@ -126,6 +126,6 @@ def test_parts_that_add_up_to_the_whole_replay_as_the_whole(planted, serve, tmp_
 
 
 def test_a_recording_that_stopped_for_its_replies_says_why(planted, serve):
-    planted.fault(serve(lambda call: ""))
+    planted.fault(serve(lambda call: "I would rather not say."))
 
     assert re.search("is not scored: .* hold no answer", planted.replay_here())

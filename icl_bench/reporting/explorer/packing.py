@@ -31,7 +31,7 @@ class Packer:
         answer = score.answer or ""
         if len(answer) == LONGEST_ANSWER:
             answer += "…"
-        reply = self._cell.cassette.replies.get(request.digest())
+        reply = self._cell.reply_to(outcome.trial)
         said = [texts(reply.text), texts(reply.finish)] if reply else []
         return [texts(key), texts(name), texts(score.status), round(score.value, 4), texts(answer), prompt, *said]
 

@@ -14,6 +14,8 @@ from icl_bench.search.evidence import Facts
 from icl_bench.search.path import Candidate
 from icl_bench.search.report.comparisons import YOURS, Column, Confusion, confusions, lineups, view_of
 from icl_bench.search.report.names import excerpt, label_list, nearness, prompt_name, row_name
+from icl_bench.search.report.table import without_empty_columns
+from icl_bench.search.report.troubles import troubles_text
 from icl_bench.search.result import SearchResult
 from icl_bench.stats import Estimate, mean
 
@@ -176,10 +178,12 @@ def _link(search: SearchResult, confusion: Confusion, columns: Sequence[Column])
 
 
 def candidates(search: SearchResult) -> Table:
-    return ["Candidate", "Demos", "Queries", "Likely gain", "Tokens against yours"], [
-        [prompt_name(candidate), _rows_of(search, candidate), str(queries), points(gain), f"{tokens:+z,.0f}"]
-        for candidate, queries, gain, tokens in search.tried[:_MOST_CANDIDATES]
-    ]
+    def row(candidate: Candidate, queries: int, gain: float, tokens: float) -> list[str]:
+        figures = [str(queries), points(gain), f"{tokens:+z,.0f}", troubles_text(search.outcomes_under(candidate))]
+        return [prompt_name(candidate), _rows_of(search, candidate), *figures]
+
+    headers = ["Candidate", "Demos", "Queries", "Likely gain", "Tokens against yours", "No answer"]
+    return without_empty_columns(headers, [row(*tried) for tried in search.tried[:_MOST_CANDIDATES]])
 
 
 def _rows_of(search: SearchResult, candidate: Candidate) -> str:

@@ -4,7 +4,7 @@ function replyCard(id, trial, words) {
   const sign = trial.isRight ? "positive" : "negative";
   const read = trial.answer ? ["read as ", element("b", { class: "answer" }, trial.answer)] : ["no answer found"];
   const notes = [];
-  if (trial.status === "overflow") notes.push("none, as the prompt did not fit the model's context or a filter refused it");
+  if (trial.status === "overflow") notes.push("none, as the prompt did not fit the model's context or the server refused it");
   else if (trial.reply === undefined) notes.push("not in the cassette");
   else if (!trial.reply.trim()) notes.push("empty");
   if (trial.finish && trial.finish !== "stop") notes.push(`finish reason: ${trial.finish}`);

@@ -1,6 +1,6 @@
 // Building blocks. Strings are only ever appended as text, so nothing that a model wrote can become markup.
 
-const SYMBOLS = { right: "✓", wrong: "✕", unreadable: "?", truncated: "…", overflow: "!", partial: "≈" };
+const SYMBOLS = { right: "✓", wrong: "✕", unreadable: "?", truncated: "…", overflow: "!", unscored: "–", partial: "≈" };
 
 const byId = (id) => document.getElementById(id);
 const number = (value) => value.toLocaleString("en");
