@@ -13,6 +13,7 @@ Status = Literal["right", "wrong", "unreadable", "truncated", "overflow", "unsco
 Selector = Literal["fixed", "bm25", "embedding"]
 # A stored pick names the one that it was measured with, so neither ever changes: another way needs another name.
 Matching = Literal["words", "grams"]
+Detail = Literal["case", "leading article", "closing punctuation"]
 Role = Literal["model", "judge", "embedding"]
 Message = Mapping[str, str]  # a role, a content and whatever else the user sends with them
 
@@ -71,6 +72,8 @@ class Answers:
     scorer: str = "exact"
     decimal: str | None = None  # the decimal mark of the user's numbers, if they have set it
     yes_no: tuple[str, str] = ("yes", "no")  # how the user's file spells the answers that are kept as yes and no
+    out_of: int | None = None  # the top of the scale, where the answers are ratings
+    details: tuple[Detail, ...] = ()  # those that count in a text, since they are what the task corrects
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,7 +13,7 @@ from icl_bench.engine.options import GRADING_OPTIONS, Options, flag_of
 from icl_bench.llm import OPENAI_URL, variable_of_key_in
 from icl_bench.llm.prices import PRICE_LIST, cache_minimum, listed_prices
 from icl_bench.store.runs import Entry, Run
-from icl_bench.tasks import WORDING, TaskFiles
+from icl_bench.tasks import FIRST_WORDING, TaskFiles
 
 _FREE = Prices(0, 0, 0, source="its having an http:// server of its own")
 _LONGEST_RUBRIC = 50_000  # bytes; it is sent with every answer
@@ -44,7 +44,7 @@ def drawn_before(files: TaskFiles, run: Run, *, search: bool) -> Drawn:
 
     So models are compared on the same demos, even if rows were added between their recordings.
     """
-    others = Run.read_all(run.folder.parent) if files.wording == WORDING else []
+    others = Run.read_all(run.folder.parent) if files.wording != FIRST_WORDING else []
     for each in (run, *(other for other in others if other.settings.seed == run.settings.seed)):
         for line in reversed(each.lines):
             if line.dataset == files.name and line.drawn and line.task:

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from functools import lru_cache
 from string import ascii_uppercase
 
+from icl_bench.grading.caveats import without_caveats
 from icl_bench.grading.cleaning import CUT, plain
 from icl_bench.grading.names import Mention, Names, affirmed, comparable, is_hedge, settled
 from icl_bench.grading.numbers import Numbers
 from icl_bench.grading.reading import UNCLEAR, Cues
+from icl_bench.grading.rejections import is_called_unfit
 from icl_bench.grading.words import FILLER, REMARK, first_sentence, is_comment, refuses, sentences
 
 _USUAL = re.compile(r" ?\(([A-Z])\)\.?")
@@ -20,8 +22,11 @@ _RIVAL = re.compile(r"\(([A-Za-z])\)|(?<![\w'])([B-HJ-Z](?![\w'])|[A-Za-z](?![\w
 _MARKED = re.compile(
     r"(?<![\w)])[(\[]([A-Za-z])[)\]]|\b(?i:option|choice|letter|answer) \(?([A-Z]|[b-z])\b\)?"
     r"|\A\W{0,3}([A-Z])(?:[).:]?\Z|\) )|\b([A-Z])(?= (?:is|seems) (?:the )?(?:right|correct|best)\b)"
-    r"|\b(?:is|be|it's|choose|pick|select|with|say|leaves|[Ss]o|Therefore|Thus),?"
-    r" ([A-Z])(?:\)|[.!]?\Z)"
+    r"|\b(?:is|be|[Ii]t's|choose|pick|select|prefer|with|say|leaves|leaving|towards?|go for|take|[Ss]o|Therefore"
+    r"|Thus),?"
+    r" ([A-Z])(?:\)|[.!]?\Z|(?=[,;] | (?:but|or|over|rather|instead|because|since)\b))"
+    r"|(?<=[Nn]ot |but )([A-HJ-Z])\b|\A([A-Z])[.!]\Z"
+    r"""|"([A-Z])"|'([A-Z])'"""
 )
 _OPENING_END = re.compile(rf"\A[*_\"']*+(?:\Z|[\n.:,!{CUT}]| [-(]| ?{REMARK})")
 _LIST_ITEM = re.compile(r"(?:^|(?<= )(?=\())[ *-]{0,4}(?:Option )?\(?([A-Za-z])[).:] ", re.M)
@@ -42,15 +47,20 @@ class Choices:
     def __init__(self, options: Mapping[str, str] | None) -> None:
         self._options = options or dict.fromkeys(ascii_uppercase, "")
 
+    def claims(self, text: str) -> str:
+        return without_caveats(
+            text, lambda claim: self.opening(claim) or self.implied(claim), "\n".join(self._options.values()).lower()
+        )
+
     def stated(self, words: str) -> str | None:
         usual = _USUAL.fullmatch(words)
         return self._offered(usual[1]) if usual else self.stated_in_any_way(words)
 
     def stated_in_any_way(self, words: str) -> str | None:
         text = _LEAD.sub("", plain(words), count=1)
-        sentence = first_sentence(text)
         if letter := self._leading_letter(text):
             return self._unless_hedged(letter, text)
+        sentence = self.claims(first_sentence(text))
         claim = re.split(r"\b(?:because|since|but)\b", sentence)[0]
         letters = affirmed(claim, self._letters(claim))
         if letters:
@@ -115,7 +125,9 @@ class Choices:
         rival = _RIVAL.search(rest)
         if rival and (other := rival[rival.lastindex or 0].upper()) != letter.key and self._offered(other):
             between = _key(rest[: rival.start()]).replace(_key(self._option(letter.key)), "", 1)
-            is_next_clause = "or" not in between and len(rest[rival.end() :].split()) > 3
+            following = rest[rival.end() :]
+            is_weighed = is_called_unfit(following) or self.claims(following) != following
+            is_next_clause = "or" not in between and (len(following.split()) > 3 or is_weighed)
             if is_hedge(between) and not is_next_clause:
                 return UNCLEAR
         return self._offered(letter.key)

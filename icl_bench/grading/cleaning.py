@@ -2,14 +2,30 @@
 
 import re
 import unicodedata
+from functools import lru_cache
+from itertools import islice
+
+from icl_bench.grading import languages
 
 # Ends a truncated reply, so that a pattern can tell a finished answer from one that was cut short.
 CUT = "\0"
 # The reasons for a reply's end that leave it unfinished.
 CUT_OFF = frozenset({"length", "repetition", "content_filter"})
 
-_THINKING_TAG = re.compile(r"[<\[](/?)(?:think|thinking|thought|reasoning|scratchpad)[>\]]", re.I)
-_END_OF_TURN = re.compile(r"<\|(?:im_end|eot_id|endoftext|end_of_text)\|>|<end_of_turn>|</s>")
+_THINKING = r"(?:think|thinking|thought|reasoning|scratchpad|inner_monologue)"
+_THINKING_TAG = re.compile(
+    rf"[<\[◁](?P<end>/)?(?:\w{{1,12}}:)?{_THINKING}[>\]▷]|<\|(?:begin_of|start"
+    rf"|(?P<end_token>end(?:_of)?))_{_THINKING}\|>"
+    r"|<\|channel>thought|(?P<end_channel><channel\|>)",
+    re.I,
+)
+_RESPONSE_TOKEN = re.compile(r"<\|(?:begin_of|end_of|start|end)_(?:solution|response|box)\|>", re.I)
+# The harmony format. A server that drops its tokens leaves "analysis...assistantfinal...".
+_CHANNEL = re.compile(r"<\|channel\|> ?\w|\Aanalysis[A-Z]\w* \w|assistantfinal")
+_FINAL_CHANNEL = re.compile(
+    r"<\|channel\|> ?final\b(?:[^<]{0,40}<\|constrain\|>)?[^<]{0,40}<\|message\|>|assistantfinal"
+)
+_END_OF_TURN = re.compile(r"<\|(?:im_end|eot_id|eot|endoftext|end_of_text|end|return)\|>|<end_of_turn>|</s>")
 _QUESTION_LABEL = r"Q(?:uestion|UESTION)?(?: ?\d{1,3})?\*{0,2}:"
 _ANSWER_LABEL = r"[*#]{0,4} ?(?:A|Answer|ANSWER|answer|Assistant)\*{0,2}:(?:\*\*(?!\w))?"
 _PREAMBLE = r"(?:Sure|Okay|Certainly|Here|Let's|Let us)\b[^\d\n]{0,80}(?::|step\.)\s++"
@@ -18,37 +34,52 @@ _ECHO_END = re.compile(rf"(?:\n|[?.] ){_ANSWER_LABEL}")
 _ECHOED_LINE = re.compile(r"\s*+(?:[^\n]*\?|[^\n]*)")
 _QUESTION = re.compile(_QUESTION_LABEL)
 _SENTENCE_START = re.compile(r"(?:\n|[.!?)*] )[ \t*#>]*\Z")
+_NEXT_TURN = re.compile(
+    r"\n[ *#]{0,6}(?:(?P<speaker>User|USER|Human|HUMAN)\**(?::|\n)"
+    rf"|(?:(?:Next|New|Another) (?:question|problem)|Problem|Exercise|Example|Input|Instruction|{languages.QUESTION})"
+    rf"(?: ?\d{{1,3}})?\** ?[:：]|(?=[^\n]{{12,400}}\?\s*\n{_ANSWER_LABEL}))"
+)
+_HAS_ANSWERED = re.compile(
+    rf"answer(?: is|\**:) *[^\s:]|\\boxed|#### \d|{languages.CUE}|\A\S+(?: \S+)?(?<![:*])\s*\Z", re.I
+)
+_ABOUT_THE_ANSWER = re.compile(
+    r"\b(?:wait|but|really|sure|(?:is|was) (?:that|this)|did (?:i|we)|i (?:forgot|missed))\b", re.I
+)
+_MOST_TURNS = 20
 _SPEAKER = re.compile(rf"(?:{_ANSWER_LABEL}\s*+)++")
 
 
-def own_answer(text: str, truncated: bool) -> str:
-    """The reply without thinking, an echoed or invented question, and the speaker's label."""
+def own_answer(text: str, truncated: bool, *, has_lines: bool = False) -> str:
+    """The reply without thinking, an echoed or invented question, and the speaker's label.
+
+    `has_lines` says that an answer may have several, so that one such as "User:" may be a part of it.
+    """
     reply = text.replace(CUT, " ").replace("\r", "")
     if truncated:
         reply += CUT
-    if "<" in reply or "[" in reply:
-        reply = _END_OF_TURN.split(without_thinking(reply), maxsplit=1)[0]
+    reply = _END_OF_TURN.split(without_thinking(reply), maxsplit=1)[0]
     if "Q" in reply:
         # A question after a blank first line follows an empty answer: it is invented, not echoed.
         is_blank = text.startswith("\n\n")
         reply = _before_next_question(reply) if is_blank else _without_questions(reply.lstrip())
-    reply = reply.strip()
+    reply = reply.strip() if has_lines else _before_next_turn(reply.strip())
     speaker = _SPEAKER.match(reply)
     return reply[speaker.end() :] if speaker else reply
 
 
 def without_thinking(reply: str) -> str:
-    first, *rest = _THINKING_TAG.split(reply)
-    kept, thinking = [first], False
-    for slash, following in zip(rest[::2], rest[1::2], strict=True):
-        if slash and not thinking:  # the chat template opened the block
-            kept.clear()
-        thinking = not slash
-        if not thinking:
-            kept.append(following)
-    if thinking and reply.endswith(CUT):
-        kept.append(CUT)
-    return "\n".join(kept)
+    if _CHANNEL.search(reply):
+        _, *finals = _FINAL_CHANNEL.split(reply)
+        reply = finals[-1] if finals else CUT * reply.endswith(CUT)
+    kept, position, thinking = list[str](), 0, False
+    for tag in _THINKING_TAG.finditer(reply):
+        is_end = tag.lastgroup is not None
+        if not thinking:  # at an end, the chat template opened the block
+            kept = [] if is_end else [*kept, reply[position : tag.start()]]
+        position, thinking = tag.end(), not is_end
+    if not thinking or reply.endswith(CUT):
+        kept.append(CUT if thinking else reply[position:])
+    return _RESPONSE_TOKEN.sub("", "\n".join(kept))
 
 
 def _without_questions(reply: str) -> str:
@@ -67,10 +98,26 @@ def _before_next_question(reply: str) -> str:
     return reply
 
 
+def _before_next_turn(reply: str) -> str:
+    """Working too may have a line such as "Problem:", so only one after an answer starts another question."""
+    for turn in islice(_NEXT_TURN.finditer(reply), _MOST_TURNS):
+        before = reply[: turn.start()]
+        asks_itself = _ABOUT_THE_ANSWER.search(reply[turn.end() :].partition("\n")[0])
+        if turn["speaker"] or (_HAS_ANSWERED.search(before) and not asks_itself):
+            return before.rstrip()
+    return reply
+
+
 # LaTeX, Markdown and typographic characters
 
 _MARKUP = re.compile(r"[^\n -~]|[\\{$*`<]|Rs|USD|= - ")
-_LOOK_ALIKES = str.maketrans("–‐‑‒‘’“”⁄", "----''\"\"/")
+_LOOK_ALIKES = str.maketrans("–‐‑‒⁄", "----/")
+_OTHER_MARK = re.compile(r"[^\w\0-\x7f]")
+# Unicode files some quotation marks as brackets or symbols, so their names count beside their categories.
+_QUOTE_NAME = re.compile(
+    r"QUOTATION MARK|(?:CORNER|LENTICULAR) BRACKET|^(?:LEFT|RIGHT) ANGLE BRACKET|DOUBLE ANGLE BRACKET"
+)
+_QUOTED = re.compile(r'"([^"\n]*)"')
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
 _TYPESETTING = r"\\(?:boxed|fbox|(?:text|math)[a-z]{0,6}|mbox|bf|boldsymbol|underline|displaystyle)"
 _TYPESET = re.compile(rf"{_TYPESETTING} ?\{{([^{{}}]*+)\}}")
@@ -131,20 +178,38 @@ def usual_width(text: str) -> str:
     return text if text.isascii() else text.translate(_FULL_WIDTH)
 
 
+def usual_quotes(text: str) -> str:
+    """The quotation marks of any language as those of a keyboard, without the spaces that French puts inside them."""
+    usual = _OTHER_MARK.sub(lambda mark: _usual_quote(mark[0]), text)
+    return text if usual == text else _QUOTED.sub(lambda quoted: f'"{quoted[1].strip()}"', usual)
+
+
+@lru_cache(maxsize=1024)
+def _usual_quote(mark: str) -> str:
+    if mark in "‘’‚‛":  # these are apostrophes too
+        return "'"
+    is_quote = unicodedata.category(mark) in ("Pi", "Pf") or _QUOTE_NAME.search(unicodedata.name(mark, ""))
+    return '"' if is_quote else mark
+
+
 def standard_characters(text: str) -> str:
     """One spelling for accents, full-width forms, dashes and quotes."""
     if text.isascii():
         return text
     # In pieces, as normalising is quadratic in a run of combining marks.
-    pieces = re.findall(r"\w{1,200}+\W{0,200}+|\W{1,200}+", text)
+    pieces = re.findall(r"\w{1,200}+\W{0,200}+|\W{1,200}+", usual_quotes(text))
     return "".join(unicodedata.normalize("NFKC", piece) for piece in pieces).translate(_LOOK_ALIKES)
 
 
 def folded(text: str) -> str:
     """The text as names are compared: no case and no typesetting, but every symbol kept."""
+    return without_typesetting(text).casefold()
+
+
+def without_typesetting(text: str) -> str:
     if "\\" in text:
         text = _TYPESET.sub(r"\1", text).replace("\\_", "_").replace("\\ ", " ")
-    return standard_characters(text).casefold().replace("−", "-")
+    return standard_characters(text).replace("−", "-")
 
 
 def _slashed(fraction: re.Match[str]) -> str:

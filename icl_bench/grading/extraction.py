@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from decimal import MAX_EMAX, MAX_PREC, Context, Decimal
 from functools import lru_cache
 
-from icl_bench.core import KINDS
+from icl_bench.core import KINDS, Detail
 from icl_bench.grading.choices import Choices
 from icl_bench.grading.names import Labels
 from icl_bench.grading.numbers import Numbers
@@ -20,6 +20,7 @@ _READERS: dict[str, Reader] = {
     "text": Texts(),
 }
 _label_reader = lru_cache(maxsize=64)(Labels)
+_text_reader = lru_cache(maxsize=8)(Texts)
 # Short replies repeat, and labels above all.
 _remembered = lru_cache(maxsize=4096)(read)
 
@@ -55,6 +56,16 @@ def extract_yesno(
     return read(text, YesNo(question, spellings), truncated)
 
 
+def extract_number(text: str, question: str, truncated: bool = False) -> str | None:
+    """As `extract_answer` does, but the question shows which numbers of a sentence were given."""
+    return read(text, Numbers(question), truncated)
+
+
+def extract_text(text: str, details: tuple[Detail, ...], truncated: bool = False) -> str | None:
+    """As `extract_answer` does, but these details are kept."""
+    return _remembered(text, _text_reader(details), truncated)
+
+
 def is_right(answer: str | None, gold: str, kind: str) -> bool:
     if kind not in KINDS:
         raise ValueError(f"unknown kind {kind!r}; the valid kinds are {', '.join(KINDS)}")
@@ -65,7 +76,7 @@ def is_right(answer: str | None, gold: str, kind: str) -> bool:
     if kind == "number":
         return _are_close(answer, gold)
     if kind == "text":
-        return answer in text_readings(gold) or normalised(answer) == normalised(gold)
+        return normalised(answer) == normalised(gold)
     return kind != "label" and answer.lower() == gold.lower()
 
 

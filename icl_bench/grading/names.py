@@ -5,8 +5,10 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
+from icl_bench.grading.caveats import without_caveats
 from icl_bench.grading.cleaning import CUT, folded
 from icl_bench.grading.reading import UNCLEAR, Cues
+from icl_bench.grading.rejections import is_called_unfit, is_faulted, is_negated
 from icl_bench.grading.words import (
     FILLER,
     REMARK,
@@ -31,24 +33,12 @@ _HEDGE = re.compile(
     r"(?:(?:maybe|possibly|perhaps|an?|the|option|choice|it could be)\b[^\w.\n]*+)*+",
     re.I,
 )
-_CLAUSE_BREAK = re.compile(r"[,;] |\b(?:but|so|because|since|while|whereas|although|therefore|and is)\b", re.I)
-_NEGATION_BEFORE = re.compile(
-    r"(?:\b(?:not|no|non|never|neither|nor|cannot|than|instead of|unlike|except|if|whether|eliminat\w+"
-    r"|rul\w+ out|exclud\w+)\b|n't\b)(?!.*\b(?:doubt|only|just)\b)|不是?\Z|非\Z",
-    re.I,
-)
-_NEGATION_AFTER = re.compile(
-    r"\b(?:wrong|incorrect|too \w+|ruled out|eliminated|unlikely|irrelevant|unrelated|cannot)\b|[-:] no\W*\Z"
-    r"|\A\W*(?:\w+ ){0,4}?(?:is|are|does|do|would|can|could|will|ca|wo)(?: not\b|n't\b)",
-    re.I,
-)
-_REJECTION = re.compile(r"[*\"']*+(?::| -) (?:no|wrong|incorrect|unlikely)(?:[.,\n]|\Z)")
 _VERDICT = re.compile(
-    r"\b(?:so|therefore|thus|hence|overall|leaves|leaving|only|best|most|closest|correct|choose|pick|select"
+    r"\b(?:so|therefore|thus|hence|overall|leaves|leaving|(?<!would )only(?! if| when| part)|best|most|closest"
+    r"|correct|choose|pick|select"
     r"|go with|say|classif\w+|matches|corresponds|recommend\w*|suggest)\b",
     re.I,
 )
-_IN_ANOTHER_CASE = re.compile(r"(?:(?:however|but|so|and|alternatively),? )?if you\b", re.I)
 # As names, these count in running text only where they end a phrase.
 _COMMON_WORDS = re.compile(r"\w|none|no|other|an|the|it|in|on|is|not|all|one|both|so|to|us|this|that")
 
@@ -94,8 +84,8 @@ class Names:
         rival = next(iter(self.mentions(rest[:200])), None)
         is_contrast = rest.startswith(", not ")  # also where "not spam" is a name
         if rival and rival.key != key and is_hedge(rest[: rival.start]) and not is_contrast:
-            return UNCLEAR
-        return None if _REJECTION.match(rest) else key
+            return None if " and " in rest[: rival.start] and is_called_unfit(rest[rival.end :]) else UNCLEAR
+        return None if is_called_unfit(rest) else key
 
 
 def is_hedge(between: str) -> bool:
@@ -112,10 +102,12 @@ def affirmed(sentence: str, mentions: list[Mention]) -> set[str]:
     negated = False
     for mention, (before, after) in zip(mentions, pairwise(gaps), strict=True):
         if not group:
-            negated = bool(_NEGATION_BEFORE.search(_CLAUSE_BREAK.split(before[-60:])[-1]))
+            negated = is_negated(before)
         group.add(mention.key)
-        if mention is mentions[-1] or not is_hedge(after) or (negated and after.strip() == ","):
-            if not negated and not _NEGATION_AFTER.search(_CLAUSE_BREAK.split(after[:80])[0]):
+        # "not A, B" turns to B, while "not A, B or C" lists all three.
+        turns = negated and after.strip(" \"'") == "," and not re.search(r"\bn?or\b", sentence[mention.end :])
+        if mention is mentions[-1] or not is_hedge(after) or turns:
+            if not negated and not is_faulted(after):
                 keys |= group
             group = set()
     return keys
@@ -126,8 +118,6 @@ def settled(sentences: Iterable[tuple[str, list[Mention]]]) -> str | None:
     everywhere: set[str] = set()
     verdict: set[str] = set()
     for sentence, mentions in sentences:
-        if verdict and _IN_ANOTHER_CASE.match(sentence):
-            continue
         keys = set() if sentence.endswith("?") else affirmed(sentence, mentions)
         rejected = {mention.key for mention in mentions} - keys
         everywhere, verdict = (everywhere - rejected) | keys, verdict - rejected
@@ -156,13 +146,16 @@ class Labels:
     cues = Cues("answer|label|class|classification|category|sentiment|intent|prediction")
 
     def __init__(self, labels: tuple[str, ...]) -> None:
-        self._spellings = set(labels)
+        self._spellings, self._all_names = set(labels), comparable("\n".join(labels))
         self._names = Names({comparable(label).strip(): label for label in reversed(labels)})
+
+    def claims(self, text: str) -> str:
+        return without_caveats(text, self.implied, self._all_names)
 
     def stated(self, words: str) -> str | None:
         if (label := self._leading(words)) is not None:
             return label
-        sentence = first_sentence(comparable(words).lstrip(" :*\n"))
+        sentence = self.claims(first_sentence(comparable(words).lstrip(" :*\n")))
         mentions = self._names.mentions(sentence)
         if not re.search(r"\w", sentence) or is_comment(sentence):
             return None

@@ -1,11 +1,17 @@
 """Read a number."""
 
 import re
+from collections.abc import Collection
+from fractions import Fraction
 
+from icl_bench.grading.caveats import working_without_caveats
 from icl_bench.grading.cleaning import CUT, plain
 from icl_bench.grading.numerals import Numeral, numeral_at, numerals, plain_decimal
 from icl_bench.grading.reading import UNCLEAR, Cues
+from icl_bench.grading.rejections import is_denied
 from icl_bench.grading.words import CONCLUSION, FILLER, REMARK, first_sentence, refuses, sentences, without_appendix
+
+Givens = Collection[Fraction | None]  # the numbers of the question
 
 _OPERATOR = r"(?:[-+*/×÷±]|x(?![a-z])|plus|minus|times|(?:divided|multiplied) by)"
 _UNIT = rf"(?: ?[%°]| ?(?!{REMARK}|or\b|and\b|to\b)[a-z]++(?:/[a-z]++|\^?[23]\b)?)"
@@ -15,6 +21,7 @@ _CLAUSE_END = re.compile(rf"[,;:] |(?<=[\w%]) \(|\b(?:{REMARK}|so\b|and (?=\D{{9
 _BOUND = re.compile(
     r"(?:at (?:least|most)|(?:no )?(?:more|less|fewer) than|up to|over|under|above|below|[<>≤≥]=?) ?-?\d"
 )
+_OTHER_CASE = re.compile(r" \(or \S+ (?:if|when|with|without) [^()]*\)")
 _EQUALS = re.compile(r"(?<![<>!])[=≈]")
 _ALONE = re.compile(
     rf"({_UNIT}{{0,2}}?)[*_\"')\]]*+ ?"
@@ -27,6 +34,12 @@ _NUMBERING = re.compile(r"\bstep \d++|^[ #*]{0,8}\d{1,2}[.)](?= +\S)", re.I | re
 class Numbers:
     cues = Cues("answer")
 
+    def __init__(self, question: str = "") -> None:
+        self._question = question
+
+    def claims(self, text: str) -> str:
+        return working_without_caveats(text)
+
     def stated(self, words: str) -> str | None:
         usual = _ALREADY_PLAIN.fullmatch(words)
         return usual[1] if usual else stated_number(words)
@@ -36,7 +49,7 @@ class Numbers:
             return None
         text = _without_lead(plain(text))
         first = numeral_at(text, 0)
-        alone = first and _ALONE.match(text, first.end)
+        alone = first and not _is_denied(text, first) and _ALONE.match(text, first.end)
         if not alone:
             return None
         rest = text[alone.end() :]
@@ -53,8 +66,11 @@ class Numbers:
             return UNCLEAR
         text = _NUMBERING.sub("", text)
         body = without_appendix(text)
-        answer = _last_result(body)
-        return _last_result(text[len(body) :]) if answer is None else answer
+        if _supposes_another_result(body):
+            return UNCLEAR
+        givens = {numeral.value for numeral in numerals(plain(self._question))}
+        answer = _last_result(body, givens)
+        return _last_result(text[len(body) :], givens) if answer is None else answer
 
 
 def stated_number(words: str) -> str | None:
@@ -64,7 +80,7 @@ def stated_number(words: str) -> str | None:
     text = _without_lead(plain(words))
     if _BOUND.match(text):
         return UNCLEAR
-    sentence = first_sentence(text)
+    sentence = _OTHER_CASE.sub("", first_sentence(text))
     sides = _EQUALS.split(_CLAUSE_END.split(sentence, maxsplit=1)[0])
     if len(sides) == 1:
         return _leading_number(sentence)
@@ -101,7 +117,7 @@ _SPELLED_OPERATION = re.compile(
 )
 _RESULT_LINK = re.compile(r"\b(?:(?:which|that) (?:is|gives|makes|leaves)|equals|so) ")
 _ALTERNATIVE = re.compile(
-    rf"({_UNIT}{{0,2}}?)(?:,? \(?(?:or|(?:or )?(?:maybe|perhaps|possibly))|(?<![a-z]) to) (?:{FILLER} )?",
+    rf"({_UNIT}{{0,2}}?)[\"']?(?:,? \(?(?:or|(?:or )?(?:maybe|perhaps|possibly))|(?<![a-z]) to) (?:{FILLER} )?[\"']?",
     re.I,
 )
 _NEXT_ITEM = re.compile(r"(?:,| and|, and) (?=-?[\d.]++(?:[,.]|\Z| or | and ))")
@@ -151,8 +167,8 @@ def _is_hedged(text: str, first: Numeral) -> bool:
 
 _OPERAND = re.compile(rf"(?:[\d)%] ?{_OPERATOR}|[+×÷±√^<>]|[a-z)](?:[*/]| [*/] )) ?\(?\Z", re.I)
 _UNSETTLED = re.compile(
-    r"(?:\bnot|n't(?: be)?|\b(?:more|less|greater|fewer) than|\d{1,9}(?: [a-z]+)?,? or(?: maybe)?"
-    r"|\b(?:between|(?:sum|product|difference) of) \S+ and|(?<!from )(?<![\d.])[\d.]+ to) \Z",
+    r"(?:\bnot|n't(?: be)?|\b(?:more|less|greater|fewer) than|\d{1,9}(?: [a-z]+)?[\"']?,? or(?: maybe)?"
+    r"|\b(?:between|(?:sum|product|difference) of) \S+ and|(?<!from )(?<![\d.])[\d.]+ to) [\"']?\Z",
     re.I,
 )
 _RESULT_VERB = re.compile(
@@ -162,17 +178,44 @@ _RESULT_VERB = re.compile(
 )
 _GIVEN = re.compile(r"\b(?:the|all|these|those|both) \Z", re.I)
 _RESTATED = re.compile(r"%?,? or |(?: [a-z]++)? out of (?:a possible )?")
+_VERDICT = re.compile(r"\W*(?:so|therefore|thus|hence|it is|it's|the \w+ is)\b", re.I)
+_PRICE = re.compile(r"[$£€¥₹] ?(\d[\d,]*(?:\.\d+)?)")
+_SUPPOSITION = re.compile(r"\b(?:with|without|if|otherwise)\b.*\b(?:it|that) would\b|\b(?:might|could be)\b", re.I)
 _BOLD = re.compile(r"\*\*([^*\n]{1,60})\*\*")
 _ASIDE = re.compile(r"(?<=[\w%.]) \((?![^()]{0,80}\) ?[=*/+×])[^()]{0,80}\)|,? (?:and )?not -?[\d.,]++")
 _REASON = re.compile(r",? (?:because|since) ", re.I)
-_CIRCUMSTANCE = re.compile(r"(?:[ /][a-z]++){0,5}? (?:in|for|after|over|across|on|among|from|per) [a-z ]{0,12}")
+_CIRCUMSTANCE = re.compile(
+    r"(?:[ /][a-z]++){0,5}? (?:in|within|during|for|after|over|across|on|among|from|per) [a-z ]{0,12}"
+)
 
 
-def _last_result(text: str) -> str | None:
-    return next((answer for answer in map(_result, reversed(sentences(text))) if answer is not None), None)
+def _last_result(text: str, givens: Givens = ()) -> str | None:
+    denied: set[str] = set()
+    for sentence in reversed(sentences(text)):
+        answer = _result(sentence, givens)
+        if answer is not None:
+            # Before "12 is wrong", a number may be a mere step.
+            return UNCLEAR if denied and (answer in denied or not _VERDICT.match(sentence)) else answer
+        whole = plain(sentence)
+        denied |= {plain_decimal(one.value or Fraction()) for one in numerals(whole) if _is_denied(whole, one)}
+    return UNCLEAR if denied else None
 
 
-def _result(sentence: str) -> str | None:
+def _supposes_another_result(text: str) -> bool:
+    """As in "She pays 40. With tax it would be 44", where only the question could tell which is meant."""
+    *earlier, last = sentences(text) or [""]
+    if not _SUPPOSITION.search(last) or CONCLUSION.search(last):
+        return False
+    return len({_result(sentence, ()) for sentence in (*earlier[-1:], last)} - {None}) > 1
+
+
+def _is_denied(text: str, numeral: Numeral) -> bool:
+    before, after = text[max(numeral.start - 60, 0) : numeral.start], text[numeral.end : numeral.end + 120]
+    # "So 4 are wrong" counts things.
+    return not numeral.spelled and is_denied(before, "" if after.startswith((" are", " have")) else after)
+
+
+def _result(sentence: str, givens: Givens) -> str | None:
     """The number that a sentence arrives at: its only bold one, or else its last."""
     bold = [span for span in map(plain, _BOLD.findall(sentence)) if len(list(numerals(span))) == 1]
     if len(bold) == 1 and not bold[0].endswith(":") and "=" not in sentence.rpartition("**")[2]:
@@ -181,16 +224,36 @@ def _result(sentence: str) -> str | None:
     claim = _REASON.split(whole, maxsplit=1)[0]
     for text in dict.fromkeys((_ASIDE.sub("", claim), _ASIDE.sub("", whole), whole)):
         if found := [numeral for numeral in numerals(text) if _is_quantity(text, numeral)]:
-            return UNCLEAR if text.endswith("?") else _final_quantity(text, found)
+            if text.endswith("?"):
+                return UNCLEAR
+            found = _without_circumstance(text, found, givens, _PRICE.findall(sentence))
+            return _final_quantity(text, found) if found else UNCLEAR
     return None
 
 
 def _is_quantity(text: str, numeral: Numeral) -> bool:
-    """Digits always are; a word only where a result would stand, so not in "the two boys"."""
+    """Digits are, unless they are denied; a word only where a result would stand, so not in "the two boys"."""
     if not numeral.spelled:
-        return True
+        return not _is_denied(text, numeral)
     follows_verb = _RESULT_VERB.search(text, max(numeral.start - 12, 0), numeral.start)
     return bool(follows_verb) and not _PRONOUN.match(text, numeral.start)
+
+
+def _without_circumstance(text: str, found: list[Numeral], givens: Givens, prices: list[str]) -> list[Numeral]:
+    """The numbers up to the result: "18 pages in 2 days" has either for one. Empty if nothing tells which."""
+    last = found[-1]
+    follows_verb = _RESULT_VERB.search(text, max(last.start - 12, 0), last.start)
+    if len(found) == 1 or follows_verb or "=" in text or _OPERAND.search(text[max(last.start - 40, 0) : last.start]):
+        return found
+    previous, new = found[-2], [numeral for numeral in found if numeral.value not in givens]
+    is_circumstance = _CIRCUMSTANCE.fullmatch(text, previous.end, last.start)
+    if new == [last]:
+        return new if is_circumstance else found
+    if len(new) == 1:
+        return found[: found.index(new[0]) + 1]
+    if not is_circumstance or previous.start == 0 or _GIVEN.search(text, 0, last.start):
+        return found
+    return found[:-1] if last.value in givens or prices == [text[previous.start : previous.end]] else []
 
 
 def _final_quantity(text: str, found: list[Numeral]) -> str:

@@ -4,9 +4,12 @@ import re
 from collections.abc import Hashable, Iterator
 from enum import Enum, auto
 from itertools import islice
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from icl_bench.grading.cleaning import CUT, own_answer
+from icl_bench.grading import languages
+from icl_bench.grading.caveats import Stance, changes_mind, stance_of
+from icl_bench.grading.cleaning import CUT, own_answer, usual_quotes
+from icl_bench.tasks.fields import Field, headed_fields, marked_fields, without_commentary
 
 
 class _Form(Enum):
@@ -15,12 +18,17 @@ class _Form(Enum):
     WEAK = auto()  # "#### ...", "... is correct": counts only if it is nothing but an answer
 
 
-_Statement = tuple[_Form, str]
+class Statement(NamedTuple):
+    form: _Form
+    words: str  # those that hold the answer
+    start: int  # of its cue
+    stance: Stance
+
 
 _NOT_ASSERTED = "".join(
     rf"(?<!\b{words} )"
     for words in (
-        *("if the", "whether the", "suppose the", "assume the", "not think the", "don't think the"),
+        *("if the", "whether the", "suppose the", "assume the"),
         *("this", "that", "wrong", "incorrect", "partial", "previous", "intermediate"),
     )
 )
@@ -50,7 +58,12 @@ _BRACE = re.compile(r"[{}]")
 _OR_BOX = re.compile(r"\}[\s$\\(),]*(?:or|and)[\s$\\(]*\Z")
 _PARAGRAPH = re.compile(r"(?<=[^\s:*])[ *]{0,4}\n\n")
 _HASH = r"(?<!#)####[ \t]*+(?!#|\d+[.)] )(?=[^\n]{1,80}\Z|[^\w\n]{0,4}\d\S{0,40}(?: [a-z]+)?\.? ?\n)"
-_CORRECTION = r"\b(?:wait|actually|sorry|correction)\W{1,3}(?:no\W{1,3})?(?:it is|it's|it should be|i meant?)\b"
+_CORRECTION = (
+    r"\b(?:wait|actually|sorry|correction|on (?:second thoughts?|reflection))\W{1,3}(?:no\W{1,3})?"
+    r"(?:it is|it's|it should be|i meant?|make that)\b"
+    r"|\b(?:(?:wait|actually),? no|no,? wait|scratch that|correction)[,:.]"
+    r"|\bbut it(?: is|'s) (?:actually|really|in fact)\b"
+)
 
 
 class Cues:
@@ -69,14 +82,19 @@ class Cues:
             rf"|(?P<heading>\*{{0,2}} ?\n))",
             re.I,
         )
+        self._noun = re.compile(rf"(?:final |predicted )?(?:{nouns})", re.I)
 
-    def statements(self, reply: str) -> Iterator[_Statement]:
+    def is_noun(self, name: str) -> bool:
+        return self._noun.fullmatch(name) is not None
+
+    def statements(self, reply: str) -> Iterator[Statement]:
         """The statements, last first. Each ends where the next begins, which keeps the work linear."""
         searched = end = len(reply)
         rival = ""
         while cue := self._last.match(reply, 0, searched):
             kind = cue.lastgroup or ""
             searched, after = cue.span(kind)
+            stance = Stance.FIRM
             if kind == "box":
                 content = _braced(reply, after, end).replace("- ", "-", 1) + rival  # no bullet in a box
                 hedged = _OR_BOX.search(reply, max(searched - 16, 0), searched)
@@ -85,16 +103,17 @@ class Cues:
                 end = searched
             elif kind == "noun" and (link := self._link.match(reply, searched, end)):
                 statement = _linked(link, reply[link.end() : end])
+                stance = stance_of(reply[max(searched - 200, 0) : searched], link[0], reply[link.end() : end])
             elif kind in ("noun", "verdict"):
                 statement = _subject(reply, searched)
             else:
                 statement = _Form.WEAK, reply[after:end]
             if statement:
-                yield statement
+                yield Statement(*statement, searched, stance)
                 end = searched
 
 
-def _linked(link: re.Match[str], words: str) -> _Statement | None:
+def _linked(link: re.Match[str], words: str) -> tuple[_Form, str] | None:
     if link["verb"]:
         return (_Form.SECTION, _first_paragraph(words)) if link["that"] else (_Form.DIRECT, words)
     reply, start = link.string, link.start()
@@ -110,7 +129,7 @@ def _linked(link: re.Match[str], words: str) -> _Statement | None:
     return None if link["heading"] else (_Form.WEAK, words)
 
 
-def _subject(reply: str, end: int) -> _Statement | None:
+def _subject(reply: str, end: int) -> tuple[_Form, str] | None:
     """The 5 of "5 is the answer"."""
     before = reply[max(end - 120, 0) : end]
     if " is " not in before and " be " not in before:
@@ -139,6 +158,7 @@ UNCLEAR = ""
 
 _MOST_STATEMENTS = 200  # more than this without an answer is a model stuck in a loop
 _FENCE_LANGUAGE = re.compile(r"(?<=```)(?:text|plaintext|txt|markdown|json)\n")
+_OTHER_CUE = re.compile(languages.CUE, re.I)
 _TAKEN_BACK = re.compile(
     r"(?:[^\n.]|\.\d){1,80}?, (?:which|but (?:that|this|it)) is "
     r"(?:not (?:the (?:right |correct )?answer|right|correct)|wrong|incorrect)\b"
@@ -149,6 +169,9 @@ class Reader(Hashable, Protocol):
     """Reads one kind of answer."""
 
     cues: Cues
+
+    def claims(self, text: str) -> str:
+        """The text without its caveats."""
 
     def stated(self, words: str) -> str | None:
         """The answer in the words that follow "the answer is"."""
@@ -162,28 +185,105 @@ class Reader(Hashable, Protocol):
 
 def read(text: str, reader: Reader, truncated: bool) -> str | None:
     reply = own_answer(text, truncated)
+    fields = marked_fields(reply) or marked_fields(usual_quotes(reply))
+    if len(fields) > 1 or (fields and fields[0].before):  # JSON with one field may itself be the answer
+        return _answer_in_fields(fields, reader) or None
+    if (fields := headed_fields(reply)) and not changes_mind(reply) and (answer := _bare_field(fields, reader)):
+        return answer
+    return _answer_in_prose(reply, reader) or None
+
+
+def _possible_values(fields: list[Field], reader: Reader) -> list[str]:
+    values = {field.name: field.value for field in fields if field.value}
+    names = without_commentary(values)
+    names = [name for name in names if reader.cues.is_noun(name)] or names
+    return [values[name] for name in [name for name in names if name.startswith("final")] or names]
+
+
+def _answer_in_fields(fields: list[Field], reader: Reader) -> str | None:
+    """Of several fields that are no commentary, the only one that holds an answer."""
+    values = _possible_values(fields, reader)
+    if len(values) > 1:
+        answers = set(filter(None, map(reader.opening, values)))
+        return answers.pop() if len(answers) == 1 else None
+    return next((_value_of_field(value, reader) for value in values), None)
+
+
+def _value_of_field(value: str, reader: Reader) -> str | None:
+    answer = None if any(reader.cues.statements(value)) or "\n" in value else reader.stated(value)
+    return _answer_in_prose(value, reader) if answer is None else answer
+
+
+def _bare_field(fields: list[Field], reader: Reader) -> str | None:
+    """Headings may also part the steps of some working, so a field counts only where no other could."""
+    values = _possible_values(fields, reader)
+    if len(values) > 1 or not values or "\n" in values[0]:
+        return None
+    is_named = any(reader.cues.is_noun(field.name) for field in fields)
+    is_stated_elsewhere = not is_named and any("final answer" in field.value.lower() for field in fields)
+    return None if is_stated_elsewhere or not reader.opening(values[0]) else _value_of_field(values[0], reader)
+
+
+def _answer_in_prose(reply: str, reader: Reader) -> str | None:
+    reply = _OTHER_CUE.sub(" The answer is ", usual_quotes(reply)).strip()
     if "```" in reply:
         reply = _FENCE_LANGUAGE.sub("\n", reply)
-    denied = set()
-    for form, words in islice(reader.cues.statements(reply), _MOST_STATEMENTS):
-        if form is _Form.DIRECT:
-            answer = reader.stated(words)
-            if answer is None and words.startswith(" not "):
+    return _last_answer(reply, reader)
+
+
+def _last_answer(reply: str, reader: Reader) -> str | None:
+    """The last firm statement counts. One that only weighs an answer gives way to what was said before it."""
+    denied: set[str | None] = set()
+    weighed: list[tuple[Statement, str]] = []
+    for statement in islice(reader.cues.statements(reply), _MOST_STATEMENTS):
+        answer, words = _answer_in(statement, reader), statement.words
+        if statement.stance is Stance.DENIED or (answer and "," in words and _TAKEN_BACK.match(words)):
+            denied.add(answer)
+        elif answer is None:
+            if words.startswith(" not "):
                 denied.add(reader.stated(words.removeprefix(" not")))
-            elif answer and "," in words and _TAKEN_BACK.match(words):
-                denied.add(answer)
-                continue
-        elif form is _Form.SECTION:
-            answer = _unstated(words, reader)
+        elif statement.stance is not Stance.FIRM:
+            weighed.append((statement, answer))
         else:
-            answer = reader.opening(words) or None
-        if answer is not None:
+            answer = _against_later(answer, statement.start, weighed, reply)
             break
     else:
-        answer = _unstated(reply, reader)
-    return answer if answer and answer not in denied else None
+        answer = _without_firm_statement(reply, weighed, reader)
+    return None if answer in denied else answer
+
+
+def _answer_in(statement: Statement, reader: Reader) -> str | None:
+    if statement.form is _Form.DIRECT:
+        return reader.stated(statement.words)
+    if statement.form is _Form.SECTION:
+        return _unstated(statement.words, reader)
+    return reader.opening(statement.words) or None
+
+
+def _against_later(answer: str, start: int, weighed: list[tuple[Statement, str]], reply: str) -> str:
+    """An answer stands against those that are weighed after it, unless the reply changes its mind or may have."""
+    for statement, other in weighed:
+        if statement.stance is not Stance.CAVEAT and changes_mind(reply[start : statement.start]):
+            return other
+        if statement.stance is Stance.CONDITIONAL and other != answer:
+            return UNCLEAR
+    return answer
+
+
+def _without_firm_statement(reply: str, weighed: list[tuple[Statement, str]], reader: Reader) -> str | None:
+    supposed = [(statement, answer) for statement, answer in weighed if statement.stance is not Stance.CAVEAT]
+    if not supposed:
+        return _unstated(reply, reader)
+    first, answer = supposed[-1]
+    if opening := reader.opening(reply[: first.start]):
+        return _against_later(opening, 0, supposed, reply)
+    claims = reader.claims(reply)
+    if first.words.strip()[:40] not in claims and (claimed := _unstated(claims, reader)):
+        return claimed
+    return _against_later(answer, first.start, supposed, reply)
 
 
 def _unstated(text: str, reader: Reader) -> str | None:
+    text = reader.claims(text)
     answer = reader.opening(text)
     return reader.implied(text) if answer is None and CUT not in text else answer

@@ -11,15 +11,26 @@ from types import ModuleType
 from typing import Any
 
 from icl_bench.core import BenchError, Row, Task
-from icl_bench.grading.cleaning import CUT, fenced, folded, standard_characters
-from icl_bench.grading.extraction import extract_answer, extract_label, extract_yesno, is_right, text_readings
+from icl_bench.grading.caveats import Stance
+from icl_bench.grading.cleaning import CUT, fenced, folded, standard_characters, usual_quotes
+from icl_bench.grading.extraction import (
+    extract_answer,
+    extract_label,
+    extract_number,
+    extract_text,
+    extract_yesno,
+    is_right,
+    text_readings,
+)
 from icl_bench.grading.json_values import canonical, leaves, values_in
-from icl_bench.grading.names import comparable
+from icl_bench.grading.names import Labels, comparable
 from icl_bench.grading.numerals import with_decimal_points
+from icl_bench.grading.ratings import is_on_another_scale, without_scale
 from icl_bench.grading.reading import Cues
 from icl_bench.grading.texts import normalised
 from icl_bench.grading.wording import Wording
 from icl_bench.grading.words import REMARK, is_comment, scripts_apart, tokens, whole_words
+from icl_bench.tasks.fields import marked_fields, without_commentary
 
 
 def _f1(given: Iterable[Hashable], expected: Iterable[Hashable]) -> float:
@@ -32,7 +43,10 @@ class Scorer:
     """Unless a subclass knows better, an answer is read whole, however many lines and sentences it has."""
 
     def __init__(self, task: Task) -> None:
-        self._task, self.wording = task, Wording(task.prompt)
+        self._task = task
+        self.wording = Wording(task.prompt, has_lines=any("\n" in query.answer for query in task.queries))
+        # The usual wording closes a demo with a full stop of its own, which is no part of the answer.
+        self._adds_full_stop = task.prompt.template is None or "{answer}." in task.prompt.template.answer
 
     def read(self, query: Row, reply: str, cut_off: bool) -> str | None:
         """The answer that the reply gives; None if it gives none."""
@@ -43,7 +57,11 @@ class Scorer:
 
     def compare(self, answer: str, gold: str) -> float:
         """From 0 to 1."""
-        return float(normalised(answer) == normalised(gold))
+        return float(self._normalised(answer) == self._normalised(gold))
+
+    def _normalised(self, text: str) -> str:
+        text = normalised(text, self._task.answers.details)
+        return (text.rstrip(".") or text) if self._adds_full_stop else text
 
 
 def _is_one_code_block(text: str) -> bool:
@@ -74,15 +92,13 @@ def _searchable(text: str) -> str:
 class TokenF1(Scorer):
     def compare(self, answer: str, gold: str) -> float:
         # Equal texts score 1 even where they are all punctuation.
-        return super().compare(answer, gold) or _f1(tokens(normalised(answer)), tokens(normalised(gold)))
+        return super().compare(answer, gold) or _f1(tokens(self._normalised(answer)), tokens(self._normalised(gold)))
 
 
 class Chrf(Scorer):
     def __init__(self, task: Task) -> None:
         super().__init__(task)
         self._metric = _library_for("chrf", "sacrebleu").CHRF()
-        # The usual wording closes a demo with a full stop of its own, which is no part of the answer.
-        self._adds_full_stop = task.prompt.template is None or "{answer}." in task.prompt.template.answer
 
     def compare(self, answer: str, gold: str) -> float:
         if self._adds_full_stop:
@@ -110,12 +126,22 @@ class LabelSet(Scorer):
             rf"{_WRAPPING}{{0,12}}?({known})(?={_WRAPPING}*?(?:{_SEPARATOR}|{_END_OF_LIST.pattern}|\Z))"
         )
         self._item_end = re.compile(rf"(?P<last>{_END_OF_LIST.pattern}|\Z)|{_SEPARATOR}")
+        self._rejected = re.compile(
+            rf"[,;]? \(?(?:but |and )?(?!{known})(?:not|rather than|instead of) {_WRAPPING}?(?:{known})(?!\w)"
+            rf"(?:{_WRAPPING}?,? n?or {_WRAPPING}?(?:{known})(?!\w))*[\"']?\)?"
+        )
+        self._one_label = Labels(task.answers.labels)
 
     def read(self, query: Row, reply: str, cut_off: bool) -> str | None:
         answer = self.wording.whole_answer(reply, cut_off)
         if answer is None:
             return None
-        return ", ".join(sorted(self.labels_in(fenced(answer) or answer))) or None
+        text = fenced(answer) or answer
+        values = {field.name: field.value for field in marked_fields(text) if field.value}
+        if len(names := without_commentary(values)) == 1:
+            text = values[names[0]]
+        claims = comparable(_BULLET.sub("", self._one_label.claims(text)))
+        return ", ".join(sorted(self.labels_in(self._rejected.sub("", claims)))) or None
 
     def compare(self, answer: str, gold: str) -> float:
         return _f1(self.labels_in(answer), self.labels_in(gold))
@@ -188,14 +214,20 @@ class Exact(Scorer):
         answers = self._task.answers
         if answers.kind == "text":
             return self._read_text(query, reply, cut_off)
-        text = self.wording.in_our_words(reply)
-        if answers.kind == "label":
-            return self._with_extra_labels(query, reply, extract_label(text, answers.labels, cut_off))
+        text = self.wording.in_our_words(reply, cut_off)
         if answers.kind == "yesno":
             return extract_yesno(text, query.question, cut_off, answers.yes_no)
+        if answers.kind == "choice":
+            return extract_answer(text, answers.kind, query.choices, cut_off)
         if answers.kind == "number" and answers.decimal == ",":
             text = with_decimal_points(text)
-        return extract_answer(text, answers.kind, query.choices, cut_off)
+        if answers.out_of:
+            text = without_scale(text, answers.out_of)
+        if answers.kind == "label":
+            answer = self._with_extra_labels(query, reply, extract_label(text, answers.labels, cut_off))
+        else:
+            answer = extract_number(text, query.question, cut_off)
+        return None if answer and answers.out_of and is_on_another_scale(answer, text) else answer
 
     def compare(self, answer: str, gold: str) -> float:
         if self._task.answers.kind != "text":
@@ -210,11 +242,11 @@ class Exact(Scorer):
         if golds and all(map(_as_json, golds)):
             return self._json.read(query, reply, cut_off)
         if not self._has_long_answers and not any(map(_is_long, golds)):
-            return extract_answer(self.wording.in_our_words(reply), "text", truncated=cut_off)
+            return extract_text(self.wording.in_our_words(reply, cut_off), self._task.answers.details, cut_off)
         answer = self.wording.whole_answer(reply, cut_off)
         if answer and "```" not in query.answer:
             answer = fenced(answer) or answer
-        return answer and normalised(answer)
+        return answer and self._normalised(answer)
 
     @cached_property
     def _some_golds(self) -> tuple[str, ...]:
@@ -253,9 +285,12 @@ class Maths(Scorer):
 
     def read(self, query: Row, reply: str, cut_off: bool) -> str | None:
         """The last stated answer, or else a reply that is a bare formula, or else what math-verify finds in it."""
-        text = self.wording.own_part(self.wording.in_our_words(reply), cut_off)
-        for _, words in islice(_CUES.statements(text), 200):
-            if not is_comment(words) and (answer := _formula(words)):
+        text = self.wording.own_part(self.wording.in_our_words(reply, cut_off), cut_off)
+        statements = islice(_CUES.statements(usual_quotes(text)), 200)
+        for statement in sorted(statements, key=lambda statement: statement.stance is not Stance.FIRM):
+            if statement.stance is Stance.DENIED:
+                return None
+            if not is_comment(statement.words) and (answer := _formula(statement.words)):
                 return answer
         if CUT in text:
             return None
@@ -282,7 +317,7 @@ def _formula(words: str) -> str | None:
     sentence = words[: end.start()] if end else words
     if formulas := [(dollars or brackets).strip(" .,\n") for dollars, brackets in _DELIMITED.findall(sentence)]:
         sentence = ", ".join(formulas)
-    sentence = sentence.strip(" *")
+    sentence = usual_quotes(sentence).strip(' *"')
     if number := _WITH_UNIT.fullmatch(sentence):
         return number[1]
     return None if CUT in sentence else sentence or None

@@ -6,6 +6,7 @@ from icl_bench.core import Prompt, answer_field
 from icl_bench.grading.cleaning import CUT, own_answer, usual_width
 from icl_bench.grading.json_values import field_in
 from icl_bench.grading.words import word_start
+from icl_bench.tasks.fields import headed_fields, marked_fields
 
 _CUE = re.compile(
     r"(?:\b(?:the |my )?(?:final |correct )?answer is\b|\bfinal answer(?=\**:))(?:\**:(?:\*\*(?!\w))?)?", re.I
@@ -13,18 +14,24 @@ _CUE = re.compile(
 
 
 class Wording:
-    def __init__(self, prompt: Prompt) -> None:
+    def __init__(self, prompt: Prompt, has_lines: bool = False) -> None:
+        """`has_lines` says that some golds have several, which may look like fields or turns."""
+        self._has_lines = has_lines
         template, strategy = prompt.template, prompt.strategy
         self._question: re.Pattern[str] | None = None
         self._lead: re.Pattern[str] | None = None
         self._tail = ""
-        self._field: str | None = None
+        self._field: str | None = None  # the key of the answer in JSON
+        self._name: str | None = None  # that of its field in other markup
         # A bare reply is all answer, whatever it says further on.
         self._is_bare = template is not None and strategy != "cot"
         if template is None:
             return
         wording = template.cot_answer if strategy == "cot" else template.answer
         self._field = answer_field(wording)
+        # Beside commentary, a lone "Team: {answer}" is a field too.
+        fields = marked_fields(wording) or headed_fields(f"{wording}\nNote: x") or headed_fields(f"{wording}\n# Note")
+        self._name = next((field.name for field in fields if field.value == "{answer}"), None)
         before, _, after = wording.partition("{answer}")
         lead = usual_width(before.rpartition("{rationale}")[2].strip().rpartition("\n")[2])
         tail = usual_width(after.partition("{rationale}")[0].partition("\n")[0].strip().rstrip("."))
@@ -37,10 +44,10 @@ class Wording:
             end = f"(?:{self._tail}|$)" if tail else "$"
             self._statement = re.compile(rf"{self._lead.pattern}\s*(.{{1,500}}?){end}", re.I | re.M)
 
-    def in_our_words(self, reply: str) -> str:
+    def in_our_words(self, reply: str, cut_off: bool) -> str:
         """The reply with the words that the extraction rules know in place of the template's."""
-        if self._field and (value := field_in(self.own_part(reply, cut_off=False), self._field)):
-            return f"The answer is {usual_width(value)}\n"
+        if (self._field or self._name) and (value := self._in_field(self.own_part(reply, cut_off))):
+            return f"The answer is {usual_width(value).removesuffix(CUT)}" + ("" if CUT in value else "\n")
         reply = usual_width(reply)
         if self._question:
             reply = self._question.sub("\nQ:", reply)
@@ -50,7 +57,7 @@ class Wording:
         """The reply without thinking or an invented next question. It ends in CUT if that part was cut off."""
         if self._question and (invented := self._question.search(usual_width(reply))):
             reply, cut_off = reply[: invented.start()], False
-        return own_answer(reply, cut_off)
+        return own_answer(reply, cut_off, has_lines=self._has_lines)
 
     def after_lead(self, text: str) -> str | None:
         """What stands between the template's words around an answer; None if the text lacks them."""
@@ -64,11 +71,19 @@ class Wording:
     def whole_answer(self, reply: str, cut_off: bool) -> str | None:
         """All that follows the cue, or the whole reply if it has none. None if that is empty or cut off."""
         text = self.own_part(reply, cut_off)
-        answer = (self._field and field_in(text, self._field)) or self.after_lead(text)
+        answer = self._in_field(text) or self.after_lead(text)
         if answer is None:
             start = _start_of_answer(_CUE, text) if _CUE.match(text) or not self._is_bare else 0
             answer = text[start:]
         return None if CUT in answer else answer.strip() or None
+
+    def _in_field(self, text: str) -> str | None:
+        if self._field:
+            return field_in(text, self._field)
+        if not self._name:
+            return None
+        fields = marked_fields(text) or ([] if self._has_lines else headed_fields(text))
+        return next((field.value for field in reversed(fields) if field.name == self._name), None)
 
 
 def _start_of_answer(cue: re.Pattern[str], text: str) -> int:

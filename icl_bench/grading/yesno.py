@@ -3,18 +3,24 @@
 import re
 from functools import lru_cache
 
+from icl_bench.grading.caveats import without_caveats
 from icl_bench.grading.cleaning import CUT, plain
 from icl_bench.grading.names import Names, comparable, settled
 from icl_bench.grading.reading import UNCLEAR, Cues
+from icl_bench.grading.rejections import is_denied
 from icl_bench.grading.words import FILLER, REMARK, refuses, sentences, without_appendix
 
 # Before a noun, "no" is no answer: "no one", "no way", "no longer".
 _WORD = (
     r"(?a:(yes(?![a-z\d])|no(?![a-z\d]|-[a-z]|\. ?\d)"
-    rf"(?! (?!{REMARK}|(?:or|and|it|the|he|she|they|we|i|you|this|that|there|is|in|for|after)\b)[a-z\d])))"
+    rf"(?! (?!{REMARK}|(?:otherwise|or|and|it|the|he|she|they|we|i|you|this|that|there|is|would|can|in|for"
+    rf"|after)\b)[a-z\d])))"
 )
 _LEADING = re.compile(rf"(?:[\W_]|{FILLER}|a (?:\w+ )?)*+{_WORD}", re.I)
 _RIVAL = re.compile(r"[\W_]{0,4}(?:/|\b(?:or|and)(?: maybe| perhaps)? )[\W_]{0,3}(?:yes|no(?! \w))\b", re.I)
+_BOTH_WAYS = re.compile(
+    r"\W* (?:if|when)\b[^.\n]*[,;] (?:(?:and|but|otherwise) )*(?:yes|no) ?(?:if|when|otherwise|\.|\Z)", re.I
+)
 _ANYWHERE = re.compile(rf"(?<![^\W_]){_WORD}", re.I)
 _UNASSERTED = re.compile(r"\b(?:if|would|whether|might|maybe|perhaps|not)\b|n't\b|\?\Z", re.I)
 _UNDECIDED = re.compile(r"\W*+(?:unknown|unclear|uncertain|maybe|neither|both|it depends)\b", re.I)
@@ -27,12 +33,17 @@ class YesNo:
         """`spellings` are the words for yes and no in the user's file."""
         self._question, self._spellings = question, spellings
 
+    def claims(self, text: str) -> str:
+        return without_caveats(text, self.implied)
+
     def stated(self, words: str) -> str | None:
         text = plain(words)
         word = _LEADING.match(text)
         if not word:
             return UNCLEAR if _UNDECIDED.match(text) else _other_words(self._spellings).leading(comparable(text))
-        return UNCLEAR if _RIVAL.match(text, word.end()) else word[1].lower()
+        if _is_rejected(text, word):
+            return None
+        return UNCLEAR if _RIVAL.match(text, word.end()) or _BOTH_WAYS.match(text, word.end()) else word[1].lower()
 
     def opening(self, text: str) -> str | None:
         if text.lower() == f"no{CUT}":  # may be the start of "No one"
@@ -48,14 +59,14 @@ class YesNo:
         if refuses(text):
             return UNCLEAR
         text = without_appendix(plain(text))
-        says_both = len({word.lower() for word in _ANYWHERE.findall(text)}) > 1
+        says_both = len({word[1].lower() for word in _asserted(text)}) > 1
         for sentence in reversed(sentences(text)):
-            if found := list(_ANYWHERE.finditer(sentence)):
-                before = re.split(r"[,;:] |\bso\b", sentence[: found[-1].start()])[-1]
+            if found := _asserted(sentence):
+                before = re.split(r"[,;:] |\b(?:so|but)\b", sentence[: found[-1].start()])[-1]
                 if _UNASSERTED.search(before.replace("would say", "")) or sentence.endswith("?"):
                     return UNCLEAR
                 return found[-1][1].lower() if len({word[1].lower() for word in found}) == 1 else UNCLEAR
-            if says_both:  # then only the closing sentence can decide
+            if says_both or _ANYWHERE.search(sentence):  # then only the closing sentence can decide
                 return UNCLEAR
         return next(map(self._closing, sentences(text)[-1:]), None)
 
@@ -66,6 +77,16 @@ class YesNo:
             return answer
         sentence = comparable(sentence)
         return settled([(sentence, _other_words(self._spellings).mentions(sentence))])
+
+
+def _asserted(text: str) -> list[re.Match[str]]:
+    return [word for word in _ANYWHERE.finditer(text) if not _is_rejected(text, word)]
+
+
+def _is_rejected(text: str, word: re.Match[str]) -> bool:
+    start, end = word.span(1)
+    # After a comma, "No, which is wrong" may speak of the question's claim.
+    return is_denied(text[max(start - 60, 0) : start], text[end : end + 120].partition(",")[0])
 
 
 @lru_cache(maxsize=64)

@@ -15,7 +15,7 @@ from icl_bench.core import BenchError
 from icl_bench.llm.cassette import Cassette
 from icl_bench.store import FORMAT
 from icl_bench.store.outcomes import COLUMNS, HEADER, Arm, csv_lines
-from icl_bench.tasks import FIRST_WORDING, WORDING, TaskFiles
+from icl_bench.tasks import FIRST_WORDING, SECOND_WORDING, WORDING, TaskFiles
 
 if TYPE_CHECKING:
     from icl_bench.store.runs import Entry, Run
@@ -121,8 +121,8 @@ def wording_of(run: "Run", dataset: str) -> int:
 
 
 def wording_to_read(run: "Run", files: TaskFiles, *, search: bool) -> int:
-    """Format 1 had neither the search nor prompt files, so they have no recording to stay true to."""
-    return WORDING if search or files.prompt else wording_of(run, files.name)
+    """Format 1 had neither the search nor prompt files, so those began under the second wording at the earliest."""
+    return max(wording_of(run, files.name), SECOND_WORDING if search or files.prompt else FIRST_WORDING)
 
 
 class RegradedError(BenchError):

@@ -4,7 +4,7 @@ from icl_bench.tasks.own.assembly import load_own_task
 from icl_bench.tasks.own.cells import DECODER, is_json, joined
 from icl_bench.tasks.own.description import reading_lines
 from icl_bench.tasks.own.files import TaskFiles
-from icl_bench.tasks.own.rules import FIRST_WORDING, WORDING
+from icl_bench.tasks.own.rules import FIRST_WORDING, SECOND_WORDING, WORDING
 from icl_bench.tasks.own.to_label import ask_for_labels, to_label_path
 from icl_bench.tasks.published import PAPER_DATASETS, PUBLISHED
 from icl_bench.tasks.questions import Question, new_query
@@ -21,6 +21,7 @@ __all__ = [
     "FIRST_WORDING",
     "PAPER_DATASETS",
     "PUBLISHED",
+    "SECOND_WORDING",
     "WORDING",
     "Question",
     "TaskFiles",

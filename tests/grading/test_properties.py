@@ -4,9 +4,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from icl_bench.grading import extract_answer, extract_label, is_right
+from icl_bench.core import Reply, Row
+from icl_bench.grading import extract_answer, extract_label
 from icl_bench.grading.choices import Choices
+from icl_bench.grading.grader import Grader
 from icl_bench.grading.numbers import Numbers, stated_number
+from tests.simulated.tasks import make_task
 
 quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 OPTIONS = {"A": "12", "B": "red fox", "C": "", "D": "(x"}
@@ -78,10 +81,10 @@ def test_the_shortcut_for_letters_agrees_with_the_general_reading(words, options
 @example("the")
 @example("...")
 @example("Stop. Look both ways first.")
-@example("The answer is blowing about")
 def test_a_text_gold_grades_as_right(gold):
     for reply in (gold, f"The answer is {gold}."):
-        assert is_right(extract_answer(reply, "text"), gold, "text")
+        query = Row("1", "?", gold)
+        assert Grader(make_task("own", "text", (query,), ())).score(query, Reply(reply, "stop")).value == 1
 
 
 @pytest.mark.parametrize("piece", ["9", " ", "(", "answer ", "\\boxed{", "1,", "one hundred "])

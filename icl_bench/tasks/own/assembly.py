@@ -9,6 +9,7 @@ from icl_bench.tasks.own.answers import class_of, settle_answers
 from icl_bench.tasks.own.cells import cell_text, labels_of
 from icl_bench.tasks.own.choices import choices_in, have_choices_in_questions
 from icl_bench.tasks.own.columns import Columns
+from icl_bench.tasks.own.conventions import with_conventions
 from icl_bench.tasks.own.description import describe_source, notes_on_files
 from icl_bench.tasks.own.doubts import refuse_likely_mistakes
 from icl_bench.tasks.own.files import MAX_DEMOS, MIN_DEMOS, TaskFiles
@@ -65,7 +66,7 @@ def load_own_task(files: TaskFiles) -> OwnTask:
         inputs=_inputs(sources["queries"]),
     )
     if prompt_file:
-        own = own_prompt(prompt_file, queries + pool + demos, source_of_demos(sources), answers)
+        own = own_prompt(prompt_file, queries + pool + demos, source_of_demos(sources), answers, files.rules)
         prompt = replace(prompt, chat=own.chat, template=own.template)
         demos = demos or own.demos[: files.demo_count]
         notes += own.notes
@@ -76,6 +77,9 @@ def load_own_task(files: TaskFiles) -> OwnTask:
         if opening:
             use = "open every prompt" if prompt.chat else "give way to your own wording"
             notes.append(f"The messages that every row starts with ({len(opening)}) {use}.")
+
+    answers, conventions = with_conventions(prompt, [*queries, *pool, *(demo for demo in demos if not demo.turns)])
+    prompt, notes = replace(prompt, answers=answers), notes + conventions
 
     unlabelled: tuple[Row, ...] = ()
     if files.unlabelled:

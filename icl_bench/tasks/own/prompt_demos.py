@@ -3,16 +3,20 @@
 import json
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from icl_bench.core import Answers, BenchError, Chat, Kind, Template, answer_field
 from icl_bench.runtime import PLACEHOLDER
+from icl_bench.tasks.fields import headed_fields, marked_fields
 from icl_bench.tasks.own.answers import YES_NO, class_of
 from icl_bench.tasks.own.cells import is_structured, joined, listed, quoted, unfenced
 from icl_bench.tasks.own.choices import choices_in
 from icl_bench.tasks.own.columns import ROLE_PLACEHOLDERS
 from icl_bench.tasks.own.records import Record, identity_of
+from icl_bench.tasks.own.reply_forms import answers_in_fields, json_asked_for
+from icl_bench.tasks.own.rules import Rules
 from icl_bench.tasks.own.task_file import TaskFile
 from icl_bench.tasks.own.wording import PromptFile
 from icl_bench.tasks.placeholders import render
@@ -32,7 +36,7 @@ class OwnPrompt(NamedTuple):
     notes: list[str]
 
 
-def own_prompt(file: PromptFile, rows: Sequence[Record], source: TaskFile, form: Answers) -> OwnPrompt:
+def own_prompt(file: PromptFile, rows: Sequence[Record], source: TaskFile, form: Answers, rules: Rules) -> OwnPrompt:
     """`rows` are those of the task's files, and the last of them is from `source`, which further demos come from."""
     if file.loops:
         chat = Chat((), tuple(file.closing), loops=True)
@@ -45,6 +49,12 @@ def own_prompt(file: PromptFile, rows: Sequence[Record], source: TaskFile, form:
     spellings, golds = _spellings(form), [row.answer for row in rows]
     in_json = _answers_in_json(file, form.kind, spellings, golds)
     wording, answers = in_json or _answers(replies, file.answer, form.kind, spellings, golds)
+    notes = []
+    if not in_json and file.answer is None:
+        if rules.follows_reply_form:
+            wording, answers = _reply_form(file, source, form, golds) or (wording, answers)
+        else:
+            notes += _notes_on_earlier_form(file, source, form, golds, wording)
     by_class = {class_of(spelling): answer for spelling, answer in spellings.items()}
     by_class |= YES_NO if form.kind == "yesno" else {}
     answers = [by_class.get(class_of(answer), answer) for answer in answers]
@@ -59,13 +69,13 @@ def own_prompt(file: PromptFile, rows: Sequence[Record], source: TaskFile, form:
         where, identity = f"{file.path}, demo {number}", identity_of(question, choices)
         demos.append(Record("", question, answer, choices=choices or None, turns=turns, where=where, identity=identity))
 
-    notes = _check_labels(file, answers, set(spellings.values()))
+    notes += _check_labels(file, answers, set(spellings.values()))
     if not file.turns:
         notes.append(
             "The prompt file has no demos as turns or in a loop. Examples in its text stay in every prompt, and are "
             "not tested."
         )
-    if not file.turns and file.answer is None:
+    if not file.turns and file.answer is None and wording == "{answer}":
         notes.append("A demo's reply is its bare answer. The key `answer` of the prompt file sets another wording.")
     if preamble:
         notes.append("The text before the first demo's question is an instruction, so every prompt starts with it.")
@@ -73,6 +83,32 @@ def own_prompt(file: PromptFile, rows: Sequence[Record], source: TaskFile, form:
         notes.append(f"The demos word an answer as {wording!r}. The key `answer` of the prompt file sets another.")
     chat = Chat(tuple(file.opening), tuple(file.closing), preamble)
     return OwnPrompt(chat, Template(query, wording, wording), demos, notes)
+
+
+def _reply_form(
+    file: PromptFile, source: TaskFile, form: Answers, golds: Sequence[str]
+) -> tuple[str, list[str]] | None:
+    """The wording and the demos' answers, where replies have fields and the golds are one of them."""
+    if any(marked_fields(gold) or headed_fields(gold) or is_structured(gold) for gold in golds):
+        return None
+    header, spellings = source.table.headers[source.roles["answer"][0]], _spellings(form)
+    if file.turns:
+        return answers_in_fields(file, lambda values: _could_answer(values, form.kind, spellings), header)
+    is_bare = (form.kind == "number" and form.decimal != ",") or form.yes_no == ("true", "false")
+    wording = json_asked_for(file, form.labels, header, is_bare)
+    return (wording, []) if wording else None
+
+
+def _notes_on_earlier_form(
+    file: PromptFile, source: TaskFile, form: Answers, golds: Sequence[str], wording: str
+) -> list[str]:
+    with suppress(BenchError):
+        if (found := _reply_form(file, source, form, golds)) and found[0] != wording:
+            return [
+                f"This run began when further demos replied as {wording!r}, so they still do. To have them reply as "
+                f"{found[0]!r}, record it under a new name with --icl-run."
+            ]
+    return []
 
 
 def _check_labels(file: PromptFile, answers: Sequence[str], labels: set[str]) -> list[str]:

@@ -1,8 +1,8 @@
 """How files are read under each wording. A recording stores its wording, and keeps it as long as it is replayed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-FIRST_WORDING, WORDING = 1, 2
+FIRST_WORDING, SECOND_WORDING, WORDING = 1, 2, 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +16,7 @@ class Rules:
     finds_choices_in_questions: bool = False
     infers_free_text: bool = False  # from the scorer, and from golds that are JSON or have several lines
     keeps_own_spelling: bool = False  # of yes and no and of the decimal mark, in demos and replies
+    follows_reply_form: bool = False  # further demos reply in the prompt's JSON or named fields
     notes: tuple[str, ...] = ()  # for the report
 
 
@@ -25,7 +26,7 @@ _FIRST_RELEASE = Rules(
         "To have today's reading and checks, record it under a new name with --icl-run.",
     )
 )
-_TODAY = Rules(
+_SECOND = Rules(
     joins_instruction=True,
     refuses_likely_mistakes=True,
     reads_lists_in_text=True,
@@ -36,7 +37,8 @@ _TODAY = Rules(
     infers_free_text=True,
     keeps_own_spelling=True,
 )
+_TODAY = replace(_SECOND, follows_reply_form=True)
 
 
 def rules_of(wording: int) -> Rules:
-    return _FIRST_RELEASE if wording == FIRST_WORDING else _TODAY
+    return {FIRST_WORDING: _FIRST_RELEASE, SECOND_WORDING: _SECOND}.get(wording, _TODAY)
