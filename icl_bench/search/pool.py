@@ -8,6 +8,7 @@ from icl_bench.core import Row, Task, stable_hash
 from icl_bench.search.groups import groups_of, repeats_among, text_of
 
 OF_A_QUERY = "row:"  # starts the name under which a query is a demo
+_FEW_TEXTS = 8
 
 
 def question_key(row: Row) -> str:
@@ -65,6 +66,14 @@ class Pool:
         }
 
     @cached_property
+    def has_a_text_for_each_label(self) -> bool:
+        """Then being a near-copy is what the task asks, and a test without them would lack its label altogether."""
+        found = {(query.answer, self.group_of[query.id]) for query in self.task.queries}
+        is_one_to_one = len(found) == len(dict(found)) == len(set(self.group_of.values()))
+        is_all_copies = len(found) < _FEW_TEXTS and 2 * len(found) < len(self.task.queries)
+        return is_one_to_one and is_all_copies and not any(query.group for query in self.task.queries)
+
+    @cached_property
     def _members(self) -> dict[int, set[str]]:
         members = defaultdict(set)
         for name, number in self.numbers.items():
@@ -73,7 +82,18 @@ class Pool:
 
     def left_out(self, query: str) -> set[str]:
         """The row itself, its near-copies and its group. An unlabelled row that has any is never asked."""
-        return self._members.get(self.group_of[query], set()) if query in self.group_of else set()
+        members = self._members.get(self.group_of[query], set()) if query in self.group_of else set()
+        if members and self.has_a_text_for_each_label:
+            return self._twins[query]
+        return members
+
+    @cached_property
+    def _twins(self) -> dict[str, set[str]]:
+        """For each query, the rows that ask its very question."""
+        by_question = defaultdict(set)
+        for name, row in self.rows.items():
+            by_question[question_key(row)].add(name)
+        return {query.id: by_question[question_key(query)] for query in self.task.queries}
 
     def spare_for(self, name: str, taken: Container[str], *, same_answer: bool) -> str:
         """Another row to show in its place; empty if there is none."""

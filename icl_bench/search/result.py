@@ -18,6 +18,7 @@ from icl_bench.search.evidence import Evidence, Facts, has_no_score
 from icl_bench.search.path import TODAY, Candidate, SearchPath
 from icl_bench.search.ranking import Tried, tried
 from icl_bench.search.recommendation import is_likely_better, recommend
+from icl_bench.search.sufficiency import FEWEST_GROUPS
 from icl_bench.stats import Estimate
 from icl_bench.store.outcomes import SEARCH
 from icl_bench.store.results import RECOMMENDED, CellKey, CellResult, Measured
@@ -85,7 +86,11 @@ class SearchResult(CellResult):
         picks = [each for each in self.decisions if each.pairs and each.candidate != self.today]
         if self.nothing_works:  # to be within the margin of it is worth nothing
             picks = [each for each in picks if is_likely_better(each) and self._beats_a_constant(each)]
-        return recommend(picks, self.path.margin, confirmed=confirmed)
+        return recommend(picks, self.path.margin, confirmed=confirmed or self._has_few_groups)
+
+    @cached_property
+    def _has_few_groups(self) -> bool:
+        return len(set(map(self.path.group_of, self.path.confirming))) < FEWEST_GROUPS
 
     @cached_property
     def today_confirming(self) -> list[Outcome]:
@@ -117,7 +122,8 @@ class SearchResult(CellResult):
     @property
     def nothing_works(self) -> bool:
         """Today's prompt is not shown to beat always giving the commonest answer, so matching it is worth nothing."""
-        is_no_better = self.has_chosen and self.today_accuracy.low <= self.facts.commonest_share
+        least = self.today_accuracy.value if self._has_few_groups else self.today_accuracy.low
+        is_no_better = self.has_chosen and least <= self.facts.commonest_share
         return is_no_better and not self._finds_rare_labels(self.today_labelled)
 
     @property

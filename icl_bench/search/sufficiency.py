@@ -7,7 +7,8 @@ from icl_bench.grading.metrics import F1_OF, MACRO_F1
 from icl_bench.reporting.formats import counted, listed
 from icl_bench.search.problem import Problem
 
-FEWEST_ROWS, FEWEST_GROUPS = 20, 8
+FEWEST_ROWS = 20
+FEWEST_GROUPS = 8  # on fewer, a chance says more of the prior than of the rows
 FEWEST_FOR_AN_F1 = 5
 _MOST_LABELS_NAMED = 5
 
@@ -25,10 +26,10 @@ def check_rows(problem: Problem) -> None:
             f"{rows - len(problem.labelled):,} of the {rows:,} rows of {name} are near-copies of your demos or in a "
             f"group with one, so they cannot test a prompt. A search takes at least {FEWEST_ROWS} others. Add rows."
         )
-    if groups < FEWEST_GROUPS:
+    if groups == 1:
         raise BenchError(
-            f"The {rows:,} rows of {name} are {counted(groups, 'group')} of near-copies or of rows that belong "
-            f"together. A search takes at least {FEWEST_GROUPS} groups. Add rows that are not like these."
+            f"The {rows:,} rows of {name} are one group of near-copies or of rows that belong together, so none can be "
+            "tested without the others. Add rows that are not like these."
         )
     answers = _groups_by_answer(problem)
     if len(answers) == 1:
@@ -64,17 +65,25 @@ def notes_on_rows(problem: Problem) -> tuple[str, ...]:
     if near_demos := len(problem.distinct) - len(labelled):
         notes.append(f"Rows that are near-copies of your demos, or in a group with one, test nothing: {near_demos:,}.")
     sizes = [size for size in Counter(map(problem.pool.group_of.get, labelled)).values() if size > 1]
-    if sizes:
+    if problem.pool.has_a_text_for_each_label:
+        notes.append(
+            f"Each label is one text in several variants, so your {len(labelled):,} rows weigh as {problem.groups:,}. "
+            "A row's test may show its variants, and the figures hold for these texts alone."
+        )
+    elif sizes:
         kind = "belong together or are near-copies" if problem.has_named_groups else "are near-copies of each other"
         notes.append(
             f"{sum(sizes):,} rows {kind}, in {counted(len(sizes), 'group')}. No row's test shows its group, and a "
             f"group counts as one row, so your {len(labelled):,} rows weigh as {problem.groups:,}."
         )
+    if problem.groups < FEWEST_GROUPS:
+        notes.append("That is too few to advise a change that is not proved. Add rows that are not like these.")
     if repeats := len(problem.task.unlabelled) - len(fresh):
         notes.append(
             f"Unlabelled rows that are near-copies of another row, or in its group, are not asked: {repeats:,}."
         )
-    if problem.has_classes and (single := _with_a_single_row(_groups_by_answer(problem))):
+    single = _with_a_single_row(_groups_by_answer(problem)) if problem.has_classes else ""
+    if single and not problem.pool.has_a_text_for_each_label:
         notes.append(f"There is only one row of {single}, which is too few to say how any prompt does there.")
     return tuple(notes)
 

@@ -271,11 +271,7 @@ def test_a_cap_goes_mostly_to_the_leader(cap):
     [
         (lambda rows: rows[:19], "19 distinct labelled rows, which is too few"),
         (lambda rows: [replace(row, answer="login") for row in rows], "Every row of simulated has the answer 'login'"),
-        (lambda rows: [replace(row, group="one") for row in rows], "The 100 rows of simulated are 1 group"),
-        (
-            lambda rows: [replace(row, question=f"Order {row.id[1:]}: {row.answer}") for row in rows],
-            "6 groups",
-        ),
+        (lambda rows: [replace(row, group="one") for row in rows], "The 100 rows of simulated are one group"),
     ],
 )
 def test_rows_that_cannot_carry_a_search_are_refused(change, message):
