@@ -15,12 +15,17 @@ Selector = Literal["fixed", "bm25", "embedding"]
 Matching = Literal["words", "grams"]
 Detail = Literal["case", "leading article", "closing punctuation"]
 Role = Literal["model", "judge", "embedding"]
-Message = Mapping[str, str]  # a role, a content and whatever else the user sends with them
+Message = Mapping[str, Any]  # a role, a content and whatever else the user sends with them
+Schema = Mapping[str, Any]
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 STRATEGIES = ("standard", "cot")
 LAYOUTS = ("chat", "single", "completion")
 ROLES = ("system", "developer", "user", "assistant")
+
+TOKEN_FIELDS = ("max_tokens", "max_completion_tokens")
+EXAMPLES, NUMBER = "<examples>", "<number>"  # placeholders that no column can fill
+ASSUMED_CAP = 4096  # tokens that a reply is taken to stay within, where its request sets no cap
 
 _SCHEMA_FIELDS = ("tools", "functions", "response_format", "json_schema", "structured_outputs", "guided_json")
 _canonical_json = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
@@ -59,7 +64,7 @@ class Row:
     accepted: tuple[str, ...] = ()  # further answers that are right, in the same form
     columns: Mapping[str, str] | None = None  # placeholder -> text, for the inputs that the user's wording names
     demo_columns: Mapping[str, str] | None = None  # those that only a demo shows, since they may hold its gold
-    turns: tuple[Message, Message] | None = None  # the very messages, if it comes from the user's prompt file
+    turns: tuple[Message, ...] | None = None  # the very messages, if it comes from the user's prompt file
     group: str = ""  # shared by rows that belong together, such as one customer's; empty for none
 
 
@@ -74,6 +79,12 @@ class Answers:
     yes_no: tuple[str, str] = ("yes", "no")  # how the user's file spells the answers that are kept as yes and no
     out_of: int | None = None  # the top of the scale, where the answers are ratings
     details: tuple[Detail, ...] = ()  # those that count in a text, since they are what the task corrects
+
+    def spelled(self, answer: str) -> str:
+        """A canonical answer in the words of the user's file."""
+        if self.kind == "yesno":
+            return self.yes_no[0 if answer == "yes" else 1]
+        return answer.replace(".", ",") if self.kind == "number" and self.decimal == "," else answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +113,35 @@ class Chat:
 
 
 @dataclass(frozen=True, slots=True)
+class Examples:
+    """How demos are written out inside a message, at its placeholder {<examples>}.
+
+    {<number>} is an example's number, and in the message itself the next one. The user's own example has its text as
+    the content of its only turn.
+    """
+
+    form: str  # of one: the placeholders of its inputs, and {answer} for the whole reply
+    between: str
+    opening: str = ""  # these two enclose them all, such as a heading or a tag, and go if there is no demo
+    closing: str = ""
+    first: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class ReplyForm:
+    """What the user's request demands of a reply, beyond its wording. Added demos keep to it."""
+
+    prefill: Message | None = None  # a closing assistant turn, which the reply goes on from
+    schema: Schema | None = None  # of the reply, or of the arguments of `tool`
+    # Where replies are tool calls, the part of a call that an answer stands for.
+    called: Literal["", "call", "name", "arguments"] = ""
+    tool: str = ""  # the one that is called, where the answer is in its arguments
+    tools: Mapping[str, Schema] = field(default_factory=dict)  # each one's parameters, by its name
+    result: str = "ok"  # what a demo's call returns
+    last_word: str = ""  # an assistant turn after the results, which some servers demand
+
+
+@dataclass(frozen=True, slots=True)
 class Prompt:
     """The text around the demos, and how a demo is worded."""
 
@@ -113,6 +153,10 @@ class Prompt:
     choices_in_question: bool = False  # the options stand in the question's text, so no prompt adds them
     # Placeholder -> the columns that fill it. A question is their texts, joined by blank lines.
     inputs: Mapping[str, tuple[str, ...]] = field(default_factory=lambda: {"question": ("question",)}, compare=False)
+    # The request of a prompt file that has more than messages, in its order. "messages" only keeps its place.
+    request: Mapping[str, Any] = field(default_factory=dict)
+    reply: ReplyForm | None = None
+    examples: Examples | None = None
     layout: str = "chat"
     strategy: str = "standard"
     retest: bool = False  # the study's second wording, which changes only the labels before question and answer
@@ -177,7 +221,7 @@ class Prices:
 @dataclass(frozen=True, slots=True)
 class Model:
     name: str
-    fields: Mapping[str, Any] = field(default_factory=dict)  # of each request, beside the prompt
+    fields: Mapping[str, Any] = field(default_factory=dict)  # of each request; "model" or "messages" keeps a place
     url: str | None = None  # None for the environment's
     prices: Prices | None = None
 
@@ -212,6 +256,10 @@ def property_orders(value: Any) -> list[list[str]]:
     return own + [order for name in sorted(value) for order in property_orders(value[name])]
 
 
+def token_cap_in(fields: Mapping[str, Any]) -> int:
+    return next((int(fields[name]) for name in TOKEN_FIELDS if fields.get(name)), ASSUMED_CAP)
+
+
 class Request(NamedTuple):
     body: dict[str, Any]
     draw: int = 0  # tells apart sampled replies to one body
@@ -238,7 +286,7 @@ class Request(NamedTuple):
     def prompt_size(self) -> tuple[int, int]:
         """The prompt's bytes, with those of its tools and schemas, and its number of messages or of texts to embed."""
         if "messages" in self.body:
-            contents = [turn.get("content") or "" for turn in self.body["messages"]]
+            contents = [turn.get("tool_calls") or turn.get("content") or "" for turn in self.body["messages"]]
             texts = [content if isinstance(content, str) else json.dumps(content) for content in contents]
         else:
             texts = [self.body["prompt"]] if "prompt" in self.body else self.body["input"]
@@ -248,9 +296,7 @@ class Request(NamedTuple):
     @property
     def token_cap(self) -> int:
         """The most tokens that the reply may have."""
-        if self.role == "embedding":
-            return 0
-        return int(self.body.get("max_tokens") or self.body["max_completion_tokens"])
+        return 0 if self.role == "embedding" else token_cap_in(self.body)
 
 
 # What comes back

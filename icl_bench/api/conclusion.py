@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from icl_bench.api.folder import StudyFolder
-from icl_bench.api.gates import check_baseline, check_faults
+from icl_bench.api.gates import check_baseline, check_faults, stale_picks
 from icl_bench.api.reports import Reports
 from icl_bench.api.stored import stored_paths
 from icl_bench.core import BenchError
@@ -36,14 +36,16 @@ def conclude(folder: StudyFolder, results: Sequence[CellResult]) -> Conclusion:
     reports_are_baseline = options.baseline and options.baseline.is_relative_to(options.reports)
     results = sorted(results, key=lambda result: result.info.key)
     try:
+        stale = list(stale_picks(folder)) if options.check or options.baseline else []
         if options.baseline:
-            conclusion.gates["baseline"], remarks = check_baseline(options.baseline, results)
+            faults, remarks = check_baseline(options.baseline, results)
+            conclusion.gates["baseline"] = stale + faults
             conclusion.lines += remarks
         if options.check and not results:
-            conclusion.gates["check"] = ["Nothing was replayed, so --icl-check has nothing to check."]
+            conclusion.gates["check"] = stale or ["Nothing was replayed, so --icl-check has nothing to check."]
         elif options.check:
             reports = Reports(folder, results)
-            conclusion.gates["check"] = check_faults(reports, results, options.cassettes)
+            conclusion.gates["check"] = stale + check_faults(reports, results, options.cassettes)
             conclusion.lines += _closing_lines(results, reports)
         elif conclusion.gates.get("baseline") and reports_are_baseline:
             conclusion.lines.append("The reports are left as they were, since they are the baseline.")

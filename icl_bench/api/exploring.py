@@ -4,7 +4,6 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 
 from icl_bench.api.folder import StudyFolder
 from icl_bench.api.shipping import Wish, prompt_text, prompt_to_ship
@@ -12,17 +11,15 @@ from icl_bench.api.stored import Names
 from icl_bench.core import BenchError
 from icl_bench.engine.cell import Cell
 from icl_bench.reporting.explorer import Offer, PromptFile, View, explorer_html
-from icl_bench.search.export import Served
 from icl_bench.search.report.explorer import search_views
 from icl_bench.search.report.words import full_prompt_command, headline
 from icl_bench.search.result import SearchResult
+from icl_bench.search.serving import Served
 from icl_bench.store.results import CellKey
 from icl_bench.study.analysis.summary import Summary
 from icl_bench.study.report.explorer import study_views
 from icl_bench.study.report.tables import plain_headline
 from icl_bench.study.result import StudyResult
-
-_READERS_STUDY = Path()  # the page is passed on, so it holds no path of this machine
 
 
 def explorer_page(results: Sequence[tuple[StudyResult | SearchResult, Cell]], folder: StudyFolder | None = None) -> str:
@@ -56,11 +53,13 @@ def _advised(folder: StudyFolder, study: Summary) -> Offer | None:
     return _offer(folder, key, Wish(), command) if study.advice and study.advice.confirmed else None
 
 
-def _offer(folder: StudyFolder, key: CellKey, wish: Wish, command: str) -> Offer:
-    return Offer(command, list(_files(prompt_to_ship(folder, Names(*key), wish).served, wish)))
+def _offer(folder: StudyFolder, key: CellKey, wish: Wish, command: str) -> Offer | None:
+    with suppress(BenchError):  # the command says why there is none
+        return Offer(command, list(_files(prompt_to_ship(folder, Names(*key), wish).served)))
+    return None
 
 
-def _files(served: Served, wish: Wish) -> Iterator[PromptFile]:
+def _files(served: Served) -> Iterator[PromptFile]:
     titles: Mapping[str, str] = {
         "prompt.json": "The prompt as JSON, with a placeholder for each input",
         "prompt.py": "A Python function that fills it in",
@@ -72,4 +71,4 @@ def _files(served: Served, wish: Wish) -> Iterator[PromptFile]:
         }
     for name, title in titles.items():
         with suppress(BenchError):  # not every prompt can be written as a function
-            yield PromptFile(name, title, prompt_text(served, wish, _READERS_STUDY, python=name.endswith(".py")))
+            yield PromptFile(name, title, prompt_text(served, python=name.endswith(".py")))

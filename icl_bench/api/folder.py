@@ -55,6 +55,7 @@ class StudyFolder:
         self.options, self.catalog = options, find_experiments(options.root)
         self._find_hook = cache(find_hook or partial(find_grade_hook, options.root))
         self.default_budget: float | None = None  # for a caller that cannot be asked
+        self.on_picks: list[str] = []  # whether those that were shipped still stand, after this command's recording
         self._failures: Mapping[str, PromptError] = {}
         self._searched: dict[CellKey, SearchResult | BenchError] = {}  # by this command's recording
 
@@ -113,7 +114,7 @@ class StudyFolder:
         stopped = [one.note for one in self._stopped if one.note]
         for run in () if self.options.record or self.options.plan else self.selection.runs:
             stopped += upgrade.notes_on_unlisted(run)
-        return list(dict.fromkeys([*self.selection.notes, *stopped]))
+        return list(dict.fromkeys([*self.selection.notes, *stopped, *self.on_picks]))
 
     @cached_property
     def _stopped(self) -> list[Stopped]:
@@ -174,11 +175,15 @@ class StudyFolder:
             self.recording.progress.total = self.recording.progress.done
 
     def _record_search(self, cell: Cell, searches: int) -> None:
+        from icl_bench.search.picks import store_picks
         from icl_bench.search.plan import Caps
         from icl_bench.search.run import run_search
 
         with self._keeping_the_fault(cell.spec):
-            self._searched[cell.spec.key] = run_search(cell, self.recording, Caps.shared_by(searches, self.options))
+            search = self._searched[cell.spec.key] = run_search(
+                cell, self.recording, Caps.shared_by(searches, self.options)
+            )
+            self.on_picks += filter(None, [store_picks(cell, search)])
 
     @contextmanager
     def _keeping_the_fault(self, spec: CellSpec) -> Iterator[None]:
@@ -231,5 +236,7 @@ class StudyFolder:
 def reading_of(specs: Iterable[CellSpec]) -> list[str]:
     """How the user's files were read, to be shown before any call."""
     own = (spec for spec in specs if spec.source.files)
-    readings = dict.fromkeys(tuple(reading_lines(spec.source.task, spec.function_name)) for spec in own)
+    readings = dict.fromkeys(
+        tuple(reading_lines(spec.source.task, spec.function_name, spec.notes_on_request)) for spec in own
+    )
     return [line for reading in readings for line in reading]

@@ -3,12 +3,16 @@
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from icl_bench.api.folder import StudyFolder
 from icl_bench.api.reports import Reports
 from icl_bench.api.stored import results_in
+from icl_bench.core import BenchError
+from icl_bench.engine.options import parse_options
 from icl_bench.reporting.comparison import Comparison, compare, comparison_table, on_differences
 from icl_bench.reporting.formats import counted, listed, percent, with_interval
+from icl_bench.search.picks import content_digest, file_digest, read_picks
 from icl_bench.search.result import SearchResult
-from icl_bench.store.results import CellResult
+from icl_bench.store.results import CellKey, CellResult
 from icl_bench.store.runs import Run
 from icl_bench.study.catalog import BUILT_IN_EXPERIMENTS
 from icl_bench.study.result import StudyResult
@@ -35,6 +39,28 @@ def _unreplayed(reports: Reports, replayed: Sequence[CellResult], cassettes: Pat
             yield f"{result.path_of(reports.folder, key)} has no recording: delete it, and the .csv beside it"
         elif not is_search and infos.get(key, result.info) != result.info:
             yield f"{result.path_of(reports.folder, key)} holds other queries or experiments than this replay"
+
+
+def stale_picks(folder: StudyFolder) -> Iterator[str]:
+    """Both gates: what ships must have been measured on the task's files as they are."""
+    plain = folder.without_flags()
+    for run in Run.read_all(folder.options.cassettes):
+        for key, entry in run.searches.items():
+            if entry.task and (picks := read_picks(run.cassette_path(*key))):
+                try:
+                    cell = plain.cell(plain.spec_of(CellKey(run.settings.name, *key), search=True))
+                    is_same = content_digest(cell) == picks.content
+                except BenchError:
+                    is_same = False
+                task = folder.options.tasks.get(entry.dataset) or parse_options(entry.task, folder.options.root)
+                files = {option: file for option, file in task.items() if isinstance(file, Path)}
+                changed = [file.name for option, file in files.items() if file_digest(file) != picks.files.get(option)]
+                if not is_same:
+                    yield (
+                        f"{run.settings.name}, {', '.join(key)}: {listed(changed) or 'the task'} changed after the "
+                        "search, whose pick still ships as it was. Run `icl-bench tune` again: it pays only for "
+                        "requests that have changed, and says whether the pick stands."
+                    )
 
 
 def coverage_faults(results: Sequence[CellResult], asserted: Collection[str], searches_not_run: int) -> list[str]:

@@ -1,19 +1,19 @@
 """`icl_bench.load`, and the result that it and `icl_bench.tune` return."""
 
 import html
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from io import StringIO
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from icl_bench.api.folder import StudyFolder, find_study
 from icl_bench.api.making import json_lines
 from icl_bench.api.reports import Reports
-from icl_bench.api.shipping import Shipped, Wish, prompt_to_ship
+from icl_bench.api.shipping import Shipped, Wish, prompt_to_ship, searches_named
 from icl_bench.api.stored import Names, stored_results
 from icl_bench.core import BenchError
 from icl_bench.engine.requests import Messages
@@ -23,7 +23,7 @@ from icl_bench.search.report.pages import decisions_csv
 from icl_bench.search.report.remarks import sentences
 from icl_bench.search.report.table import decision_table
 from icl_bench.store.outcomes import plain_text
-from icl_bench.store.results import CellResult
+from icl_bench.store.results import CellKey, CellResult
 from icl_bench.study.report import findings
 from icl_bench.study.report.pages import SUMMARY_COLUMNS
 from icl_bench.tasks import DECODER
@@ -34,14 +34,21 @@ _KEY = ["model", "dataset", "strategy"]
 class Result:
     """The decisions and figures of a recorded study. Printing it gives the decisions in words."""
 
-    def __init__(self, folder: StudyFolder, names: Names, reports: Reports | None = None) -> None:
+    def __init__(
+        self, folder: StudyFolder, names: Names, reports: Reports | None = None, on_picks: Sequence[str] = ()
+    ) -> None:
         self._folder, self._names = folder, names
-        wanted = {result.info.key for result in stored_results(folder.options.reports, names)}
+        searched = {CellKey(run.settings.name, *entry.key) for run, entry in searches_named(folder, names)}
+        try:
+            wanted = searched | {result.info.key for result in stored_results(folder.options.reports, names)}
+        except BenchError:  # a changed task takes a search out of the reports, but its picks stay
+            if not (wanted := searched):
+                raise
         reports = reports or Reports(folder)
         self._searches = [search for search in reports.searches if search.info.key in wanted]
         self._cells = [cell for cell in reports.studies if cell.info.key in wanted]
         self._outdated = [key for key in reports.outdated_searches if key in wanted]
-        self._flags_for, self._lines_on_writing = reports.flags_for, list(reports.lines_on_writing())
+        self._flags_for, self._lines_on_writing = reports.flags_for, [*on_picks, *reports.lines_on_writing()]
         self._shipped: dict[Wish, Shipped] = {}
 
     @property
@@ -70,6 +77,24 @@ class Result:
         results = [*(cell.result for cell in self._cells), *self._searches]
         return pd.concat(list(map(_outcome_frame, results)) or [pd.DataFrame()], ignore_index=True)
 
+    def request(
+        self,
+        question: str | Mapping[str, object] | pd.Series,
+        pick: str | None = None,
+        *,
+        confirmed: bool = False,
+        unconfirmed: bool = False,
+    ) -> dict[str, Any]:
+        """The whole body of the recommended request for a question, or for a mapping from input columns to values.
+
+        `confirmed` holds it to picks that the data prove. `pick` asks for "shortest" or "best" instead. One that is
+        neither confirmed nor recommended is an error, unless `unconfirmed` is set.
+        """
+        asked, wish = question if isinstance(question, str) else _as_saved(question), Wish(pick, unconfirmed, confirmed)
+        if wish not in self._shipped:
+            self._shipped[wish] = prompt_to_ship(self._folder, self._names, wish)
+        return self._shipped[wish].served.request(asked)
+
     def messages(
         self,
         question: str | Mapping[str, object] | pd.Series,
@@ -78,19 +103,10 @@ class Result:
         confirmed: bool = False,
         unconfirmed: bool = False,
     ) -> Messages | str:
-        """The recommended prompt for a question, or for a mapping from input columns to their values.
-
-        `confirmed` holds it to picks that the data prove. `pick` asks for "shortest" or "best" instead. One that is
-        neither confirmed nor recommended gives a warning and today's prompt, unless `unconfirmed` is set. So does a
-        search that no longer replays, since its task has changed. A pick with no search is an error. Under
-        the `completion` layout the prompt is one text.
-        """
-        asked, wish = question if isinstance(question, str) else _as_saved(question), Wish(pick, unconfirmed, confirmed)
-        if wish not in self._shipped:
-            shipped = self._shipped[wish] = prompt_to_ship(self._folder, self._names, wish)
-            if shipped.replay_fault or (pick and shipped.is_todays):
-                warnings.warn(shipped.remark, stacklevel=2)
-        return self._shipped[wish].served.prompt(asked)
+        """The messages of `request`. Under the `completion` layout the prompt is one text."""
+        body = self.request(question, pick, confirmed=confirmed, unconfirmed=unconfirmed)
+        prompt: Messages | str = body.get("messages") or body["prompt"]
+        return prompt
 
     def __repr__(self) -> str:
         root = self._folder.options.root
@@ -125,7 +141,7 @@ def load(
 ) -> Result:
     """The results of a recorded study, or those with the given names. Nothing is sent or written.
 
-    Only `messages` for a pick that retrieves by embedding calls an endpoint: `embedding_url`, or else the model's.
+    Only a request of a pick that retrieves by embedding calls an endpoint: `embedding_url`, or else the model's.
     """
     flags = {"embedding_url": embedding_url} if embedding_url else {}
     return Result(StudyFolder.open(Path(study).expanduser().resolve(), **flags), Names(model, dataset, strategy))

@@ -5,26 +5,29 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from icl_bench.api.embedding import Embedder
 from icl_bench.api.folder import StudyFolder, is_study
 from icl_bench.api.stored import WHERE_TO_RUN, Names, need_one
 from icl_bench.core import BenchError, Demos, unknown_name
-from icl_bench.engine.cell import Cell
 from icl_bench.engine.selection import CellSpec
+from icl_bench.search.changes import serves_other_rows
 from icl_bench.search.contest import PICKS
-from icl_bench.search.export import Served, python_module, recipe_of
-from icl_bench.search.report.words import headline, on_pick
+from icl_bench.search.export import python_module
+from icl_bench.search.picks import YOURS, Picks, picks_of, read_picks
+from icl_bench.search.problem import problem_of
 from icl_bench.search.run import run_search
-from icl_bench.store.runs import Run
+from icl_bench.search.serving import Served
+from icl_bench.store.results import CellKey
+from icl_bench.store.runs import Entry, Run
 from icl_bench.study.analysis.summary import Summary
 from icl_bench.study.report.findings import on_advice
 from icl_bench.study.result import StudyResult, still_true
+from icl_bench.tasks import letters_of
 
 
 class Shipped(NamedTuple):
     served: Served
     remark: str  # why it is this one
-    is_todays: bool = False  # for lack of a pick or of advice
-    replay_fault: str = ""  # why a search that is recorded no longer replays
 
 
 class Wish(NamedTuple):
@@ -45,14 +48,16 @@ def prompt_to_ship(folder: StudyFolder, names: Names, wish: Wish) -> Shipped:
         raise BenchError("Say which pick you want unconfirmed: shortest or best.")
     if not (is_study(root := folder.options.root) or folder.options.tasks or Run.read_all(folder.options.cassettes)):
         raise BenchError(f"{root} is no study folder. {WHERE_TO_RUN}")
+    if searched := searches_named(folder, names):
+        need_one("dataset", "DATASET", (entry.dataset for _, entry in searched))
+        need_one("model", "--model", (run.settings.name for run, _ in searched))
+        need_one("strategy", "--strategy", (entry.strategy for _, entry in searched))
+        return _from_search(folder, *searched[0], wish)
     runs, datasets, strategies = ((name,) if name else () for name in names)
     named = folder.under(model=runs, run=(), dataset=datasets, strategy=strategies, search=False)
-    specs = named.searches or _studies_to_go_by(named)
+    specs = _studies_to_go_by(named)
     need_one("dataset", "DATASET", (spec.entry.dataset for spec in specs))
     need_one("model", "--model", (spec.run.settings.name for spec in specs))
-    if named.searches:
-        need_one("strategy", "--strategy", (spec.entry.strategy for spec in specs))
-        return _from_search(folder, folder.cell(specs[0]), wish)
     if pick:
         raise BenchError(
             f"{root} holds no search on {', '.join([specs[0].entry.dataset, *runs, *strategies])}, so there is no pick "
@@ -61,12 +66,12 @@ def prompt_to_ship(folder: StudyFolder, names: Names, wish: Wish) -> Shipped:
     return _from_study(folder, specs)
 
 
-def prompt_text(served: Served, wish: Wish, study: Path, *, python: bool, question: str | None = None) -> str:
-    """What `icl-bench prompt` prints and the explorer offers. A module that retrieves finds its rows in `study`."""
+def prompt_text(served: Served, *, python: bool, question: str | None = None) -> str:
+    """What `icl-bench prompt` prints and the explorer offers."""
     if python:
-        return python_module(served, study, wish._asdict())
+        return python_module(served)
     built = served.prompt(question)
-    return json.dumps({"prompt": built} if isinstance(built, str) else built, indent=2) + "\n"
+    return json.dumps({"prompt": built} if isinstance(built, str) else built, indent=2, ensure_ascii=False) + "\n"
 
 
 def _studies_to_go_by(named: StudyFolder) -> list[CellSpec]:
@@ -84,23 +89,51 @@ def _result_path(folder: StudyFolder, spec: CellSpec) -> Path:
 
 def _todays(folder: StudyFolder, spec: CellSpec, why: str) -> Shipped:
     cell, remark = folder.cell(spec), f"{', '.join(spec.entry.key)}: {why} This is today's prompt, with all demos."
-    return Shipped(Served(cell, cell.recipes[""], folder.options), remark, is_todays=True)
+    return Shipped(Served(cell.recipes[""], letters_of(cell.task)), remark)
 
 
-def _from_search(folder: StudyFolder, cell: Cell, wish: Wish) -> Shipped:
+def searches_named(folder: StudyFolder, names: Names) -> list[tuple[Run, Entry]]:
+    """From the settings files alone, since a stored pick needs no task file."""
+    runs = Run.read_all(folder.options.cassettes)
+    if names.run:
+        by_name = [run for run in runs if names.run in (run.settings.name, run.folder.name)]
+        runs = by_name or [run for run in runs if run.settings.model == names.run]
+    return [
+        (run, entry)
+        for run in runs
+        for entry in run.searches.values()
+        if names.dataset in (None, entry.dataset) and names.strategy in (None, entry.strategy)
+    ]
+
+
+def _from_search(folder: StudyFolder, run: Run, entry: Entry, wish: Wish) -> Shipped:
+    picks = read_picks(run.cassette_path(*entry.key)) or _replayed_picks(folder, CellKey(run.settings.name, *entry.key))
+    advised, task = picks.confirmed if wish.confirmed else picks.recommended, ", ".join(entry.key)
+    name = wish.pick or advised
+    pick, remark = picks.picks[name], picks.picks[name].remark
+    if name == YOURS:
+        why = remark if picks.recommended == YOURS else "No pick is confirmed yet."
+        remark = f"{why} This is today's prompt, with all demos."
+    elif not (pick.recipe == picks.picks[advised].recipe or pick.is_proved or wish.unconfirmed):
+        raise BenchError(f"{task}: {remark} So it is not given out. To have it all the same, ask for it --unconfirmed.")
+    embed = Embedder(run, picks.embedding_model, folder.options) if picks.embedding_model else None
+    return Shipped(Served(picks.recipe(name), picks.letters, embed, pick.sample), f"{task}: {remark}")
+
+
+def _replayed_picks(folder: StudyFolder, key: CellKey) -> Picks:
+    """A search on a published dataset has no stored picks, nor has one of an earlier release."""
+    fault = f"{key.dataset}, {key.strategy}: there is no pick to give"
     try:
-        search = run_search(cell)
-    except BenchError as fault:
-        return _todays(folder, cell.spec, f"There is no decision. {fault}\n")._replace(replay_fault=str(fault))
-    recommended = search.recommendation(confirmed=wish.confirmed)
-    decision = {"shortest": search.shortest, "best": search.best, None: recommended}[wish.pick]
-    if decision is None or decision.candidate is None:
-        return _todays(folder, cell.spec, "No pick is confirmed yet." if search.recommended else headline(search))
-    remark, is_recommended = on_pick(search, decision), recommended and recommended.candidate == decision.candidate
-    if not (is_recommended or (decision.confirmed and not decision.lost_labels) or wish.unconfirmed):
-        return _todays(folder, cell.spec, f"{remark} --unconfirmed gives it all the same.")
-    served = Served(cell, recipe_of(cell, search.path, decision.candidate), folder.options)
-    return Shipped(served, f"{', '.join(cell.spec.entry.key)}: {remark}")
+        search = run_search(cell := folder.cell(folder.spec_of(key, search=True)))
+    except BenchError as cause:
+        raise BenchError(f"{fault}. {cause}") from None
+    if not search.has_chosen:
+        raise BenchError(f"{fault}, since the search was stopped before it had any. Run `icl-bench tune` again.")
+    if cell.spec.source.files and serves_other_rows(problem_of(cell), search.path):
+        raise BenchError(
+            f"{fault}, since the demos or the pool have changed since the search. Run `icl-bench tune` again."
+        )
+    return picks_of(cell, search)
 
 
 def _from_study(folder: StudyFolder, specs: list[CellSpec]) -> Shipped:
@@ -111,7 +144,7 @@ def _from_study(folder: StudyFolder, specs: list[CellSpec]) -> Shipped:
         why = " (the more accurate one with all demos; --strategy picks another)" if len(advised) > 1 else ""
         cell = folder.cell(spec)
         recipe = replace(cell.recipes[""], demos=Demos(tuple(cell.rows[number - 1] for number in advice.demos)))
-        return Shipped(Served(cell, recipe, folder.options), f"{', '.join(spec.entry.key)}{why}: {on_advice(summary)}")
+        return Shipped(Served(recipe, letters_of(cell.task)), f"{', '.join(spec.entry.key)}{why}: {on_advice(summary)}")
 
     spec = specs[0]
     if spec not in summaries:

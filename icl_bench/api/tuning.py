@@ -30,7 +30,7 @@ def tune(
     demos: Rows | None = None,
     pool: Rows | None = None,
     *,
-    model: str,
+    model: str | None = None,
     base_url: str | None = None,
     study: str | PathLike[str] | None = None,
     name: str = "queries",
@@ -110,4 +110,4 @@ class Tuning:
             search = stored.search(spec)
         reports = Reports.write(stored, [search])
         self.to_do = list(rows_to_fill_in(self.folder, search))
-        return Result(stored, Names(*self.spec.key), reports)
+        return Result(stored, Names(*self.spec.key), reports, self.folder.on_picks)

@@ -10,6 +10,7 @@ from icl_bench.engine.scores import merge_scores
 from icl_bench.llm.cassette import Cassette
 from icl_bench.llm.embeddings import Embeddings
 from icl_bench.search.path import merge_paths
+from icl_bench.search.picks import read_picks, write_picks
 from icl_bench.search.run import run_search
 from icl_bench.search.selection import check_search_is_alone
 from icl_bench.store.results import CellKey, report_folder_name
@@ -46,6 +47,8 @@ def merge_run(other: Run, cassettes: Path) -> Merged:
             differing += sum(ours.replies[digest].text != reply.text for digest, reply in theirs.replies.items())
             if merge_paths(ours.path, theirs.path):
                 our_searches.discard(key)
+                if picks := read_picks(theirs.path):
+                    write_picks(ours.path, picks)
         Embeddings(run.embeddings_path, "").merge(Embeddings(other.embeddings_path, ""))
         merge_scores(run, other)
         for cell in other.lines:

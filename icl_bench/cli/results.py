@@ -22,6 +22,7 @@ from icl_bench.search.result import SearchResult
 from icl_bench.study.analysis.table import OutcomeTable
 from icl_bench.study.result import StudyResult
 from icl_bench.tasks import UnavailableError, is_json
+from icl_bench.tasks.messages import said
 
 
 def report(arguments: Namespace) -> None:
@@ -59,7 +60,7 @@ def _described(cell: Cell, query: str, uses: dict[Outcome, list[str]]) -> Iterat
         reply = cell.reply_to(trial)
         yield f"--- demos: {' '.join(map(str, trial.demos)) or 'none'} ({', '.join(arms)})"
         for message in request.body.get("messages") or [{"role": "prompt", "content": request.body["prompt"]}]:
-            yield f"[{message['role']}] {message['content']}"
+            yield f"[{message['role']}] {said(message)}"
         yield f"[reply] {reply.text if reply else '(not in the cassette)'}"
         grade = score.status if score.value in (0, 1) else f"partial credit, with a score of {score.value:.2f}"
         yield f"=> {grade}; read as {score.answer or 'no answer'}\n"

@@ -11,13 +11,13 @@ from icl_bench.api.shipping import Wish, prompt_text, prompt_to_ship
 from icl_bench.api.stored import Names
 from icl_bench.api.tuning import Tuning
 from icl_bench.cli import open_folder
-from icl_bench.core import BenchError, Request, Trial
+from icl_bench.core import TOKEN_FIELDS, BenchError, Request, Trial, token_cap_in
 from icl_bench.engine.options import DECLARED
 from icl_bench.llm.faults import AboveAgreedError
 from icl_bench.reporting.formats import counted, dollars, terminal_text
 from icl_bench.reporting.plans import price_lines
 from icl_bench.search.report.words import how_to_serve
-from icl_bench.store.runs import DEFAULT_MAX_TOKENS
+from icl_bench.tasks.messages import said
 
 _FIRST_LINES, _LAST_LINES, _WIDTH = 3, 2, 100
 
@@ -81,7 +81,7 @@ def _prompt_lines(request: Request) -> Iterator[str]:
     if "prompt" in request.body:
         yield from filter(None, request.body["prompt"].splitlines())
     for message in request.body.get("messages", ()):
-        yield f"[{message['role']}] " + message["content"].replace("\n", "\\n")
+        yield f"[{message['role']}] " + said(message).replace("\n", "\\n")
 
 
 def _without_middle(lines: list[str]) -> list[str]:
@@ -103,8 +103,10 @@ def _cost_lines(tuning: Tuning) -> Iterator[str]:
         f"and at most {most.calls:,.0f} calls.{recorded}"
     )
     if tuning.spec.model.prices:
-        can_grow = tuning.spec.has_default_cap and tuning.folder.options.budget is None
-        unless = f" if no reply needs over {DEFAULT_MAX_TOKENS} tokens" if can_grow else ""
+        fields = tuning.spec.model.fields
+        is_open = tuning.spec.has_default_cap or not any(map(fields.get, TOKEN_FIELDS))
+        can_grow = is_open and tuning.folder.options.budget is None
+        unless = f" if no reply needs over {token_cap_in(fields):,} tokens" if can_grow else ""
         yield f"That usually costs {dollars(usual.cost)}, and at most {dollars(most.highest_cost)}{unless}."
         yield from price_lines(tuning.spec)
     else:
@@ -115,10 +117,8 @@ def prompt(arguments: Namespace) -> None:
     folder, names = open_folder(arguments), Names(arguments.run, arguments.dataset, arguments.strategy)
     wish = Wish(arguments.pick, arguments.unconfirmed, arguments.confirmed)
     shipped = prompt_to_ship(folder, names, wish)
-    if shipped.replay_fault:  # a script would take today's prompt for the search's answer
-        raise BenchError(f"There is no decision, so no prompt is printed. {shipped.replay_fault}")
     picked = shipped.served
-    text = prompt_text(picked, wish, folder.options.root, python=arguments.python, question=arguments.question)
+    text = prompt_text(picked, python=arguments.python, question=arguments.question)
     print(terminal_text(shipped.remark), file=sys.stderr)
     if picked.recipe.demos.k:
         print(how_to_serve(picked.recipe.demos), file=sys.stderr)

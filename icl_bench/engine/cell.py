@@ -1,12 +1,12 @@
 """One model on one dataset under one strategy: trials in, outcomes out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from os.path import commonprefix
 from statistics import fmean
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from icl_bench.core import BenchError, Demos, Outcome, Recipe, Reply, Request, Role, Row, Score, Trial
 from icl_bench.engine.judging import Judging
@@ -16,6 +16,7 @@ from icl_bench.grading.grader import GradeHook, Grader
 from icl_bench.llm.cassette import Cassette
 from icl_bench.llm.responses import REFUSED, is_blank
 from icl_bench.store.results import CellInfo, prompt_digests, task_digest
+from icl_bench.tasks.messages import said
 
 if TYPE_CHECKING:
     from icl_bench.llm.interception import Playback
@@ -25,7 +26,7 @@ LARGER_CAPS = (4096, 16384)  # for a reply that the default cap has cut off
 _SHARE_OF_A_CAP = 0.9  # servers differ a little in what they count
 _NO_REPLY, _UNSCORED = Score(0.0, None, "overflow"), Score(0.0, None, "unscored")
 _CUT_OFF, _UNREADABLE = Score(0.0, None, "truncated"), Score(0.0, None, "unreadable")
-_QUERIES_TO_COMPARE = 20
+_QUERIES_TO_COMPARE, _LONGEST_FIELD = 20, 80
 
 
 class Cell:
@@ -87,12 +88,13 @@ class Cell:
             grading=self.grader.name,
             pass_score=spec.pass_score,
             prompt=prompt_digests(task),
+            fields=_in_short(spec.model.fields) if task.prompt.request else None,
             opening_share=self._opening_share() if spec.model.prices and not spec.entry.search else 0.0,
         )
 
     def _opening_share(self) -> float:
         bodies = [self.request(Trial(query.id, ())).body for query in self.sampled[:_QUERIES_TO_COMPARE]]
-        texts = [body.get("prompt") or " ".join(turn["content"] for turn in body["messages"]) for body in bodies]
+        texts = [body.get("prompt") or " ".join(map(said, body["messages"])) for body in bodies]
         return round(len(commonprefix(texts)) / fmean(map(len, texts)), 4)  # noqa: RUF071 (these are not paths)
 
     def request(self, trial: Trial) -> Request:
@@ -125,7 +127,7 @@ class Cell:
         """The reply that counts, if one is recorded. It needs no grading, and so no judge."""
         request = self.request(trial)
         reply = self._reply(request)
-        while reply and reply.finish == "length" and (larger := _with_more_room(request)):
+        while reply and reply.finish == "length" and self.spec.has_default_cap and (larger := _with_more_room(request)):
             if not (longer := self._reply(request := larger)) or longer.finish == REFUSED:
                 break
             reply = longer
@@ -209,6 +211,12 @@ class Cell:
                 if reply.text:
                     self.answered.setdefault(request.role, request)
         return self._playback.replies(self.cassette, requests) if self._playback else recorded
+
+
+def _in_short(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """Tools and schemas are too long for a report."""
+    shown = {name: value for name, value in fields.items() if name not in ("model", "messages")}
+    return {name: "..." if len(str(value)) > _LONGEST_FIELD else value for name, value in shown.items()}
 
 
 def _with_more_room(request: Request) -> Request | None:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Mapping, Sequence
 from statistics import median
 
-from icl_bench.core import Outcome, Reply, Trial
+from icl_bench.core import Outcome, Reply, Trial, token_cap_in
 from icl_bench.engine.cell import Cell
 from icl_bench.llm.responses import REFUSED
 
@@ -112,7 +112,7 @@ def _full_context(cell: Cell, outcomes: Sequence[Outcome]) -> str | None:
     def total(reply: Reply) -> int:
         return (reply.prompt_tokens or 0) + (reply.completion_tokens or 0)
 
-    counted, cap = [one.reply for one in outcomes if one.reply.prompt_tokens], cell.spec.run.settings.max_tokens
+    counted, cap = [one.reply for one in outcomes if one.reply.prompt_tokens], token_cap_in(cell.spec.model.fields)
     short = [reply for reply in counted if reply.finish == "length" and (reply.completion_tokens or 0) < cap]
     if len(short) < 2 or min(map(total, short)) < (context := max(map(total, counted))) - 1:
         return None

@@ -5,13 +5,14 @@ import math
 import tomllib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-from icl_bench.core import KINDS, LAYOUTS, STRATEGIES, BenchError, unknown_name
+from icl_bench.core import KINDS, LAYOUTS, STRATEGIES, TOKEN_FIELDS, BenchError, unknown_name
 from icl_bench.grading.scorers import SCORERS
 from icl_bench.llm import variable_of_key_in
+from icl_bench.tasks.own.prompt_formats import read_request
 
 RUN_OPTIONS = ("layout", "seed", "max_tokens", "token_field", "temperature", "system", "extra")
 TASK_OPTIONS = (
@@ -21,8 +22,7 @@ TASK_OPTIONS = (
 GRADING_OPTIONS = ("scorer", "pass_score", "judge_model", "judge_rubric", "judge_extra")
 # These choose another job than one search, or `tune` sets them itself.
 NOT_FOR_TUNING = ("queries", "dataset", "search", "record", "plan", "check", "baseline", "controls", "replay")
-_TOKEN_FIELDS = ("max_tokens", "max_completion_tokens")
-_FIELDS_WE_SET = {"model", "messages", "prompt", "stream", "n", *_TOKEN_FIELDS}
+_FIELDS_WE_SET = {"model", "messages", "prompt", "stream", "n", *TOKEN_FIELDS}
 
 
 def _number(kind: type[int] | type[float], least: float, most: float = math.inf) -> Callable[[Any], Any]:
@@ -66,8 +66,8 @@ def _extra(value: Any, reserved: set[str] = _FIELDS_WE_SET) -> dict[str, Any]:
 
 
 def _judge_extra(value: Any) -> dict[str, Any]:
-    extra = _extra(value, _FIELDS_WE_SET.difference(_TOKEN_FIELDS))
-    if not all(type(extra[name]) is int and extra[name] > 0 for name in extra.keys() & _TOKEN_FIELDS):
+    extra = _extra(value, _FIELDS_WE_SET.difference(TOKEN_FIELDS))
+    if not all(type(extra[name]) is int and extra[name] > 0 for name in extra.keys() & TOKEN_FIELDS):
         raise ValueError("a JSON object whose max_tokens or max_completion_tokens is a whole number above 0")
     return extra
 
@@ -135,7 +135,7 @@ class Options:
     layout: str | None = _option(_one_of(*LAYOUTS), "NAME", "chat (default), single or completion")
     seed: int | None = _option(_number(int, 0), "N", "seeds the sample and the rankings (default: 0)")
     max_tokens: int | None = _option(_number(int, 1), "N", "the longest reply (default: 512, and more if needed)")
-    token_field: str | None = _option(_one_of(*_TOKEN_FIELDS), "NAME", "max_tokens (default) or max_completion_tokens")
+    token_field: str | None = _option(_one_of(*TOKEN_FIELDS), "NAME", "max_tokens (default) or max_completion_tokens")
     temperature: float | str | None = _option(_temperature, "T", "default: 0; `none` leaves it out")
     system: str | None = _option(str, "TEXT", "a system prompt")
     extra: dict[str, Any] | None = _option(_extra, "JSON", "more request fields; null removes one")
@@ -166,7 +166,7 @@ class Options:
     kind: str | None = _option(_one_of(*KINDS), "KIND", f"{', '.join(KINDS)}; default: inferred")
     instruction: str | None = _option(str, "TEXT", "put before the demos")
     template: Path | None = _option(Path, "FILE", "your own wording of demos and queries")
-    prompt: Path | None = _option(Path, "FILE", "the chat messages that you send, as JSON or YAML")
+    prompt: Path | None = _option(Path, "FILE", "the request or the messages that you send")
     pool: Path | None = _option(Path, "FILE", "further rows that the search may take as demos")
     unlabelled: Path | None = _option(Path, "FILE", "inputs with no answer, of which the search has you label a few")
     columns: dict[str, str] | None = _option(
@@ -246,12 +246,20 @@ def _read_pyproject(root: Path) -> dict[str, Any]:
     return {**_parse_table(table, list(DECLARED), root, "tool.icl-bench"), "tasks": tasks}
 
 
+def _model_of_prompt(options: Options) -> tuple[str, ...]:
+    prompts = [options.prompt, *(options.tasks.get(name, {}).get("prompt") for name in options.dataset)]
+    models = [read_request(prompt).get("model") for prompt in prompts if prompt]
+    return tuple(dict.fromkeys(model for model in models if model and isinstance(model, str)))
+
+
 def load_options(root: Path, typed: Mapping[str, Any], working_folder: Path) -> Options:
     """The command line's values over those of pyproject.toml over the defaults."""
     folders = {"cassettes": root / "cassettes", "reports": root / "reports"}
     flags = parse_options(typed, working_folder)
     grading = {name: flags.pop(name) for name in GRADING_OPTIONS if name in flags}
     options = Options(root, **{**folders, **_read_pyproject(root), **flags}, typed=typed, typed_grading=grading)
+    if (options.record or options.plan) and not (options.model or options.run):
+        options = replace(options, model=_model_of_prompt(options))
     if options.check and options.record:
         raise BenchError("--icl-check writes nothing, so it cannot go with --icl-record.")
     if variable := variable_of_key_in([options.extra, options.system, options.instruction]):

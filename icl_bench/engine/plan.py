@@ -6,7 +6,7 @@ from itertools import cycle, islice
 from operator import add
 from statistics import fmean
 
-from icl_bench.core import Request, Role, Trial
+from icl_bench.core import Request, Role, Trial, token_cap_in
 from icl_bench.engine.cell import Cell
 from icl_bench.grading.judge import DRAWS, USUAL_REPLY_TOKENS
 from icl_bench.llm.budget import Budget
@@ -72,7 +72,7 @@ class Estimator:
         if judge is None:
             return Usage()
         usual = fmean(_rough_tokens(judge.request(query, query.answer)) for query in queries)
-        longest_answer = "x" * spec.run.settings.max_tokens * _BYTES_PER_TOKEN
+        longest_answer = "x" * token_cap_in(spec.model.fields) * _BYTES_PER_TOKEN
         dearest = max(self._budget.reserved_for(spec.priced(judge.request(one, longest_answer))) for one in queries)
         return self._usage(answers, answers * usual, answers * DRAWS * dearest, "judge")
 

@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from icl_bench.core import BenchError, Model, Request, Trial
+from icl_bench.core import BenchError, Model, Prices, Request, Trial
 from icl_bench.engine.cell import Cell
 from icl_bench.engine.options import Options
 from icl_bench.engine.plan import Plan, Usage
 from icl_bench.engine.refusals import settle_refusals
-from icl_bench.engine.selection import CellSpec
 from icl_bench.llm.addresses import find_addresses
 from icl_bench.llm.budget import Budget, above_default_cap
 from icl_bench.llm.cassette import check_writable
@@ -114,11 +113,11 @@ class Recording:
                 settle_refusals(cell, trials, self.failures)
         return settled() > before
 
-    def embed(self, spec: CellSpec, store: Embeddings, texts: Sequence[str]) -> NDArray[np.float32]:
+    def embed(self, prices: Prices | None, store: Embeddings, texts: Sequence[str]) -> NDArray[np.float32]:
         """Servers do not agree on how many texts a request may hold, nor on how they say so."""
         while True:
             batches = store.requests(texts, self._batch_sizes[0])
-            failures = self._recorder.record(store, map(spec.priced, batches), lambda: None)
+            failures = self._recorder.record(store, (one._replace(prices=prices) for one in batches), lambda: None)
             if not (failure := next(iter(failures.values()), None)):
                 return store.vectors(texts)
             if not isinstance(failure, RejectedError):

@@ -19,7 +19,7 @@ def settle_refusals(cell: Cell, trials: Sequence[Trial], failures: Mapping[str, 
             continue
         if request.role == "judge":
             of_judge[trial] = request
-        elif request.token_cap > cell.spec.run.settings.max_tokens:  # the reply that was cut off stands
+        elif request.token_cap > cell.request(trial).token_cap:  # the reply that was cut off stands
             _store(cell, request)
         elif cell.unanswerable is not None:
             cell.unanswerable[request.digest()] = _cause(error)

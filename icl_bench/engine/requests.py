@@ -3,12 +3,15 @@
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
-from icl_bench.core import Chat, Message, Recipe, Request, Row, answer_field
+from icl_bench.core import EXAMPLES, NUMBER, Chat, Examples, Message, Recipe, Request, Row, answer_field
 from icl_bench.runtime import fill
+from icl_bench.tasks.messages import prefixed, with_texts, without_cache_marks, written_text
 from icl_bench.tasks.placeholders import is_jinja, render
+from icl_bench.tasks.replies import call_turns, calls_for, json_reply
 
-Messages = list[dict[str, str]]
+Messages = list[dict[str, Any]]
 
 _SAMPLING_TEMPERATURE = 0.7
 # Small models copy a placeholder that is made of words, so only two kinds have one.
@@ -31,13 +34,14 @@ class Requests:
         usual_labels = ("", "") if recipe.prompt.template else ("Q: ", "A: ")
         self._question_label, self._answer_label = ("Question: ", "Answer: ") if recipe.prompt.retest else usual_labels
         # By the identity of each demo that was shown. The row is held, so that no other can take its place.
-        self._worded: dict[int, tuple[Row, tuple[str, str]]] = {}
+        self._worded: dict[int, tuple[Row, list[Message]]] = {}
 
     def request(self, query: Row, demos: Sequence[Row], draw: int = 0) -> Request:
         """`demos` are those that the recipe shows this query, in their order."""
         model, chat = self._model, self._prompt.chat
         prompt = self._own_messages(chat, query, demos) if chat else self._laid_out(query, demos)
-        body = {"model": model.name, "prompt" if isinstance(prompt, str) else "messages": prompt, **model.fields}
+        ours: dict[str, Any] = {"model": model.name, "prompt" if isinstance(prompt, str) else "messages": prompt}
+        body = {name: value for name, value in ours.items() if name not in model.fields} | {**model.fields, **ours}
         if draw and model.fields.get("temperature") == 0:
             body["temperature"] = _SAMPLING_TEMPERATURE
         if draw and isinstance(body.get("seed"), int):
@@ -45,7 +49,7 @@ class Requests:
         return Request(body, draw, prices=model.prices)
 
     def _laid_out(self, query: Row, demos: Sequence[Row]) -> Messages | str:
-        prompt, shown = self._prompt, list(map(self._word, demos))
+        prompt, shown = self._prompt, [[turn["content"] for turn in self.turns(demo)] for demo in demos]
         question, instruction = self._question(query), prompt.instruction
         if not shown and not prompt.template:
             instruction = paragraphs(instruction, self._closing_request())
@@ -64,40 +68,56 @@ class Requests:
     def _own_messages(self, chat: Chat, query: Row, demos: Sequence[Row]) -> Messages:
         values = self._values(query)
         looped = list(map(self._demo_values, demos)) if chat.loops else []
+        if form := self._prompt.examples:
+            texts = (self.example(form, demo, str(number)) for number, demo in enumerate(demos, form.first))
+            written = f"{form.opening}{form.between.join(texts)}{form.closing}" if demos else ""
+            values |= {EXAMPLES: written, NUMBER: str(form.first + len(demos))}
 
         def filled(messages: Sequence[Message]) -> Messages:
-            return [{**message, "content": render(message["content"], values, looped)} for message in messages]
+            return [with_texts(message, lambda text: render(text, values, looped)) for message in messages]
 
-        turns = [] if chat.loops else [turn for demo in demos for turn in self._turns(chat, demo)]
+        turns: list[Message] = [] if chat.loops or form else [turn for demo in demos for turn in self.turns(demo)]
         turns += filled(chat.closing)
-        turns[-1]["content"] = self._question_label + turns[-1]["content"]
-        first = next(turn for turn in turns if turn["role"] == "user")
-        first["content"] = chat.preamble + first["content"]
-        return self._messages([]) + filled(chat.opening) + turns
+        turns[-1] = prefixed(turns[-1], self._question_label)
+        first = next(place for place, turn in enumerate(turns) if turn["role"] == "user")
+        turns[first] = prefixed(turns[first], chat.preamble)
+        prefill = [reply.prefill] if (reply := self._prompt.reply) and reply.prefill else []
+        return [*self._messages([]), *filled(chat.opening), *map(dict, turns), *filled(prefill)]
 
-    def _turns(self, chat: Chat, demo: Row) -> Messages:
-        question, answer = self._word(demo)
-        asked, reply = demo.turns or (chat.closing[-1], {"role": "assistant"})
-        return [{**asked, "content": question}, {**reply, "content": answer}]
+    def example(self, form: Examples, demo: Row, number: str) -> str:
+        """A demo as it is written out inside a message."""
+        if demo.turns:
+            return fill(demo.turns[0]["content"], {NUMBER: number})
+        return fill(form.form, self._demo_values(demo) | {"answer": self._answer(demo), NUMBER: number})
 
-    def _word(self, demo: Row) -> tuple[str, str]:
+    def turns(self, demo: Row) -> list[Message]:
+        """A demo's question and reply, and after a tool call its results."""
         if known := self._worded.get(id(demo)):
             return known[1]
         as_shown = replace(demo, columns=_demo_columns(demo))
         if demo.turns:
-            worded = self._question_label + demo.turns[0]["content"], self._answer_label + demo.turns[1]["content"]
+            asked, reply, *rest = demo.turns
+            turns = [prefixed(asked, self._question_label), prefixed(reply, self._answer_label), *rest]
         elif chat := self._prompt.chat:
-            worded = self._question_label + self._own_question(chat, as_shown), self._answer(demo)
+            turns = [prefixed(self._own_question(chat, as_shown), self._question_label), *self._reply(demo)]
         else:
-            worded = self._question(as_shown), self._answer(demo)
-        self._worded[id(demo)] = demo, worded
-        return worded
+            turns = [{"role": "user", "content": self._question(as_shown)}, *self._reply(demo)]
+        self._worded[id(demo)] = demo, turns
+        return turns
 
-    def _own_question(self, chat: Chat, demo: Row) -> str:
+    def _own_question(self, chat: Chat, demo: Row) -> Message:
         """A demo is one user turn, so the inputs that a query has in other messages go before it."""
-        values, last = self._values(demo), chat.closing[-1]["content"]
+        values, last = self._values(demo), written_text(chat.closing[-1])
         elsewhere = [] if is_jinja(last) else [name for name in self._prompt.inputs if f"{{{name}}}" not in last]
-        return paragraphs(*(values[name] for name in elsewhere), render(last, values))
+        asked = with_texts(without_cache_marks(chat.closing[-1]), lambda text: render(text, values))
+        lead = paragraphs(*(values[name] for name in elsewhere))
+        return prefixed(asked, lead + "\n\n" if lead and written_text(asked) else lead)
+
+    def _reply(self, demo: Row) -> list[Message]:
+        form, text = self._prompt.reply, self._answer(demo)
+        if form and (calls := calls_for(form, text, self._demo_values(demo))):
+            return call_turns(form, calls, demo.id)
+        return [{"role": "assistant", "content": self._answer_label + text}]
 
     def _values(self, row: Row) -> dict[str, str]:
         options = {} if self._prompt.choices_in_question else row.choices or {}
@@ -105,7 +125,7 @@ class Requests:
         return {"question": row.question, "choices": choices, **(row.columns or {})}
 
     def _demo_values(self, demo: Row) -> dict[str, str]:
-        answered = {"answer": self._spelled(demo.answer), "rationale": demo.rationale}
+        answered = {"answer": self._answers.spelled(demo.answer), "rationale": demo.rationale}
         return self._values(demo) | _demo_columns(demo) | answered
 
     def _question(self, row: Row) -> str:
@@ -119,21 +139,15 @@ class Requests:
         if template := self._prompt.template:
             wording = template.cot_answer if self._cot else template.answer
             values = self._demo_values(demo)
+            if (form := self._prompt.reply) and form.schema is not None:
+                return json_reply(form, wording, values)
             if self._answers.scorer == "set" and '["{answer}"]' in wording:
                 values["answer"] = json.dumps(demo.answer.split(", "), ensure_ascii=False)[2:-2]
             elif self._prompt.chat and '"{answer}"' in wording and answer_field(wording):
                 values["answer"] = json.dumps(values["answer"], ensure_ascii=False)[1:-1]
-            return self._answer_label + fill(wording, values)
-        answer = f"({demo.answer})" if self._answers.kind == "choice" else self._spelled(demo.answer)
-        return f"{self._answer_label}{demo.rationale + ' ' if self._cot else ''}The answer is {answer}."
-
-    def _spelled(self, answer: str) -> str:
-        """A canonical answer in the words of the user's file."""
-        if self._answers.kind == "yesno":
-            return self._answers.yes_no[0 if answer == "yes" else 1]
-        if self._answers.kind == "number" and self._answers.decimal == ",":
-            return answer.replace(".", ",")
-        return answer
+            return fill(wording, values)
+        answer = f"({demo.answer})" if self._answers.kind == "choice" else self._answers.spelled(demo.answer)
+        return f"{demo.rationale + ' ' if self._cot else ''}The answer is {answer}."
 
     def _closing_request(self) -> str:
         """With no demos, nothing else shows the model how to answer."""

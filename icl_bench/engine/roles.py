@@ -1,9 +1,10 @@
 """Which rows are today's demos, the pool and the queries."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from icl_bench.core import Answers, BenchError, Drawn, Row, Task, content_id, stable_hash
 from icl_bench.tasks import DATASETS
@@ -48,6 +49,11 @@ class TaskSource:
         task = self._own_task(self.files) if self.files else DATASETS[self.name].load(self.name, download=self.download)
         answers = replace(task.answers, scorer=self.scorer or task.answers.scorer)
         return replace(task, prompt=replace(task.prompt, answers=answers))
+
+    @property
+    def request(self) -> Mapping[str, Any]:
+        """What its prompt file says of the request. Without such a file, nothing is loaded for it."""
+        return self.task.prompt.request if self.files and self.files.prompt else {}
 
     @property
     def demo_count(self) -> int:

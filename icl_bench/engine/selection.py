@@ -23,6 +23,7 @@ from icl_bench.engine.roles import Split, TaskSource
 from icl_bench.engine.scores import FunctionScores, ScoreFunction
 from icl_bench.grading.grader import PASS_SCORE
 from icl_bench.grading.judge import RUBRIC, Judge
+from icl_bench.llm import variable_of_key_in
 from icl_bench.llm.prices import writes_to_its_cache_for_a_fee
 from icl_bench.store import upgrade
 from icl_bench.store.outcomes import SEARCH, Arm
@@ -86,7 +87,22 @@ class CellSpec:
 
     @property
     def has_default_cap(self) -> bool:
-        return self.run.settings.max_tokens == DEFAULT_MAX_TOKENS and not self.entry.sets_the_cap
+        is_default = self.run.settings.max_tokens == DEFAULT_MAX_TOKENS and "max_tokens" not in self.entry.given
+        return is_default and not self.source.request
+
+    @property
+    def notes_on_request(self) -> list[str]:
+        """What is sent of the prompt file's own fields, and where a flag says otherwise."""
+        if not (own := self.source.request):
+            return []
+        sent = {**self.model.fields, "model": self.model.name}
+        others = [name for name in own if name in sent and name not in ("model", "messages")]
+        notes = [f"The request is the prompt file's, and no default is added. It sets: {', '.join(others) or 'model'}."]
+        for name in own:
+            if own[name] != sent.get(name, own[name]) or name not in sent:
+                change = f"{sent[name]!r:.60} is sent" if name in sent else "it is left out"
+                notes.append(f"Your options overrule the prompt file's {name} ({own[name]!r:.60}): {change}.")
+        return notes
 
     def priced(self, request: Request) -> Request:
         return request._replace(prices=self.prices_of(request.role))
@@ -94,6 +110,17 @@ class CellSpec:
 
 def _given(options: Options, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def _given_as_defaults(options: Options, run: Run) -> tuple[str, ...]:
+    """The settings file cannot tell these from defaults, which never overrule a prompt file or cut off a reply."""
+    earlier = {name for line in run.lines for name in line.given}
+    now = {
+        name
+        for name in ("max_tokens", "token_field", "temperature")
+        if getattr(options, name) == getattr(Settings, name)
+    }
+    return tuple(sorted(earlier | now))
 
 
 def _refuse_other_settings(run: Run, wanted: dict[str, Any]) -> None:
@@ -214,10 +241,13 @@ class Selection:
             grading=grading or None,
             margin=entry.margin if options.margin is None else options.margin,
             prices=model_prices(options, run.settings.model, entry.prices, for_recording=self.is_for_recording),
-            sets_the_cap=options.max_tokens == DEFAULT_MAX_TOKENS or any(line.sets_the_cap for line in run.lines),
+            given=_given_as_defaults(options, run),
             old_grades=False,
         )
-        model = Model(run.settings.model, run.settings.parameters, options.base_url, entry.prices)
+        if variable := variable_of_key_in(source.request):
+            raise BenchError(f"The prompt file holds your key, and its request is stored. Keep it in {variable} alone.")
+        fields = run.settings.fields_over(source.request, entry.given)
+        model = Model(run.settings.model, fields, options.base_url, entry.prices)
         entry = self._with_other_prices(entry, model, run)
         command = self._record_command(run, entry)
         return CellSpec(run, source, entry, model, command, is_for_recording=self.is_for_recording)

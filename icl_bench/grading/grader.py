@@ -7,6 +7,7 @@ from typing import Protocol
 
 from icl_bench.core import BenchError, Outcome, Reply, Request, Row, Score, Task, unknown_name
 from icl_bench.grading.cleaning import CUT_OFF
+from icl_bench.grading.forms import said_in
 from icl_bench.grading.judge import Judge, judged_value
 from icl_bench.grading.names import comparable
 from icl_bench.grading.scorers import SCORERS
@@ -56,16 +57,20 @@ class Grader:
         """What to ask the judge before this reply can be scored; None if no judge has a say in it."""
         if self._judge is None or not query.answer:
             return None
-        answer = self._scorer.read(query, reply.text, reply.finish in CUT_OFF)
-        if answer is None or self._ask_hook(query, reply, answer) is not None:
+        text, is_wrong_call = said_in(reply, query, self._task)
+        answer = self._scorer.read(query, text, reply.finish in CUT_OFF)
+        if answer is None or is_wrong_call or self._ask_hook(query, reply, answer) is not None:
             return None
         return self._judge.request(query, answer)
 
     def score(self, query: Row, reply: Reply, judgement: Reply | None = None) -> Score:
         """`judgement` is the reply to `judge_request`, if there is such a request, and must hold a score."""
         cut_off = reply.finish in CUT_OFF
-        answer = self._scorer.read(query, reply.text, cut_off)
+        text, is_wrong_call = said_in(reply, query, self._task)
+        answer = text if is_wrong_call else self._scorer.read(query, text, cut_off)
         value = self._ask_hook(query, reply, answer) if query.answer else None
+        if is_wrong_call and value is None:
+            value = 0.0
         # A reply that the hook has read is unreadable only if it is empty.
         if answer is None and not value and (value is None or cut_off or not reply.text.strip()):
             return Score(0.0, None, "truncated" if cut_off else "unreadable")

@@ -254,7 +254,7 @@ def _backoff(error: TransientError, failed: int) -> float:
 def _check_cap_was_obeyed(request: Request, reply: Reply) -> None:
     """Some servers do not count thinking against the cap, whichever field sets it. The budget allows for that."""
     visible = (reply.completion_tokens or 0) - (reply.reasoning_tokens or 0)
-    if request.role == "model" and "max_completion_tokens" in request.body and visible > request.token_cap:
+    if request.role == "model" and request.body.get("max_completion_tokens") and visible > request.token_cap:
         raise StopError(
             "The endpoint ignores max_completion_tokens, so replies have no cap. "
             "Record with --icl-token-field max_tokens under a new --icl-run name."

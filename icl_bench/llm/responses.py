@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from icl_bench.core import Reply, Request
+from icl_bench.tasks.messages import calls_of, said
 
 MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
@@ -33,7 +34,8 @@ def is_blank(reply: Reply) -> bool:
     """Whether it says nothing, for no stated reason. That may be the server's fault, and not the model's answer."""
     if reply.text.strip() or reply.finish in ("length", "content_filter", "repetition", EMPTY, REFUSED):
         return False
-    return (reply.completion_tokens or 0) <= _MOST_TOKENS_OF_NOTHING
+    lost_its_calls = reply.finish == "tool_calls"  # earlier releases did not store them
+    return lost_its_calls or (reply.completion_tokens or 0) <= _MOST_TOKENS_OF_NOTHING
 
 
 def _version(served: object) -> str:
@@ -49,6 +51,8 @@ def _text(choice: dict[str, Any], finish: str) -> str:
     content = message.get("content") or message.get("refusal") or choice.get("text")
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part["type"] == "text")
+    if calls_of(message):
+        content = said({"content": content, "tool_calls": message.get("tool_calls") or message["function_call"]})
     # Half of a character pair can end a reply that was cut, and no file can hold that.
     return str((content or "").encode(errors="replace").decode())
 
@@ -80,7 +84,10 @@ def parse_reply(content: bytes, request: Request) -> Reply | None:
         finish = usual_finish(choice.get("finish_reason") or "")
         if body.get("error") or choice.get("error") or finish.lower() in _SERVER_GAVE_UP:
             return None
-        reply = Reply(_text(choice, finish), finish, model=request.body["model"], served=_version(body.get("model")))
+        text = _text(choice, finish)
+        if calls_of(choice.get("message")) and finish not in ("length", "content_filter"):
+            finish = "tool_calls"  # a call that was forced can end with "stop"
+        reply = Reply(text, finish, model=request.body["model"], served=_version(body.get("model")))
         reply = with_usage(reply, usage)
         if not (finish or reply.text or reply.completion_tokens):  # no sign that the model ran
             return None
@@ -97,14 +104,14 @@ def reply_in_refusal(status: int, content: bytes) -> Reply | None:
 def response_for(reply: Reply, request: Request) -> bytes:
     """A response body from which the SDK reads this reply."""
     message = {"role": "assistant", "content": reply.text}
-    said = {"message": message} if "messages" in request.body else {"text": reply.text}
+    answer = {"message": message} if "messages" in request.body else {"text": reply.text}
     usage = {
         "prompt_tokens": reply.prompt_tokens,
         "completion_tokens": reply.completion_tokens,
         "prompt_tokens_details": {"cached_tokens": reply.cached_tokens, "cache_write_tokens": reply.cache_write_tokens},
         "completion_tokens_details": {"reasoning_tokens": reply.reasoning_tokens},
     }
-    choice = {"index": 0, "finish_reason": reply.finish, **said}
+    choice = {"index": 0, "finish_reason": reply.finish, **answer}
     return json.dumps({"model": reply.served, "choices": [choice], "usage": usage}).encode()
 
 

@@ -14,6 +14,7 @@
     confirm         a contender's verdict at each look belief     its expected gain, and its chance
     contest         the picks, and who is asked next   decision   the two picks with their figures
     recommendation  which of them to ship              result     all that is stored and reported
-    report/         the decision in words              export     a pick as it ships
+    report/         the decision in words              picks      the picks, stored whole
+    serving         a pick as it ships                 export     a pick as one file
     recorded        where a stopped one goes on        changes    whether it still fits the task
 """

@@ -73,6 +73,25 @@ def unheeded_groups(problem: Problem, path: SearchPath) -> str | None:
     return None
 
 
+def has_other_rows(problem: Problem, path: SearchPath) -> bool:
+    return path.uses_every_row and path.rows_digest != problem.pool.digest
+
+
+def serves_other_rows(problem: Problem, path: SearchPath) -> bool:
+    """Whether a pick that is built from the task's files now would not be the one that was measured."""
+    return has_other_rows(problem, path) if path.rows_digest else path.inputs != problem.inputs
+
+
+def with_todays_rows(problem: Problem, path: SearchPath) -> SearchPath:
+    """What ships retrieves among the rows as they are now, so its tests must too. The choice that was made stands."""
+    choosing = set(path.choosing)
+    retrieved = {
+        selector: {query: rows for query, rows in nearest.items() if query in choosing}
+        for selector, nearest in path.retrieved.items()
+    }
+    return replace(path, retrieved=retrieved, rows_digest=problem.pool.digest, finished=False)
+
+
 def with_margin(path: SearchPath, margin: float) -> SearchPath:
     earlier = dict.fromkeys(each for each in (*path.earlier_margins, path.margin) if each != margin)
     return replace(path, margin=margin, earlier_margins=tuple(earlier))

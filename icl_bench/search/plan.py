@@ -11,11 +11,14 @@ from icl_bench.engine.options import Options
 from icl_bench.engine.plan import Estimator, Plan, Usage
 from icl_bench.llm.embeddings import BATCH_SIZES
 from icl_bench.search.bill import bill_of, embeddings_of, texts_to_embed
+from icl_bench.search.changes import has_other_rows, with_todays_rows
+from icl_bench.search.evidence import trials_of
 from icl_bench.search.path import SearchPath
 from icl_bench.search.problem import Problem, problem_of
 from icl_bench.search.recorded import outcomes_along, path_to_resume, pilot_trials
-from icl_bench.search.rounds import most_trials
+from icl_bench.search.rounds import most_trials, trials_in
 from icl_bench.search.schedule import Forecast, forecast
+from icl_bench.search.showing import Showing
 
 _EMBEDDING_CALLS_FOR_SHORT_ROUNDS = 16
 _ROOM_FOR_DEARER_CALLS = 1.15
@@ -82,6 +85,8 @@ def plan_search(cell: Cell, caps: Caps) -> Plan:
     path = stored if so_far else None
     so_far = so_far or cell.outcomes(pilot_trials(cell))  # a search that stopped after these has no path yet
     expected, spent = _forecast(problem_within(cell, caps, path, so_far), path, so_far), _spent(cell, path, so_far)
+    if path and has_other_rows(problem_of(cell), path):
+        so_far = _surely_unchanged(problem_of(cell), path, so_far)
     if path and path.contenders and expected.most_calls == len(so_far):
         return Plan(len(so_far), Usage(), Usage(), (_RECORDED if path.finished else _CAP_IS_SPENT,), spent)
     largest = _forecast(problem_within(cell, replace(caps, dollars=None), path, so_far), path, so_far)
@@ -95,6 +100,16 @@ def plan_search(cell: Cell, caps: Caps) -> Plan:
     if reason:
         notes.insert(0, f"The search will start anew, since {reason}. Recorded replies are used again where they fit.")
     return Plan(len(so_far), usual, most, tuple(notes), spent)
+
+
+def _surely_unchanged(problem: Problem, path: SearchPath, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Other rows may now be the nearest. By embeddings that is not known without a call."""
+    if "embedding" in problem.selectors:
+        fixed = ((index, queries) for index, queries in path.asked() if not path.candidates[index].nearest)
+        same = {trial for asked in fixed for trial in trials_of(path, problem.pool.numbers, *asked)}
+    else:
+        same = set(trials_in(problem, Showing(problem, path, None).completed(with_todays_rows(problem, path))))
+    return [outcome for outcome in outcomes if outcome.trial in same]
 
 
 def _outline(cell: Cell, expected: Forecast) -> str:

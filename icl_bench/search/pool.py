@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container
 from functools import cached_property
 
-from icl_bench.core import Row, Task, stable_hash
+from icl_bench.core import Row, Task, content_id, stable_hash
 from icl_bench.search.groups import groups_of, repeats_among, text_of
 
 OF_A_QUERY = "row:"  # starts the name under which a query is a demo
@@ -41,6 +41,15 @@ class Pool:
     @cached_property
     def rows(self) -> dict[str, Row]:
         return {name: self._everyone[number - 1] for name, number in self.numbers.items()}
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes when anything does that a request could show of a row."""
+        shown = (
+            (name, row.question, row.answer, row.rationale, row.choices, row.columns, row.demo_columns)
+            for name, row in self.rows.items()
+        )
+        return content_id(*map(repr, shown))
 
     def names(self, *, with_queries: bool = True) -> list[str]:
         return list(self.rows)[: None if with_queries else len(self._given)]

@@ -29,7 +29,10 @@ def search(
     `on_path` gets the path whenever it changes, before the calls that it describes are asked for.
     """
     path = stored if stored and not changes.misfit(problem, stored) else first_path(problem)
-    steps, outcomes = _Steps(problem, Showing(problem, path, embed)), dict[Trial, Outcome]()
+    showing = Showing(problem, path, embed)
+    steps, outcomes = _Steps(problem, showing), dict[Trial, Outcome]()
+    if changes.has_other_rows(problem, path):
+        on_path(path := showing.completed(changes.with_todays_rows(problem, path)))
     while True:
         trials = trials_in(problem, path)
         if wanted := [trial for trial in trials if trial not in outcomes]:

@@ -15,7 +15,7 @@ from icl_bench.grading.json_values import FieldResult, field_results
 from icl_bench.grading.wording import Wording
 from icl_bench.llm.faults import CapReachedError, StopError
 from icl_bench.search.bill import bill_of, embeddings_of
-from icl_bench.search.changes import departure, missing_rows, new_queries, unheeded_groups
+from icl_bench.search.changes import departure, has_other_rows, missing_rows, new_queries, unheeded_groups
 from icl_bench.search.decision import Decision, decide, today_labelled
 from icl_bench.search.evidence import Evidence, facts_of
 from icl_bench.search.path import TODAY, SearchPath, read_path, write_path
@@ -72,7 +72,11 @@ class _Recorder:
             # This refuses too few queries or too small a cap, before any call.
             forecast(problem_within(cell, caps, None, cell.outcomes(pilot_trials(cell))))
             self._check_health(so_far := self._play(_pilot(cell)), health.TOLERATED_AT_FIRST)
-        embed = partial(self._recording.embed, spec, store) if (store := embeddings_of(cell)) else None
+        embed = (
+            partial(self._recording.embed, spec.prices_of("embedding"), store)
+            if (store := embeddings_of(cell))
+            else None
+        )
         # A budget becomes a number of calls by an estimate. What that leaves over is spent in a further pass.
         while True:
             before = len(so_far)
@@ -159,6 +163,8 @@ def _on_changes(problem: Problem, path: SearchPath) -> Iterator[str]:
         yield f"The search keeps its margin of {100 * path.margin:g} points. Record it again for another."
     if reason := unheeded_groups(problem, path):
         yield f"Its intervals are too narrow and may flatter retrieval, since {reason}. Record it again to search anew."
+    if path.rows_digest and has_other_rows(problem, path):
+        yield "Your rows have changed since the search. Its picks serve them as they were, until you run it again."
     if problem.offered > path.offered and (added := len(new_queries(problem, path)[0])):
         yield f"Rows that were added since the search have tested nothing yet: {added:,}. Record it again to ask them."
 

@@ -13,7 +13,7 @@ _Wanted = dict[str, list[tuple[Sequence[str], int]]]  # query -> fixed rows, and
 
 
 class Showing:
-    """No request shows its query's own row or group. What a path already shows stays, whatever has been added."""
+    """No request shows its query's own row or group. What a path already shows stays."""
 
     def __init__(self, problem: Problem, path: SearchPath, embed: Embed | None) -> None:
         self._problem, self._names = problem, problem.pool.names(with_queries=path.uses_every_row)

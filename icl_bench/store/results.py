@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import msgspec
 
-from icl_bench.core import BenchError, Outcome, Prices, Task
+from icl_bench.core import BenchError, Outcome, Prices, Prompt, Task
 from icl_bench.llm.prices import Tokens
 from icl_bench.llm.responses import MALFORMED
 from icl_bench.store import FORMAT, upgrade
@@ -53,6 +53,15 @@ class CellInfo:
     opening_share: float = 0.0  # of a prompt with no demos, the part that is the same for every query
     outdated: bool = False  # outcomes were taken out, because the task or the grading had changed
     prompt: PromptDigests | None = None  # of today's prompt; None in the results of earlier releases
+    fields: dict[str, Any] | None = None  # those that were sent, where a prompt file gives them
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self.settings.parameters if self.fields is None else self.fields
+
+    @property
+    def greedy(self) -> bool:
+        return self.parameters.get("temperature") == 0
 
     @property
     def key(self) -> CellKey:
@@ -175,10 +184,15 @@ def report_folder_name(reports: Path, run: str) -> str:
     return here
 
 
+def _beside_messages(prompt: Prompt) -> dict[str, Any]:
+    parts = {"reply": prompt.reply, "examples": prompt.examples}
+    return {"request": prompt.request, **{name: part and asdict(part) for name, part in parts.items()}}
+
+
 def prompt_digests(task: Task) -> PromptDigests:
     prompt = task.prompt
     template, chat = prompt.template and astuple(prompt.template), prompt.chat and astuple(prompt.chat)
-    wording = [prompt.instruction, prompt.system, template, chat]
+    wording = [prompt.instruction, prompt.system, template, chat, *filter(None, _beside_messages(prompt).values())]
     demos = [(demo.question, demo.answer, demo.rationale, demo.choices) for demo in task.demos]
     return PromptDigests(_digest(json.dumps(wording)), _digest(json.dumps(demos)))
 
@@ -196,5 +210,6 @@ def task_digest(task: Task) -> str:
         "yes_no": answers.yes_no if answers.yes_no != ("yes", "no") else None,
         "decimal": answers.decimal,
         "system": prompt.system,
+        **_beside_messages(prompt),
     }
     return _digest(json.dumps([*content, *([name, value] for name, value in optional.items() if value)]))

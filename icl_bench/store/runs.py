@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from icl_bench.core import STRATEGIES, BenchError, Drawn, Prices
+from icl_bench.core import STRATEGIES, TOKEN_FIELDS, BenchError, Drawn, Prices
 from icl_bench.llm.cassette import Record, append_records, read_records
 from icl_bench.store import FORMAT, upgrade
 
@@ -47,9 +47,23 @@ class Settings:
         }
         return {name: value for name, value in fields.items() if value is not None}
 
-    @property
-    def greedy(self) -> bool:
-        return self.parameters.get("temperature") == 0
+    def fields_over(self, request: Mapping[str, Any], given: Container[str]) -> dict[str, Any]:
+        """A prompt file's request with no default added, under those settings that the user has set."""
+        if not request:
+            return self.parameters
+
+        def is_set(name: str) -> bool:
+            return name in given or getattr(self, name) != getattr(Settings, name)
+
+        changes, own_field = dict[str, Any](), next(filter(request.get, TOKEN_FIELDS), None)
+        if is_set("max_tokens") or is_set("token_field"):
+            cap = request[own_field] if own_field and not is_set("max_tokens") else self.max_tokens
+            name = own_field if own_field and not is_set("token_field") else self.token_field
+            changes = dict.fromkeys(TOKEN_FIELDS) | {name: cap}
+        if is_set("temperature"):
+            changes["temperature"] = None if self.temperature == "none" else self.temperature
+        changes |= self.extra
+        return {name: value for name, value in {**request, **changes}.items() if changes.get(name, "") is not None}
 
 
 @dataclass(frozen=True)
@@ -68,7 +82,7 @@ class Entry:
     prices: Prices | None = None
     judge_prices: Prices | None = None
     embedding_prices: Prices | None = None
-    sets_the_cap: bool = False  # the user asked for the very number of tokens that is the default
+    given: tuple[str, ...] = ()  # the run's settings that the user set to the very value that is their default
     experiments: tuple[str, ...] = ()  # those that a study is meant to hold
     unfinished: bool = False  # true on the line that is written with a study's first reply
     search: bool = False  # a search shares the cassette of the study

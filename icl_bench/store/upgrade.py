@@ -58,6 +58,11 @@ def search_path(stored: Stored, file: Path) -> Stored:
     return stored if number >= 4 else _path_before_4(stored)
 
 
+def picks(stored: Stored, file: Path) -> Stored:
+    _format_of(stored, file)
+    return stored
+
+
 def _path_before_4(path: Stored) -> Stored:
     """It kept a tenth of its error for added queries, and each addition spent half of what was left."""
     return path | {"uses_every_row": False, "matching": "words", "unspent": 0.1 / 2 ** path.get("extensions", 0)}

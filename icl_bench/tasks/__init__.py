@@ -7,7 +7,7 @@ from icl_bench.tasks.own.files import TaskFiles
 from icl_bench.tasks.own.rules import FIRST_WORDING, SECOND_WORDING, WORDING
 from icl_bench.tasks.own.to_label import ask_for_labels, to_label_path
 from icl_bench.tasks.published import PAPER_DATASETS, PUBLISHED
-from icl_bench.tasks.questions import Question, new_query
+from icl_bench.tasks.questions import Question, letters_of, new_query
 from icl_bench.tasks.sources import UnavailableError
 from icl_bench.tasks.synthetic import SYNTHETIC, example_files
 
@@ -30,6 +30,7 @@ __all__ = [
     "example_files",
     "is_json",
     "joined",
+    "letters_of",
     "load_own_task",
     "new_query",
     "reading_lines",

@@ -29,22 +29,20 @@ def test_the_next_command_prints_the_request_that_was_measured(tuned):
     assert icl_bench.load(folder).messages(confirmed) == module["messages"](confirmed)
 
 
-def test_a_pick_that_is_not_confirmed_gives_todays_prompt(tuned, tmp_path):
+def test_a_pick_that_is_not_confirmed_is_an_error_and_no_other_prompt(tuned, tmp_path):
     shutil.copytree(tuned[0], tmp_path, dirs_exist_ok=True)
     cassette = tmp_path / "icl-study/cassettes/simulated/tickets/standard.search.json"
     record = json.loads(cassette.read_text())
     record["margin"] = 0.001  # too narrow for these few queries
     cassette.write_text(json.dumps(record))
+    cassette.with_name("standard.picks.json").unlink()
 
-    prompt, remark = run(tmp_path, "prompt", "--pick", "shortest")
-    assert remark == (
-        "tickets, standard: shortest, with 4 demos, is not confirmed: +0.0 (-6.2 to +6.2) points on 120 queries. "
-        "--unconfirmed gives it all the same. This is today's prompt, with all demos.\n"
-    )
-    assert len(json.loads(prompt)) == 2 * 6 + 1
+    prompt, message = run(tmp_path, "prompt", "--pick", "shortest", ok=False)
+    assert not prompt
+    assert "shortest, with 4 demos, is not confirmed" in message
     assert len(json.loads(run(tmp_path, "prompt", "--pick", "shortest", "--unconfirmed")[0])) == 2 * 4 + 1
-    with pytest.warns(UserWarning, match="is not confirmed"):
-        assert len(icl_bench.load(tmp_path).messages("A new ticket", "shortest")) == 2 * 6 + 1
+    with pytest.raises(icl_bench.BenchError, match="is not confirmed"):
+        icl_bench.load(tmp_path).messages("A new ticket", "shortest")
 
 
 AWKWARD_PROMPTS = {

@@ -6,9 +6,8 @@ import json
 import pytest
 
 import icl_bench
+from icl_bench.api.embedding import Embedder
 from icl_bench.api.folder import StudyFolder
-from icl_bench.search.export import Served, recipe_of
-from icl_bench.search.path import Candidate, read_path
 from tests.simulated.routing import (
     NEEDS_EACH_TEAM,
     NEEDS_ITS_TOPIC,
@@ -62,14 +61,13 @@ def test_another_instruction_starts_a_new_search_that_fits_its_cap(study, serve_
     assert int(study.rows("decisions.csv")[0]["k"]) < 3  # the first search needed one for each team
 
 
-def test_a_deleted_query_takes_the_decision_away_aloud(study, serve_directly):
+def test_a_deleted_query_takes_the_figures_away_aloud_and_leaves_the_pick(study, serve_directly):
     study.record_here(serve_directly(NEEDS_EACH_TEAM), *write_routing_task(study.folder))
     assert len(icl_bench.load(study.folder).messages("New")) == 2 * 3 + 1
     write_rows(study.folder / "tickets.csv", range(1, 120))
 
     result = icl_bench.load(study.folder)
-    with pytest.warns(UserWarning, match="a query that it used is gone"):
-        assert len(result.messages("New")) == 2 * 6 + 1
+    assert len(result.messages("New")) == 2 * 3 + 1
     assert result.decisions.empty
     warning = (
         "simulated, tickets, standard: the task has changed since the search was recorded, so its decision was taken "
@@ -112,11 +110,8 @@ def test_serving_a_pick_keeps_the_models_key_from_the_embedding_server(study, se
     flags = write_routing_task(study.folder, queries=24, pool=10)
     study.record_here(model, *flags, "--icl-embedding-model", "words", "--icl-embedding-url", embedder.url)
     folder = StudyFolder.open(study.folder, embedding_url=embedder.url)
-    cell = folder.cell(folder.searches[0])
 
-    Served(cell, recipe_of(cell, read_path(cell.cassette.path), Candidate("embedding", 1)), folder.options).prompt(
-        "A new one"
-    )
+    Embedder(folder.searches[0].run, "words", folder.options)(["A new one"])
 
     assert embedder.calls[-1].texts == ["A new one"]
     assert "key-of-the-model" not in json.dumps([call.headers for call in embedder.calls])

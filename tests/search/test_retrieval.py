@@ -7,15 +7,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icl_bench.api.folder import StudyFolder
-from icl_bench.core import BenchError, Row
+from icl_bench.core import BenchError, Demos, Model, Recipe, Row
 from icl_bench.runtime import Bm25, Grams, words
-from icl_bench.search.export import Served, recipe_of
 from icl_bench.search.path import Candidate, Contender, SearchPath
 from icl_bench.search.pool import Pool
 from icl_bench.search.problem import Problem
 from icl_bench.search.retrieval import retriever
 from icl_bench.search.rounds import trials_in
+from icl_bench.search.serving import Served
 from icl_bench.search.showing import Showing
 from tests.simulated.tasks import make_task
 
@@ -26,7 +25,7 @@ def task_of(*questions):
 
 
 @pytest.fixture
-def shown(tmp_path, monkeypatch):
+def shown():
     """The numbers of the demos that a candidate shows a question. The search and the served prompt must agree."""
 
     def measured(task, candidate, question, embed):
@@ -37,13 +36,10 @@ def shown(tmp_path, monkeypatch):
         return trials_in(problem, Showing(problem, path, embed).completed(path))[-1].demos
 
     def served(task, candidate, question, embed):
-        folder = StudyFolder.open(tmp_path, plan=True, search=True, model="simulated", dataset="synthetic_tickets")
-        folder.searches[0].source.task = replace(task, queries=task.demos)
-        cell = folder.cell(folder.searches[0])
-        monkeypatch.setattr(Served, "_embed", staticmethod(embed))
-        messages = Served(
-            cell, recipe_of(cell, SearchPath(0.05, "", 1, (), (), (), ()), candidate), folder.options
-        ).prompt(question)
+        rows = Pool(replace(task, queries=task.demos)).rows
+        fixed = tuple(rows[row] for row in candidate.rows)
+        demos = Demos(fixed, candidate.nearest, tuple(rows.values()), candidate.selector, "grams")
+        messages = Served(Recipe(Model("simulated"), task.prompt, demos), embed=embed).prompt(question)
         numbers = {f"Q: {row.question}": number for number, row in enumerate(task.demos + task.pool, 1)}
         return tuple(numbers[message["content"]] for message in messages[:-1:2])
 

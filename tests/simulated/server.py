@@ -21,7 +21,7 @@ class Call:
     def texts(self):
         if "input" in self.body:
             return self.body["input"]
-        return [message["content"] for message in self.body.get("messages", [])] or [self.body["prompt"]]
+        return [str(message["content"] or "") for message in self.body.get("messages", [])] or [self.body["prompt"]]
 
     @property
     def text(self):

@@ -10,6 +10,7 @@ from icl_bench.core import Outcome, Row
 from icl_bench.engine.cell import Cell
 from icl_bench.grading.cleaning import CUT_OFF
 from icl_bench.store.outcomes import LONGEST_ANSWER
+from icl_bench.tasks.messages import said
 
 _LONGEST_SHORT_ID = 13
 
@@ -27,13 +28,13 @@ class Packer:
         """The key stands in the page's address, and the name above the reply."""
         request, score, texts = self._cell.request(outcome.trial), outcome.score, self._texts.__getitem__
         turns = request.body.get("messages") or [{"role": "prompt", "content": request.body["prompt"]}]
-        prompt = [self._messages[tuple(map(texts, [turn["role"], *turn["content"].split("\n\n")]))] for turn in turns]
+        prompt = [self._messages[tuple(map(texts, [turn["role"], *said(turn).split("\n\n")]))] for turn in turns]
         answer = score.answer or ""
         if len(answer) == LONGEST_ANSWER:
             answer += "…"
         reply = self._cell.reply_to(outcome.trial)
-        said = [texts(reply.text), texts(reply.finish)] if reply else []
-        return [texts(key), texts(name), texts(score.status), round(score.value, 4), texts(answer), prompt, *said]
+        replied = [texts(reply.text), texts(reply.finish)] if reply else []
+        return [texts(key), texts(name), texts(score.status), round(score.value, 4), texts(answer), prompt, *replied]
 
     def queries(self, rows: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
         """Each row with its query's text, and all that its trials refer to."""

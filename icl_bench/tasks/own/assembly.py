@@ -14,11 +14,12 @@ from icl_bench.tasks.own.description import describe_source, notes_on_files
 from icl_bench.tasks.own.doubts import refuse_likely_mistakes
 from icl_bench.tasks.own.files import MAX_DEMOS, MIN_DEMOS, TaskFiles
 from icl_bench.tasks.own.prompt_demos import own_prompt
+from icl_bench.tasks.own.prompt_file import read_prompt_file
 from icl_bench.tasks.own.records import Record, distinct, with_derived_ids, with_given_ids
 from icl_bench.tasks.own.rules import WORDING
 from icl_bench.tasks.own.task_file import TaskFile, read_records, source_of_demos
 from icl_bench.tasks.own.to_label import unlabelled_id, unlabelled_queries
-from icl_bench.tasks.own.wording import read_prompt_file, read_template, read_worded_sources
+from icl_bench.tasks.own.wording import read_template, read_worded_sources
 
 _BARE = Template("{question}", "{answer}", "{answer}")
 
@@ -44,7 +45,7 @@ def load_own_task(files: TaskFiles) -> OwnTask:
     """Reads and checks the files. Every fault in them is a `BenchError`."""
     _check_settings(files)
     template, instruction = read_template(files.template) if files.template else (None, "")
-    prompt_file = read_prompt_file(files.prompt, Columns(files.columns).ignored) if files.prompt else None
+    prompt_file = read_prompt_file(files.prompt, Columns(files.columns).ignored, files.rules) if files.prompt else None
     sources, notes = read_worded_sources(files, template, prompt_file)
     rows: dict[str, list[Record]] = {"demos": [], "pool": []}
     rows |= {part: read_records(source, files) for part, source in sources.items()}
@@ -67,7 +68,7 @@ def load_own_task(files: TaskFiles) -> OwnTask:
     )
     if prompt_file:
         own = own_prompt(prompt_file, queries + pool + demos, source_of_demos(sources), answers, files.rules)
-        prompt = replace(prompt, chat=own.chat, template=own.template)
+        prompt = replace(prompt, chat=own.chat, template=own.template, request=prompt_file.request, reply=own.reply)
         demos = demos or own.demos[: files.demo_count]
         notes += own.notes
     elif (opening := sources["queries"].opening) is not None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import get_args
 
 from icl_bench.core import Answers, Detail, Prompt
+from icl_bench.tasks.messages import written_text
 from icl_bench.tasks.own.records import Record
 
 
@@ -37,7 +38,7 @@ def _top_of_scale(prompt: Prompt, rows: Sequence[Record]) -> int | None:
         return None
     values = set(map(float, golds))
     messages = [*prompt.chat.opening, *prompt.chat.closing] if prompt.chat else []
-    wording = [prompt.instruction, *(message["content"] for message in messages)]
+    wording = [prompt.instruction, *map(written_text, messages)]
     wording += [prompt.template.query, prompt.template.answer] if prompt.template else []
     named = [{int(top) for top in _NAMED_TOP.findall(row.question)} for row in rows]
     tops = set(map(int, _NAMED_TOP.findall("\n".join(wording)))) | set.intersection(*named)

@@ -12,7 +12,7 @@ _LONG_TEXT_WORDS, _LONG_TEXT_BYTES = 8, 80
 _MOST_LABELS_SHOWN = 30
 
 
-def reading_lines(task: Task, function: str = "") -> list[str]:
+def reading_lines(task: Task, function: str = "", notes: Sequence[str] = ()) -> list[str]:
     """What the user should see before any call. It is empty for a task that does not come from their files."""
     if not task.sources:
         return []
@@ -21,7 +21,7 @@ def reading_lines(task: Task, function: str = "") -> list[str]:
     labels = (
         [f"Labels ({len(task.answers.labels)}): {listed_labels(task.answers.labels)}."] if task.answers.labels else []
     )
-    details = [*task.sources, *labels, *task.notes]
+    details = [*task.sources, *labels, *task.notes, *notes]
     lines = [
         f"{task.name}: {counts}; kind {task.answers.kind}, scorer {function or task.answers.scorer}.",
         *(f"  {line}" for line in details),

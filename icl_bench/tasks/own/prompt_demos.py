@@ -4,21 +4,24 @@ import json
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from icl_bench.core import Answers, BenchError, Chat, Kind, Template, answer_field
+from icl_bench.core import Answers, BenchError, Chat, Kind, Message, ReplyForm, Template, answer_field
 from icl_bench.runtime import PLACEHOLDER
 from icl_bench.tasks.fields import headed_fields, marked_fields
+from icl_bench.tasks.messages import with_first_text, written_text
 from icl_bench.tasks.own.answers import YES_NO, class_of
 from icl_bench.tasks.own.cells import is_structured, joined, listed, quoted, unfenced
 from icl_bench.tasks.own.choices import choices_in
 from icl_bench.tasks.own.columns import ROLE_PLACEHOLDERS
+from icl_bench.tasks.own.demands import check_demos, demos_reply, notes_on_form, reply_form, wording_under
+from icl_bench.tasks.own.prompt_file import PromptFile
 from icl_bench.tasks.own.records import Record, identity_of
 from icl_bench.tasks.own.reply_forms import answers_in_fields, json_asked_for
 from icl_bench.tasks.own.rules import Rules
 from icl_bench.tasks.own.task_file import TaskFile
-from icl_bench.tasks.own.wording import PromptFile
 from icl_bench.tasks.placeholders import render
 
 _NUMBER = r"(?<![\d.,])-?\d+(?:[.,]\d+)*"
@@ -34,37 +37,57 @@ class OwnPrompt(NamedTuple):
     template: Template
     demos: list[Record]
     notes: list[str]
+    reply: ReplyForm | None
 
 
-def own_prompt(file: PromptFile, rows: Sequence[Record], source: TaskFile, form: Answers, rules: Rules) -> OwnPrompt:
+def own_prompt(whole: PromptFile, rows: Sequence[Record], source: TaskFile, form: Answers, rules: Rules) -> OwnPrompt:
     """`rows` are those of the task's files, and the last of them is from `source`, which further demos come from."""
+    golds, header = [row.answer for row in rows], source.table.headers[source.roles["answer"][0]]
+    demanded = reply_form(whole, golds, header)
+    file = _as_text(whole, demanded)
     if file.loops:
-        chat = Chat((), tuple(file.closing), loops=True)
         gold_names = [name for name, columns in source.demo_only.items() if columns == source.roles["answer"]]
-        return OwnPrompt(chat, _template_of_loop(file, rows[-1], gold_names), [], [])
+        template = _template_of_loop(file, rows[-1], gold_names)
+        if demanded:
+            wording = wording_under(demanded, file, template.answer, golds, header)
+            template = Template(template.query, wording, wording)
+        return OwnPrompt(Chat((), tuple(whole.closing), loops=True), template, [], [], demanded)
     query = file.closing[-1]["content"]
     names = [*(rows[0].columns or ["question"]), "choices"]
     preamble = _preamble(file, names, rows)
+    if preamble and with_first_text(first := whole.turns[0][0], lambda text: text.removeprefix(preamble)) == first:
+        raise BenchError(
+            f"{file.path}: a part of the first demo's message is an instruction, which would go with that demo. "
+            "Give it a message of its own, before the demos."
+        )
     replies = [reply["content"] for _, reply in file.turns]
-    spellings, golds = _spellings(form), [row.answer for row in rows]
+    spellings = _spellings(form)
+    if demanded and demanded.schema and not file.answer:
+        with suppress(BenchError):  # the demos may yet show which field is the answer
+            file = replace(file, answer=wording_under(demanded, file, "", golds, header) if file.turns else None)
     in_json = _answers_in_json(file, form.kind, spellings, golds)
     wording, answers = in_json or _answers(replies, file.answer, form.kind, spellings, golds)
     notes = []
-    if not in_json and file.answer is None:
+    if not in_json and file.answer is None and not (demanded and (demanded.schema or demanded.called)):
         if rules.follows_reply_form:
             wording, answers = _reply_form(file, source, form, golds) or (wording, answers)
         else:
             notes += _notes_on_earlier_form(file, source, form, golds, wording)
+    if demanded:
+        wording = wording_under(demanded, whole, wording, golds, header)
+        check_demos(demanded, wording, form, rows)
+        notes += notes_on_form(demanded, wording, rows)
     by_class = {class_of(spelling): answer for spelling, answer in spellings.items()}
     by_class |= YES_NO if form.kind == "yesno" else {}
     answers = [by_class.get(class_of(answer), answer) for answer in answers]
 
     demos = []
-    for number, ((asked, reply), answer) in enumerate(zip(file.turns, answers, strict=True), 1):
-        text = asked["content"].removeprefix(preamble) if number == 1 else asked["content"]
+    for number, ((asked, *rest), answer) in enumerate(zip(whole.turns, answers, strict=True), 1):
+        asked = with_first_text(asked, lambda text: text.removeprefix(preamble)) if number == 1 else asked
+        text = written_text(asked)
         values = _values(text, query, names) or {"question": text}
         choices = choices_in(values.pop("choices", ""))
-        turns = {**asked, "content": text}, reply
+        turns = asked, *rest
         question = joined(value.strip() for value in values.values())
         where, identity = f"{file.path}, demo {number}", identity_of(question, choices)
         demos.append(Record("", question, answer, choices=choices or None, turns=turns, where=where, identity=identity))
@@ -75,14 +98,26 @@ def own_prompt(file: PromptFile, rows: Sequence[Record], source: TaskFile, form:
             "The prompt file has no demos as turns or in a loop. Examples in its text stay in every prompt, and are "
             "not tested."
         )
-    if not file.turns and file.answer is None and wording == "{answer}":
+    if not file.turns and file.answer is None and wording == "{answer}" and not demanded:
         notes.append("A demo's reply is its bare answer. The key `answer` of the prompt file sets another wording.")
     if preamble:
         notes.append("The text before the first demo's question is an instruction, so every prompt starts with it.")
-    if file.answer is None and wording != "{answer}":
+    if whole.answer is None and wording != "{answer}":
         notes.append(f"The demos word an answer as {wording!r}. The key `answer` of the prompt file sets another.")
-    chat = Chat(tuple(file.opening), tuple(file.closing), preamble)
-    return OwnPrompt(chat, Template(query, wording, wording), demos, notes)
+    chat = Chat(tuple(whole.opening), tuple(whole.closing), preamble)
+    return OwnPrompt(chat, Template(query, wording, wording), demos, notes, demanded)
+
+
+def _as_text(file: PromptFile, form: ReplyForm | None) -> PromptFile:
+    """With a plain text for each content, and for each demo's reply the part that stands for its answer."""
+
+    def plain(message: Message) -> Message:
+        return {**message, "content": written_text(message)}
+
+    turns: list[tuple[Message, ...]] = [
+        (plain(asked), {"content": demos_reply(form, reply)}) for asked, reply, *_ in file.turns
+    ]
+    return replace(file, opening=list(map(plain, file.opening)), turns=turns, closing=list(map(plain, file.closing)))
 
 
 def _reply_form(
@@ -149,7 +184,7 @@ def _preamble(file: PromptFile, names: Sequence[str], rows: Sequence[Record]) ->
     """An instruction in the first user turn. It must stay when that demo is left out or moved."""
     if not file.turns:
         return ""
-    first, *others = (asked["content"] for asked, _ in file.turns)
+    first, *others = (written_text(asked) for asked, _ in file.turns)
     query = file.closing[-1]["content"]
     lead = query[: next((mark.start() for mark in PLACEHOLDER.finditer(query) if mark[1] in names), 0)]
     if lead.strip():

@@ -8,7 +8,7 @@ from typing import Any
 from icl_bench.core import BenchError
 from icl_bench.tasks.fields import field_name, headed_fields, marked_fields, without_commentary
 from icl_bench.tasks.own.cells import listed
-from icl_bench.tasks.own.wording import PromptFile
+from icl_bench.tasks.own.prompt_file import PromptFile
 
 # Whether these values of one field could be the task's answers.
 Fits = Callable[[Sequence[str]], bool]
@@ -16,7 +16,7 @@ Fits = Callable[[Sequence[str]], bool]
 _ANSWER_NAMES = ("final answer", "answer", "label", "result", "output", "category", "class")
 
 
-def _answer_name(file: PromptFile, names: Sequence[str], gold_header: str) -> str:
+def answer_name(file: PromptFile, names: Sequence[str], gold_header: str) -> str:
     """The one of the possible fields that holds the answer."""
     names = without_commentary(names)
     for wanted in (field_name(gold_header), *_ANSWER_NAMES):
@@ -40,7 +40,7 @@ def answers_in_fields(file: PromptFile, fits: Fits, gold_header: str) -> tuple[s
     fitting = [name for name in filled if replies[0][name].before and fits([reply[name].value for reply in replies])]
     if not fitting:
         return None
-    name = _answer_name(file, fitting, gold_header)
+    name = answer_name(file, fitting, gold_header)
     field, last = replies[0][name], list(replies[0].values())[-1]
     end_marker = "" if last.value else f"\n\n{last.before}{last.after}"
     return f"{field.before}{{answer}}{field.after}{end_marker}", [reply[name].value for reply in replies]
@@ -74,7 +74,7 @@ def json_asked_for(file: PromptFile, labels: Collection[str], gold_header: str, 
     examples = dict(_leaves(sketch))
     names = without_commentary(examples)
     showing_labels = [name for name in names if set(re.findall(r"\w[\w -]*\w|\w", examples[name])) & set(labels)]
-    name = _answer_name(file, showing_labels or names, gold_header)
+    name = answer_name(file, showing_labels or names, gold_header)
     if examples[name].startswith("["):
         place = '["{answer}"]'
     else:

@@ -17,6 +17,7 @@ class Rules:
     infers_free_text: bool = False  # from the scorer, and from golds that are JSON or have several lines
     keeps_own_spelling: bool = False  # of yes and no and of the decimal mark, in demos and replies
     follows_reply_form: bool = False  # further demos reply in the prompt's JSON or named fields
+    sends_whole_request: bool = False  # a prompt file's fields and content parts, and golds that are tool calls
     notes: tuple[str, ...] = ()  # for the report
 
 
@@ -37,7 +38,7 @@ _SECOND = Rules(
     infers_free_text=True,
     keeps_own_spelling=True,
 )
-_TODAY = replace(_SECOND, follows_reply_form=True)
+_TODAY = replace(_SECOND, follows_reply_form=True, sends_whole_request=True)
 
 
 def rules_of(wording: int) -> Rules:

@@ -1,5 +1,6 @@
 """A task's files: what each column is read as, and the record of each row."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,7 +8,18 @@ from itertools import takewhile
 from pathlib import Path
 
 from icl_bench.core import ROLES, BenchError, Message
-from icl_bench.tasks.own.cells import cell_text, fold, input_text, joined, one_line, quoted, read_golds
+from icl_bench.tasks.messages import calls_of, calls_text
+from icl_bench.tasks.own.cells import (
+    cell_text,
+    fold,
+    input_text,
+    joined,
+    json_text,
+    literal,
+    one_line,
+    quoted,
+    read_golds,
+)
 from icl_bench.tasks.own.choices import choices_separator, read_choices
 from icl_bench.tasks.own.columns import ROLE_PLACEHOLDERS, Columns
 from icl_bench.tasks.own.files import TaskFiles
@@ -110,7 +122,10 @@ def _record(row: Line, source: TaskFile, files: TaskFiles, separator: str | None
         raise BenchError(f"{row.where}: the question is empty. Fill it in, or delete the row.")
     if source.roles["answer"]:
         lists_as_text = files.rules.reads_lists_in_text and not source.table.typed
-        answers = read_golds(cells("answer")[0], row.where, files.scorer, lists_as_text=lists_as_text)
+        cell = cells("answer")[0]
+        if files.rules.sends_whole_request:
+            cell = _as_calls(cell, row.where) or cell
+        answers = read_golds(cell, row.where, files.scorer, lists_as_text=lists_as_text)
         if not answers:
             raise BenchError(f"{row.where}: the answer is empty. Fill it in, or delete the row.")
     answer = answers[0]
@@ -133,6 +148,16 @@ def _record(row: Line, source: TaskFile, files: TaskFiles, separator: str | None
         where=row.where,
         identity=identity_of(question, choices),
     )
+
+
+def _as_calls(cell: object, where: str) -> str | None:
+    """One spelling for a gold that is a tool call, or several."""
+    value = literal(cell.strip()) if isinstance(cell, str) else cell
+    if not isinstance(value, list | dict) or not (calls := calls_of(json.loads(json_text(value, where, "answer")))):
+        return None
+    if not all(isinstance(call.arguments, dict) for call in calls):
+        raise BenchError(f"{where}: the arguments of the answer's tool call are not a JSON object. Mend them.")
+    return calls_text(calls)
 
 
 def _group_name(cell: str) -> str:

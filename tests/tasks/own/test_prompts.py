@@ -41,7 +41,6 @@ def test_with_all_demos_the_request_is_the_users_messages(read):
         ("Refund\n\nPay me  back.", "billing"),
         ("Late\n\nStill {not} here.", "post"),
     ]
-    assert "Only the messages of the prompt file are used, and not: model." in " ".join(task.notes)
 
 
 def test_pool_rows_are_worded_like_the_users_demos(read):
@@ -126,10 +125,10 @@ def test_demos_that_reply_in_json_though_the_golds_are_plain(read, case):
     assert {reply: grader.score(task.queries[0], Reply(reply, "stop")).value for reply in scores} == scores
 
 
-def test_a_system_key_and_a_lone_text_part_are_messages(read):
+def test_a_system_key_and_text_parts_are_kept(read):
     prompt = {"system": "Route.", "messages": chat([{"type": "text", "text": "{subject}: {body}"}])}
     task = read(MAILS, prompt=prompt, demos=POOL + "Key,Lost it.,post\n", columns=TEAM)
-    assert ask(task, []) == chat("Fees: Charged {twice}.", system="Route.")
+    assert ask(task, []) == chat([{"type": "text", "text": "Fees: Charged {twice}."}], system="Route.")
 
 
 @pytest.mark.parametrize(
@@ -182,7 +181,7 @@ def test_a_loop_over_demos(read):
 def test_a_printed_prompt_is_valid_input(read, options):
     queries = "question,choices,answer\nTallest?,fir|box|yew,A\nSmallest?,fir|box,B\n"
     task = read(queries, demos="question,choices,answer\nRed?,yew|ash,A\nPale?,yew|ash,B\n", **options)
-    again = read(queries, prompt=ask(task, [1, 2], new_query(task)))
+    again = read(queries, prompt=ask(task, [1, 2], new_query(task.prompt)))
     for query in task.queries:
         for demos in ([1, 2], [2], [2, 1]):
             assert ask(again, demos, query) == ask(task, demos, query)
@@ -205,9 +204,9 @@ def test_a_printed_prompt_is_valid_input(read, options):
             chat(*["a", '{"first": "post", "second": "billing"}'] * 2, "{subject} {body}"),
             r"not clear which field is the answer \(first, second\)",
         ),
-        (chat("{subject} {body}", "Team:"), "last message must be the user's"),
+        ([*chat("{subject} {body}"), {"role": "system", "content": "Go."}], "last message must be the user's"),
         ({"prompt": "{body}"}, "needs a list of chat messages"),
-        ([{"role": "user", "content": [{"text": "{body}"}]}], "message 1: its content is not a text"),
+        ([{"role": "user", "content": {"text": "{body}"}}], "message 1: its content is neither a text"),
         ([{"role": "human", "content": "{body}"}], "message 1: it needs a content and a role"),
         ([*chat("a", "b"), *chat("c", "d", "{body}", system="e")], "message 3: it stands between demos"),
         (chat("a", "b", "{subject} {body}"), "it has 1 demo"),
@@ -269,12 +268,12 @@ def test_a_new_question(read):
         {"Subject": "Fees", "body": "Charged {twice}."},
         '{"subject": "Fees", "body": "Charged {twice}."}',
     ):
-        assert ask(task, [], new_query(task, question))[-1] == ASKED
-    assert ask(task, [1, 2], new_query(task)) == ROUTING
+        assert ask(task, [], new_query(task.prompt, (), question))[-1] == ASKED
+    assert ask(task, [1, 2], new_query(task.prompt)) == ROUTING
     for question in ("Charged twice.", {"subject": "Fees"}):
         with pytest.raises(BenchError, match="Give each input column"):
-            new_query(task, question)
+            new_query(task.prompt, (), question)
 
     joined = read(MAILS, columns=TEAM | {"question": "subject,body"})
-    assert new_query(joined, {"body": "Torn.", "subject": "Box"}).question == "Box\n\nTorn."
-    assert new_query(joined, "Box: torn.").question == "Box: torn."
+    assert new_query(joined.prompt, (), {"body": "Torn.", "subject": "Box"}).question == "Box\n\nTorn."
+    assert new_query(joined.prompt, (), "Box: torn.").question == "Box: torn."

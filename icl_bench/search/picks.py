@@ -1,0 +1,142 @@
+"""What a search has picked, stored whole, so that it serves the same whatever becomes of the task's files."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from icl_bench.core import BenchError, Demos, Recipe, Row, content_id
+from icl_bench.engine.cell import Cell
+from icl_bench.llm.cassette import replace_records
+from icl_bench.llm.responses import MALFORMED
+from icl_bench.search.decision import Decision
+from icl_bench.search.path import Candidate
+from icl_bench.search.problem import problem_of
+from icl_bench.search.report.names import prompt_name
+from icl_bench.search.report.words import headline, on_pick
+from icl_bench.search.result import SearchResult
+from icl_bench.store import FORMAT, upgrade
+from icl_bench.tasks import letters_of
+
+YOURS = "yours"
+SUFFIX = ".picks.json"
+
+
+@dataclass(frozen=True)
+class Pick:
+    recipe: Recipe  # without the pool, which the picks share
+    name: str  # such as "4 retrieved demos"
+    remark: str  # what the data say of it
+    is_proved: bool = False
+    sample: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Picks:
+    picks: Mapping[str, Pick]  # today's prompt too
+    recommended: str
+    confirmed: str  # the recommendation, when it is held to proved picks
+    pool: tuple[Row, ...]
+    letters: tuple[str, ...]
+    embedding_model: str | None
+    finished: bool
+    content: str  # a digest of the prompt and of all rows, as they were read
+    files: Mapping[str, str]  # a task file's option -> a digest of its bytes
+
+    def recipe(self, name: str) -> Recipe:
+        recipe = self.picks[name].recipe
+        return replace(recipe, demos=replace(recipe.demos, pool=self.pool)) if recipe.demos.k else recipe
+
+
+def picks_of(cell: Cell, search: SearchResult) -> Picks:
+    """A pick retrieves from all rows, though no row's test saw its own."""
+    pool, path = problem_of(cell).pool, search.path
+
+    def recipe(candidate: Candidate) -> Recipe:
+        fixed, base = tuple(pool.rows[row] for row in candidate.rows), cell.recipes[candidate.variant]
+        demos = Demos(fixed, candidate.nearest, (), candidate.selector, path.matching)
+        return Recipe(replace(base.model, url=None, prices=None), base.prompt, demos)
+
+    def pick(decision: Decision, candidate: Candidate) -> Pick:
+        asked = decision.outcomes or search.outcomes_under(candidate)
+        sample = cell.request(asked[0].trial).body if candidate.nearest and asked else None
+        is_proved = decision.confirmed and not decision.lost_labels
+        return Pick(recipe(candidate), prompt_name(candidate), on_pick(search, decision), is_proved, sample)
+
+    picks = {YOURS: Pick(recipe(search.today), "your own prompt", headline(search))}
+    picks |= {one.pick: pick(one, one.candidate) for one in search.decisions if one.candidate}
+    recommended, confirmed = (search.recommendation(confirmed=only_proved) for only_proved in (False, True))
+    retrieves = any(one.recipe.demos.k for one in picks.values())
+    return Picks(
+        picks=picks,
+        recommended=recommended.pick if recommended else YOURS,
+        confirmed=confirmed.pick if confirmed else YOURS,
+        pool=tuple(pool.rows[row] for row in pool.names(with_queries=path.uses_every_row) if retrieves),
+        letters=letters_of(cell.task),
+        embedding_model=cell.spec.entry.embedding_model,
+        finished=path.finished,
+        content=content_digest(cell),
+        files={option: file_digest(file) for option, file in _files_of(cell).items()},
+    )
+
+
+def content_digest(cell: Cell) -> str:
+    return content_id(cell.info.task_digest, problem_of(cell).pool.digest)
+
+
+def _files_of(cell: Cell) -> dict[str, Path]:
+    files = cell.spec.source.files
+    return {name: value for name, value in vars(files).items() if isinstance(value, Path)} if files else {}
+
+
+def file_digest(file: Path) -> str:
+    """Git may change line ends."""
+    return sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16] if file.is_file() else ""
+
+
+def read_picks(cassette: Path) -> Picks | None:
+    if not (file := cassette.with_suffix(SUFFIX)).exists():
+        return None
+    try:
+        return msgspec.convert(upgrade.picks(json.loads(file.read_bytes()), file), Picks)
+    except MALFORMED:
+        raise BenchError(
+            f"{file} is damaged. Restore it from version control, or delete it and run `icl-bench tune` again, which "
+            "reuses the replies."
+        ) from None
+
+
+def write_picks(cassette: Path, picks: Picks) -> None:
+    replace_records(cassette.with_suffix(SUFFIX), [{"format": FORMAT, **asdict(picks)}])
+
+
+def store_picks(cell: Cell, search: SearchResult) -> str | None:
+    """Returns a sentence on the earlier pick, if the task has changed since. A published dataset never does."""
+    if not (cell.spec.source.files and search.has_chosen):
+        return None
+    try:
+        earlier = read_picks(cell.cassette.path)
+    except BenchError:
+        earlier = None
+    picks = picks_of(cell, search)
+    if earlier and earlier.finished and not picks.finished and earlier.content != picks.content:
+        return "The prompt that you ship stays as it was, until this search is finished."
+    write_picks(cell.cassette.path, picks)
+    return _on_earlier(earlier, picks) if earlier else None
+
+
+def _on_earlier(earlier: Picks, now: Picks) -> str | None:
+    before, after = (one.picks[one.recommended] for one in (earlier, now))
+    if earlier.recipe(earlier.recommended) == now.recipe(now.recommended):
+        return f"The pick that you ship, {before.name}, still stands." if earlier.content != now.content else None
+    if (before.name, before.recipe.model, before.recipe.prompt.chat) == (
+        after.name,
+        after.recipe.model,
+        after.recipe.prompt.chat,
+    ):
+        return f"The pick that you ship, {before.name}, still stands. Its rows have changed, so export it again."
+    return f"The pick that you shipped, {before.name}, no longer stands. Export the new one: {after.name}."

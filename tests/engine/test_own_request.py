@@ -1,0 +1,236 @@
+"""The request that is measured is the one in the user's prompt file."""
+
+import json
+
+import pytest
+from jsonschema import validate
+
+from tests.simulated.commands import run
+from tests.simulated.server import completion
+
+pytestmark = pytest.mark.usefixtures("clock", "no_drawing")
+TEAMS = ["billing", "login", "parcel"]
+WORDS = [
+    "apple",
+    "brook",
+    "cedar",
+    "dune",
+    "ember",
+    "fjord",
+    "grove",
+    "heath",
+    "isle",
+    "jade",
+    "kiln",
+    "larch",
+    "moss",
+    "nook",
+    "oak",
+    "pine",
+    "quay",
+    "reed",
+]
+ROWS = [
+    (f"{a} {b} {TEAMS[n % 3]}", TEAMS[n % 3])
+    for n, (a, b) in enumerate(zip(WORDS * 2, WORDS[5:] + WORDS[::-1], strict=False))
+][:24]
+SYSTEM, ASK = {"role": "system", "content": "Route it."}, {"role": "user", "content": "{text}"}
+SCHEMA = {
+    "type": "object",
+    "properties": {"why": {"type": "string"}, "team": {"enum": TEAMS}, "urgent": {"type": "boolean"}},
+    "required": ["why", "team", "urgent"],
+    "additionalProperties": False,
+}
+ROUTE = {"type": "function", "function": {"name": "route", "parameters": SCHEMA}}
+
+
+def tune(folder, server, prompt, *flags, rows=None, ok=True):
+    rows = rows or [{"text": text, "label": team} for text, team in ROWS]
+    (folder / "tickets.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    (folder / "prompt.json").write_text(json.dumps(prompt))
+    command = ["tune", "tickets.jsonl", "--prompt", "prompt.json", "--base-url", server.url, "--concurrency", 1]
+    return "".join(run(folder, *command, *flags, "--yes", ok=ok))
+
+
+def question_of(call):
+    content = [turn for turn in call.body["messages"] if turn["role"] == "user"][-1]["content"]
+    return content if isinstance(content, str) else content[-1]["text"]
+
+
+def team_of(call):
+    return question_of(call).split()[-1]
+
+
+def first_body(server, text="{text}"):
+    """As it was sent, with the placeholder put back."""
+    call = server.calls[0]
+    return json.dumps(call.body).replace(question_of(call), text)
+
+
+def accuracy_in(output):
+    return next(line for line in output.splitlines() if line.startswith("yours ")).split()[2]
+
+
+def calling(call, name, arguments, finish="stop"):
+    function = {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
+    body = completion(call, "", finish)
+    body["choices"][0]["message"] |= {"content": None, "tool_calls": [{"id": "x", "function": function}]}
+    return body
+
+
+def call_demo(text, name, arguments):
+    made = {"id": "call_1", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+    return [
+        {"role": "user", "content": text},
+        {"role": "assistant", "content": None, "tool_calls": [made]},
+        {"role": "tool", "tool_call_id": "call_1", "content": "done"},
+    ]
+
+
+def test_every_field_is_sent_in_its_order_and_no_default_is_added(tmp_path, serve_directly):
+    marked = {"type": "text", "text": "Route it.", "cache_control": {"type": "ephemeral"}}
+    picture = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    asked = {"role": "user", "content": [picture, {**marked, "text": "{text}"}]}
+    prompt = {"top_p": 0.9, "messages": [{"role": "system", "content": [marked]}, asked], "model": "simulated", "n": 1}
+    server = serve_directly(team_of)
+
+    output = tune(tmp_path, server, prompt)
+
+    assert first_body(server) == json.dumps(prompt)
+    assert accuracy_in(output) == "100.0%"
+    assert {json.dumps(call.body).count("cache_control") for call in server.calls} == {2}
+
+
+def test_a_flag_wins_even_at_its_default_and_the_plan_says_so(tmp_path, serve_directly):
+    prompt = {"model": "large", "temperature": 0.7, "max_completion_tokens": 90, "seed": 1, "messages": [SYSTEM, ASK]}
+    flags = ["--model", "simulated", "--temperature", 0, "--max-tokens", 30, "--extra", '{"seed": null}']
+    server = serve_directly(team_of)
+
+    output = tune(tmp_path, server, prompt, *flags)
+    calls = len(server.calls)
+
+    sent = {"model": "simulated", "temperature": 0.0, "max_completion_tokens": 30, "messages": [SYSTEM, ASK]}
+    assert first_body(server) == json.dumps(sent)
+    assert output.count("Your options overrule") == 4
+    tune(tmp_path, server, prompt, "--model", "simulated")
+    assert len(server.calls) == calls
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"stream": True}, "sets `stream`"),
+        ({"n": 3}, "sets `n`"),
+        ({"max_tokens": "many"}, "Give a whole number"),
+        ({"messages": [*call_demo("a", "route", {})[:2], ASK]}, "needs its result"),
+        ({"messages": [*call_demo("a", "route", "{broken"), ASK]}, "arguments that are a JSON object"),
+        ({"response_format": {"schema": SCHEMA | {"properties": {"team": {"enum": TEAMS[:2]}}}}}, "breaks the prompt"),
+    ],
+)
+def test_what_cannot_be_sent_as_given_stops_before_any_call(tmp_path, serve_directly, change, cause):
+    server = serve_directly(team_of)
+
+    assert cause in tune(tmp_path, server, {"model": "simulated", "messages": [ASK]} | change, ok=False)
+    assert not server.calls
+
+
+@pytest.mark.parametrize("own_demo", [[], [("a bill", {"why": "Money.", "team": "billing", "urgent": True})]])
+def test_every_demo_is_valid_under_the_schema(tmp_path, serve_directly, own_demo):
+    turns = [
+        turn
+        for text, reply in own_demo
+        for turn in ({"role": "user", "content": text}, {"role": "assistant", "content": json.dumps(reply)})
+    ]
+    form = {"type": "json_schema", "json_schema": {"name": "route", "strict": True, "schema": SCHEMA}}
+    rows = [{"text": text, "label": team, "urgent": team == "login"} for text, team in ROWS]
+    server = serve_directly(lambda call: json.dumps({"why": "Not parcel.", "team": team_of(call), "urgent": False}))
+
+    output = tune(
+        tmp_path, server, {"model": "simulated", "messages": [*turns, ASK], "response_format": form}, rows=rows
+    )
+
+    shown = [json.loads(turn["content"]) for call in server.calls for turn in call.body["messages"][1::2]]
+    for reply in shown:
+        validate(reply, SCHEMA)
+        assert list(reply) == ["why", "team", "urgent"]
+    assert {"why": "", "team": "login", "urgent": True} in shown
+    assert accuracy_in(output) == "100.0%"
+
+
+def test_a_call_is_the_answer_and_added_demos_are_calls(tmp_path, serve_directly):
+    def model(call):
+        arguments = {"why": "", "team": team_of(call), "urgent": False}
+        if question_of(call) == ROWS[-1][0]:
+            return calling(call, "delete", arguments)
+        if question_of(call) == ROWS[-2][0]:
+            return calling(call, "route", json.dumps(arguments)[:-1])
+        return team_of(call) if question_of(call) == ROWS[-3][0] else calling(call, "route", arguments)
+
+    demo = call_demo("a bill", "route", {"why": "Money.", "team": "billing", "urgent": False})
+    prompt = {"model": "simulated", "messages": [SYSTEM, *demo, ASK], "tools": [ROUTE], "tool_choice": "required"}
+    server = serve_directly(model)
+
+    output = tune(tmp_path, server, prompt)
+
+    assert first_body(server) == json.dumps(prompt)
+    assert accuracy_in(output) == "87.5%"  # 21 of 24
+    longest = max((call.body["messages"][1:-1] for call in server.calls), key=len)
+    assert len({turn["tool_call_id"] for turn in longest[2::3]}) == len(longest) / 3 > 4
+    for asked, reply, result in zip(longest[::3], longest[1::3], longest[2::3], strict=True):
+        (made,) = reply["tool_calls"]
+        validate(arguments := json.loads(made["function"]["arguments"]), SCHEMA)
+        assert (result["tool_call_id"], result["content"]) == (made["id"], "done")
+        assert arguments["team"] == asked["content"].replace("a bill", "billing").split()[-1]
+    assert "delete" in (tmp_path / "icl-study/cassettes/simulated/tickets/standard.jsonl").read_text()
+
+
+TOOLS = [
+    {"type": "function", "function": {"name": team, "parameters": {"properties": {"word": {"type": "string"}}}}}
+    for team in TEAMS
+]
+
+
+@pytest.mark.parametrize(
+    ("gold", "accuracy"),
+    [
+        (lambda text, team: team, "66.7%"),
+        (lambda text, team: {"name": team, "arguments": {"word": text.split()[0]}}, "33.3%"),
+        (
+            lambda text, team: [{"function": {"name": team, "arguments": json.dumps({"word": text.split()[0]})}}],
+            "33.3%",
+        ),
+    ],
+)
+def test_golds_may_be_names_of_tools_or_whole_calls(tmp_path, serve_directly, gold, accuracy):
+    def model(call):
+        """Right for billing, with a wrong argument for login, and with the wrong tool for parcel."""
+        word = "other" if team_of(call) == "login" else question_of(call).split()[0]
+        return calling(call, team_of(call).replace("parcel", "billing"), {"word": word}, "tool_calls")
+
+    rows, server = [{"text": text, "label": gold(text, team)} for text, team in ROWS], serve_directly(model)
+
+    output = tune(tmp_path, server, {"model": "simulated", "tools": TOOLS, "messages": [ASK]}, rows=rows)
+
+    assert accuracy_in(output) == accuracy
+    assert all(turn["tool_calls"] for call in server.calls for turn in call.body["messages"][1::3])
+
+
+@pytest.mark.parametrize(
+    ("start", "rest", "demo"),
+    [
+        ('{"team": "', '{}"}}', '{"team": "login"}'),
+        ("<team>", "{}</team>", "<team>login</team>"),
+        ("The team is", "{}", "The team is login"),
+        ("The team is", "The team is {}", "The team is login"),
+    ],
+)
+def test_a_reply_goes_on_from_a_closing_assistant_turn(tmp_path, serve_directly, start, rest, demo):
+    prompt = {"model": "simulated", "messages": [ASK, {"role": "assistant", "content": start}]}
+    server = serve_directly(lambda call: rest.format(team_of(call)))
+
+    output = tune(tmp_path, server, prompt)
+
+    assert first_body(server) == json.dumps(prompt)
+    assert accuracy_in(output) == "100.0%"
+    assert {call.body["messages"][-1]["content"] for call in server.calls} == {start}
+    assert demo in {turn["content"] for call in server.calls for turn in call.body["messages"]}
