@@ -168,7 +168,6 @@ def test_a_reply_with_no_stored_score_is_never_graded_in_another_way(tune, study
         study.replay_here()
     with pytest.raises(BenchError, match=NO_SCORE):
         tune()
-    assert "no stored score" in study.cli("prompt", ok=False)
     assert icl_bench.load(study.folder).outcomes.empty
     assert scores(tune(scorer=by_parity)) == {0.25, 0.75}
 

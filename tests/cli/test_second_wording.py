@@ -107,7 +107,6 @@ def test_an_explorer_of_the_first_wording_is_said_to_be_behind(tune, tmp_path):
 
 def test_an_untested_wording_is_not_printed_as_the_searchs_answer(tune, tmp_path):
     tune("--prompt", "full.json")
+    tested = run(tmp_path, "prompt")[0]
     (tmp_path / "full.json").write_text((tmp_path / "brief.json").read_text())
-    output, errors = run(tmp_path, "prompt", ok=False)
-    assert not output
-    assert "There is no decision" in errors
+    assert run(tmp_path, "prompt")[0] == tested

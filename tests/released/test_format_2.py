@@ -77,7 +77,7 @@ def test_its_outcomes_open_whole_without_the_recording_or_the_task_files(study):
     assert outcomes["prompt_tokens"].sum() == sum(int(row["prompt_tokens"] or 0) for row in stored)
 
 
-def test_recording_it_again_asks_nothing_and_stores_nothing(study, serve):
+def test_recording_it_again_asks_nothing_and_stores_only_its_picks(study, serve):
     server, cassettes = serve(lambda call: "The answer is billing."), study.files("cassettes")
 
     for dataset in SERVED:
@@ -85,7 +85,7 @@ def test_recording_it_again_asks_nothing_and_stores_nothing(study, serve):
     study.record_here(server, "--icl-dataset", "scored")
 
     assert not server.calls
-    assert study.files("cassettes") == cassettes
+    assert {name: text for name, text in study.files("cassettes").items() if ".picks." not in name} == cassettes
     assert_released_figures(study)
 
 

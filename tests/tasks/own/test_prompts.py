@@ -5,7 +5,7 @@ import pytest
 from icl_bench.api.folder import StudyFolder
 from icl_bench.core import BenchError, Reply
 from icl_bench.grading.grader import Grader
-from icl_bench.tasks import new_query
+from icl_bench.tasks import letters_of, new_query
 from tests.simulated.tasks import prompt_of
 
 MAILS = "id,subject,body,team\n1,Fees,Charged {twice}.,billing\n2,Van,No van came.,post\n3,Tax,Odd sum.,billing\n"
@@ -181,7 +181,7 @@ def test_a_loop_over_demos(read):
 def test_a_printed_prompt_is_valid_input(read, options):
     queries = "question,choices,answer\nTallest?,fir|box|yew,A\nSmallest?,fir|box,B\n"
     task = read(queries, demos="question,choices,answer\nRed?,yew|ash,A\nPale?,yew|ash,B\n", **options)
-    again = read(queries, prompt=ask(task, [1, 2], new_query(task.prompt)))
+    again = read(queries, prompt=ask(task, [1, 2], new_query(task.prompt, letters_of(task))))
     for query in task.queries:
         for demos in ([1, 2], [2], [2, 1]):
             assert ask(again, demos, query) == ask(task, demos, query)
