@@ -1,6 +1,7 @@
 """Fill a prompt, and find the nearest rows. It needs only the standard library, so that an export can carry a copy."""
 
 import re
+import sys
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -27,6 +28,10 @@ _SIGN = re.compile(f"[{_SIGNS}]")
 _IGNORED = re.compile(r"[\xad\u0640\u200c-\u200f\u2060\ufe00-\ufe0f\ufeff\U0001f3fb-\U0001f3ff]")
 # Accents, and the vowel points of Hebrew and Arabic: the marks that writers often leave out.
 _ACCENT = re.compile(r"[\u0300-\u036f\u05b0-\u05bd\u05c1\u05c2\u064b-\u065f\u0670]")
+GRAM_PATTERNS = {"run": _RUN, "sign": _SIGN, "ignored": _IGNORED, "accent": _ACCENT}  # JavaScript reads them too
+
+_COMMON = 32  # a gram that one text in so many holds is faster to add to all texts at once
+_MOST_PACKED = 1 << 24  # numbers that a column keeps for such grams, of 4 bytes each
 
 
 def fill(text: str, values: Mapping[str, str]) -> str:
@@ -50,6 +55,23 @@ def grams(text: str) -> set[str]:
     return found
 
 
+def column_texts(
+    names: Sequence[str], longest: Sequence[str], question: str, columns: Mapping[str, str], choices: Mapping[str, str]
+) -> list[str]:
+    """A row as the texts that `Grams` compares. `names` are the pool's columns, and `longest` the same by length."""
+    if len(names) < 2:
+        return [" ".join([question, *choices.values()])]
+    if len(columns) < 2:  # the demos of a prompt file keep only their columns' joined texts
+        parts = question.split("\n\n")
+        # With too few parts, the shortest columns are taken to be empty. Spare ones are paragraphs of the longest.
+        filled = [name for name in names if name in longest[: len(parts)]]
+        start = filled.index(longest[0])
+        end = start + 1 + len(parts) - len(filled)
+        parts[start:end] = ["\n\n".join(parts[start:end])]
+        columns = dict(zip(filled, parts, strict=True))
+    return [*(columns.get(name, "").strip() for name in names), " ".join(choices.values())]
+
+
 def _pieces(text: str, size: int) -> list[str]:
     return [text[start : start + size] for start in range(len(text) - size + 1)]
 
@@ -67,7 +89,7 @@ class Grams:
 
     def __init__(self, rows: Sequence[Sequence[str]]) -> None:
         self.size = len(rows)
-        self.columns = [_Column(texts) for texts in zip(*rows, strict=True)]
+        self.columns = [_indexed(texts) for texts in zip(*rows, strict=True)]
 
     def nearest(self, question: Sequence[str], k: int, left_out: Iterable[int] = ()) -> list[int]:
         """The positions of the k best matches, the best first and among equals the earlier."""
@@ -79,37 +101,67 @@ class Grams:
         return [row for row in nlargest(k, range(self.size), key=scores.__getitem__) if scores[row] >= 0]
 
 
-class _Column:
-    def __init__(self, texts: Sequence[str]) -> None:
-        numbers: dict[str, int] = {}  # a text is indexed once, however many rows hold it
-        self.rows = [numbers.setdefault(text, len(numbers)) for text in texts]
-        self.holders: defaultdict[str, list[int]] = defaultdict(list)
-        for text, number in numbers.items():
-            for gram in grams(text):
-                self.holders[gram].append(number)
-        self.size = len(numbers)
-        # By the number of texts that hold a gram.
-        self.weights = [1 + int(100 * _rarity(holders, self.size)) for holders in range(self.size + 1)]
-        # Texts that recur match in full, which would leave other columns no say. Short ones may well be telling.
-        filled = [text for text in texts if text]
-        variety = len(set(filled)) / len(filled) if filled else 1
-        say = variety * variety if sum(map(len, filled)) > _SHORT * len(filled) else sqrt(variety)
-        self.scales = [say / sqrt(total or 1) for total in self._shared(self.holders)]
+class Column:
+    """A text is indexed once, however many rows hold it."""
 
-    def added_to(self, scores: Sequence[float], asked: set[str]) -> list[float]:
+    def __init__(
+        self, rows: list[int], holders: Mapping[str, Sequence[int]], weights: list[int], scales: list[float]
+    ) -> None:
+        self.rows = rows  # the number of each row's text
+        self.holders = holders  # gram -> the texts that hold it
+        self.weights = weights  # by the number of texts that hold a gram
+        self.scales = scales  # by text
+        self._packed: dict[str, int] = {}  # threads may both fill in a gram, but with the same value
+
+    def added_to(self, scores: list[float], asked: set[str]) -> list[float]:
         """A row gains the weight that it shares with the question, over the geometric mean of their own weights."""
-        length = sqrt(sum(self.weights[len(self.holders.get(gram, ()))] for gram in asked) or 1)
+        if not asked:
+            return scores
+        length = sqrt(sum(self.weights[len(self.holders.get(gram, ()))] for gram in asked))
         shared, scales = self._shared(asked), self.scales
         return [score + shared[text] * scales[text] / length for score, text in zip(scores, self.rows, strict=True)]
 
-    def _shared(self, asked: Iterable[str]) -> list[int]:
-        totals = [0] * self.size
-        for gram in asked:
-            holders = self.holders.get(gram, ())
-            weight = self.weights[len(holders)]
-            for text in holders:
+    def _shared(self, asked: set[str]) -> list[int]:
+        size = len(self.scales)
+        held = {gram: self.holders[gram] for gram in asked if gram in self.holders}
+        common = [gram for gram, holders in held.items() if len(holders) * _COMMON > size]
+        packed = sum(self._packed.get(gram) or self._pack(gram) for gram in common)
+        totals = array("I", packed.to_bytes(4 * size, sys.byteorder)).tolist()
+        for gram in held.keys() - common:
+            weight = self.weights[len(held[gram])]
+            for text in held[gram]:
                 totals[text] += weight
         return totals
+
+    def _pack(self, gram: str) -> int:
+        """What a gram adds to each text, side by side in one integer, so that one addition serves all texts."""
+        gains, weight = array("I", [0]) * len(self.scales), self.weights[len(self.holders[gram])]
+        for text in self.holders[gram]:
+            gains[text] = weight
+        packed = int.from_bytes(gains, sys.byteorder)
+        if len(self._packed) * len(gains) < _MOST_PACKED:
+            self._packed[gram] = packed
+        return packed
+
+
+def _indexed(texts: Sequence[str]) -> Column:
+    numbers: dict[str, int] = {}
+    rows = [numbers.setdefault(text, len(numbers)) for text in texts]
+    holders: defaultdict[str, list[int]] = defaultdict(list)
+    for text, number in numbers.items():
+        for gram in grams(text):
+            holders[gram].append(number)
+    weights = [1 + int(100 * _rarity(count, len(numbers))) for count in range(len(numbers) + 1)]
+    totals = [0] * len(numbers)
+    for own in holders.values():
+        weight = weights[len(own)]
+        for number in own:
+            totals[number] += weight
+    # Texts that recur match in full, which would leave other columns no say. Short ones may well be telling.
+    filled = [text for text in texts if text]
+    variety = len(set(filled)) / len(filled) if filled else 1
+    say = variety * variety if sum(map(len, filled)) > _SHORT * len(filled) else sqrt(variety)
+    return Column(rows, holders, weights, [say / sqrt(total or 1) for total in totals])
 
 
 class Bm25:

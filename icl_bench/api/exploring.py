@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from icl_bench.api.folder import StudyFolder
@@ -20,6 +20,8 @@ from icl_bench.study.analysis.summary import Summary
 from icl_bench.study.report.explorer import study_views
 from icl_bench.study.report.tables import plain_headline
 from icl_bench.study.result import StudyResult
+
+_LONGEST_FILE = 500_000  # characters; for a longer one, the page gives only the command
 
 
 def explorer_page(results: Sequence[tuple[StudyResult | SearchResult, Cell]], folder: StudyFolder | None = None) -> str:
@@ -60,15 +62,19 @@ def _offer(folder: StudyFolder, key: CellKey, wish: Wish, command: str) -> Offer
 
 
 def _files(served: Served) -> Iterator[PromptFile]:
-    titles: Mapping[str, str] = {
-        "prompt.json": "The prompt as JSON, with a placeholder for each input",
-        "prompt.py": "A Python function that fills it in",
-    }
-    if served.recipe.demos.k:
-        titles = {
-            "prompt.py": "A Python function that finds each question's demos. It needs icl-bench and the study folder.",
-            "sample.json": "The prompt for one sample query, as JSON. Other questions get other demos.",
-        }
-    for name, title in titles.items():
-        with suppress(BenchError):  # not every prompt can be written as a function
-            yield PromptFile(name, title, prompt_text(served, python=name.endswith(".py")))
+    demos = served.recipe.demos
+    does = "holds the rows and finds each question's demos" if demos.k else "builds the whole request"
+    files = [
+        ("prompt.py", "python", f"A Python file that {does}"),
+        ("prompt.mjs", "javascript", f"A JavaScript module that {does}"),
+    ]
+    if not demos.k:
+        files.insert(0, ("prompt.json", "json", "The prompt as JSON, with a placeholder for each input"))
+    else:
+        is_large = demos.selector == "embedding" or sum(len(row.question) for row in demos.pool) > _LONGEST_FILE / 3
+        about = "The prompt for one sample query, as JSON. Other questions get other demos."
+        files = [*([] if is_large else files), ("sample.json", "json", about)]
+    for name, form, title in files:
+        with suppress(BenchError):  # not every prompt can be exported
+            if len(text := prompt_text(served, form)) <= _LONGEST_FILE or form == "json":
+                yield PromptFile(name, title, text)

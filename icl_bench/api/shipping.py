@@ -12,7 +12,7 @@ from icl_bench.core import BenchError, Demos, unknown_name
 from icl_bench.engine.selection import CellSpec
 from icl_bench.search.changes import serves_other_rows
 from icl_bench.search.contest import PICKS
-from icl_bench.search.export import python_module
+from icl_bench.search.export import javascript_module, python_module
 from icl_bench.search.picks import YOURS, Picks, picks_of, read_picks
 from icl_bench.search.problem import problem_of
 from icl_bench.search.run import run_search
@@ -66,10 +66,10 @@ def prompt_to_ship(folder: StudyFolder, names: Names, wish: Wish) -> Shipped:
     return _from_study(folder, specs)
 
 
-def prompt_text(served: Served, *, python: bool, question: str | None = None) -> str:
+def prompt_text(served: Served, form: str = "json", question: str | None = None) -> str:
     """What `icl-bench prompt` prints and the explorer offers."""
-    if python:
-        return python_module(served)
+    if form != "json":
+        return {"python": python_module, "javascript": javascript_module}[form](served)
     built = served.prompt(question)
     return json.dumps({"prompt": built} if isinstance(built, str) else built, indent=2, ensure_ascii=False) + "\n"
 

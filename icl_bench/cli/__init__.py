@@ -56,7 +56,11 @@ def _parser() -> ArgumentParser:
     prompt.add_argument("--embedding-url", metavar="URL", help="for a pick that retrieves by embedding")
     form = prompt.add_mutually_exclusive_group()
     form.add_argument("--question", metavar="TEXT", help="a text, or its columns as JSON; default: a placeholder")
-    form.add_argument("--python", action="store_true", help="print a Python function in place of JSON")
+    for language in ("Python", "JavaScript"):
+        about = f"print a {language} file that builds the request and needs no package"
+        form.add_argument(
+            f"--{language.lower()}", dest="form", action="store_const", const=language.lower(), help=about
+        )
 
     export = command("results:export", "write the easy or hard queries as JSON Lines", *of_cells)
     export.add_argument("dataset", nargs="?", metavar="DATASET")

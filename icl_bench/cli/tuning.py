@@ -118,7 +118,7 @@ def prompt(arguments: Namespace) -> None:
     wish = Wish(arguments.pick, arguments.unconfirmed, arguments.confirmed)
     shipped = prompt_to_ship(folder, names, wish)
     picked = shipped.served
-    text = prompt_text(picked, python=arguments.python, question=arguments.question)
+    text = prompt_text(picked, arguments.form or "json", arguments.question)
     print(terminal_text(shipped.remark), file=sys.stderr)
     if picked.recipe.demos.k:
         print(how_to_serve(picked.recipe.demos), file=sys.stderr)

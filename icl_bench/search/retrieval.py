@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from icl_bench.core import BenchError, Matching, Row, Selector
-from icl_bench.runtime import Bm25, Grams, words
+from icl_bench.runtime import Bm25, Grams, column_texts, words
 from icl_bench.search.groups import text_of
 from icl_bench.stats import highest
 
 Embed = Callable[[Sequence[str]], NDArray[np.floating]]  # texts -> one vector a row
 LeftOut = Sequence[Collection[int]]  # for each question, the positions that it must not be given
 _QUESTIONS_AT_ONCE = 64  # bounds the memory that their scores against a large pool take
-_BETWEEN_COLUMNS = "\n\n"  # in a row's question
+_ROWS_AT_ONCE = 2048  # the same for their vectors in double precision
 
 
 class Retrieve(Protocol):
@@ -30,35 +30,31 @@ def retriever(
     rows = list(pool)
     if selector == "bm25" or not rows:
         return _by_words(rows) if matching == "words" else _by_grams(rows)
+    return _by_cosine(rows, needed(embed))
+
+
+def needed(embed: Embed | None) -> Embed:
     if embed is None:
         raise BenchError("Retrieval by embedding needs an embedding model. Name it with --icl-embedding-model.")
-    return _by_cosine(rows, embed)
+    return embed
+
+
+def lengths_of(vectors: NDArray[np.floating]) -> NDArray[np.float64]:
+    lengths: NDArray[np.float64] = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
+    return np.maximum(lengths, 1e-12)
 
 
 class Columns:
     """Cuts a row into the texts that `Grams` compares, in the same way for a pool's rows and for questions."""
 
     def __init__(self, pool: Iterable[Row]) -> None:
-        self._lengths = Counter[str]()
+        lengths = Counter[str]()
         for row in pool:
-            self._lengths.update({name: len(text) for name, text in (row.columns or {}).items()})
-        self.names = list(self._lengths)
+            lengths.update({name: len(text) for name, text in (row.columns or {}).items()})
+        self.names, self.longest = list(lengths), [name for name, _ in lengths.most_common()]
 
     def texts(self, row: Row) -> list[str]:
-        if len(self.names) < 2:
-            return [text_of(row)]
-        columns = row.columns if row.columns and len(row.columns) > 1 else self._split(row.question)
-        return [*(columns.get(name, "").strip() for name in self.names), " ".join((row.choices or {}).values())]
-
-    def _split(self, question: str) -> dict[str, str]:
-        """The demos of a prompt file keep only their columns' joined texts."""
-        parts, longest = question.split(_BETWEEN_COLUMNS), [name for name, _ in self._lengths.most_common()]
-        # With too few parts, the shortest columns are taken to be empty. Spare ones are paragraphs of the longest.
-        names = [name for name in self.names if name in longest[: len(parts)]]
-        start = names.index(longest[0])
-        end = start + 1 + len(parts) - len(names)
-        parts[start:end] = [_BETWEEN_COLUMNS.join(parts[start:end])]
-        return dict(zip(names, parts, strict=True))
+        return column_texts(self.names, self.longest, row.question, row.columns or {}, row.choices or {})
 
 
 def _by_words(pool: Sequence[Row]) -> Retrieve:
@@ -77,15 +73,17 @@ def _by_grams(pool: Sequence[Row]) -> Retrieve:
 
 
 def _by_cosine(pool: Sequence[Row], embed: Embed) -> Retrieve:
+    """Stored vectors are float16, so their dot products are exact in float64, and an export gets the same scores."""
     rows = np.asarray(embed(list(map(text_of, pool))), dtype=np.float32)
-    lengths = np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-12)
+    lengths, blocks = lengths_of(rows), np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
 
     def cosines(questions: Sequence[Row]) -> Iterator[NDArray[np.floating]]:
         vectors = np.asarray(embed(list(map(text_of, questions))), dtype=np.float32)
-        vectors = vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
         for start in range(0, len(vectors), _QUESTIONS_AT_ONCE):
-            # Rounded, so that a tie stays a tie however the sum was taken.
-            yield from (vectors[start : start + _QUESTIONS_AT_ONCE] @ rows.T / lengths).round(5)
+            asked = vectors[start : start + _QUESTIONS_AT_ONCE].astype(np.float64)
+            dots = np.hstack([asked @ block.astype(np.float64).T for block in blocks])
+            # To five digits, so that rows which differ only in length tie.
+            yield from np.floor(dots / lengths / lengths_of(asked)[:, None] * 1e5 + 0.5)
 
     def retrieve(questions: Sequence[Row], k: int, left_out: LeftOut | None = None) -> list[list[int]]:
         found = []

@@ -21,7 +21,7 @@ def new_query(prompt: Prompt, letters: Sequence[str] = (), question: Question | 
     choices = {letter: f"{{choice {letter}}}" for letter in letters}
     if question is None:
         values = {name: f"{{{name}}}" for name in prompt.inputs}
-    elif isinstance(question, str) and not (_takes_columns(prompt) and isinstance(literal(question), dict)):
+    elif isinstance(question, str) and not (takes_columns(prompt) and isinstance(literal(question), dict)):
         if len(prompt.inputs) > 1:
             raise _lacking(prompt, "A text alone does not fill this prompt")
         values = dict.fromkeys(prompt.inputs, question)
@@ -34,7 +34,7 @@ def new_query(prompt: Prompt, letters: Sequence[str] = (), question: Question | 
     return Row("", joined(values.values()), "", choices=choices or None, columns=values)
 
 
-def _takes_columns(prompt: Prompt) -> bool:
+def takes_columns(prompt: Prompt) -> bool:
     """Whether one text is too little, so that a command line gives the columns as JSON."""
     return sum(map(len, prompt.inputs.values())) > 1 or prompt.answers.kind == "choice"
 

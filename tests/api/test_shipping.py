@@ -18,7 +18,7 @@ def test_the_next_command_prints_the_request_that_was_measured(tuned):
     module, last = exported(source), bodies[-1]
     confirmed = ticket(tickets_in(last["messages"][-1]["content"])[1])
 
-    assert "import" not in source
+    assert "icl_bench" not in source
     assert remark == (
         "tickets, standard: shortest, with 3 demos, is within 15 points of yours: +0.0 (-6.2 to +6.2) points on 120 "
         "queries.\n"

@@ -38,7 +38,7 @@ def test_the_tutorial_runs_word_for_word(tmp_path, serve):
 
     assert done.returncode == 0, done.stdout + done.stderr
     assert "tickets: Ship the prompt with no demos." in done.stdout
-    assert "def messages(subject, body):" in done.stdout
+    assert "def messages(subject=..., body=..." in done.stdout
     assert (tmp_path / "icl-study/reports/explorer.html").exists()
 
 

@@ -183,9 +183,10 @@ def on_pick(search: SearchResult, decision: Decision) -> str:
 
 def how_to_serve(demos: Demos) -> str:
     fixed = f"{counted(len(demos.fixed), 'fixed demo')} and then " if demos.fixed else ""
+    embed = " That file takes an `embed` function from you." if demos.selector == "embedding" else ""
     return (
         f"Its demos differ for each question: {fixed}the {counted(demos.k, 'nearest row')} by "
-        f"{nearness(demos.selector, demos.matching)}, the nearest last. To serve it, ship the study folder with its "
-        "task files and call icl_bench.load(STUDY).messages(question). --python writes that call with the folder's "
-        "present path. Otherwise the prompt is shown for --question TEXT, or for a sample query."
+        f"{nearness(demos.selector, demos.matching)}, the nearest last. To serve it, use --python or --javascript, "
+        f"which print one file with its rows.{embed} Otherwise the prompt is shown for --question TEXT, or for a "
+        "sample query."
     )

@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -44,6 +43,7 @@ def test_the_command_the_copy_and_the_download_give_the_measured_prompt(explore,
     assert opening in [call.body["messages"][:-1] for call in server.calls]
     assert downloaded(page, "prompt.json") == text
     assert downloaded(page, "prompt.py") == printed_by(command, study.folder, "--python").stdout
+    assert downloaded(page, "prompt.mjs") == printed_by(command, study.folder, "--javascript").stdout
 
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.get_by_role("button", name="Copy").first.click()
@@ -63,9 +63,9 @@ def test_without_a_clipboard_the_text_is_selected(explore, searched):
     assert "def messages(" in page.evaluate("getSelection().toString()")
 
 
-def test_a_retrieving_function_works_in_the_readers_folder(explore, searched, tmp_path, monkeypatch):
+def test_a_retrieving_function_needs_no_study_folder(explore, searched, tmp_path, monkeypatch):
     source = downloaded(explore(searched[1], ""), "prompt.py")
-    monkeypatch.chdir(shutil.copytree(searched[0].folder, tmp_path / "readers"))
+    monkeypatch.chdir(tmp_path)
     demos, _ = routing.tickets_in(str(exported(source)["messages"](routing.ticket(9007))))
     assert [demo % routing.TOPICS for demo in demos] == [7, 7]
 
@@ -78,7 +78,7 @@ def test_the_page_holds_no_path_no_endpoint_and_no_key(study, serve):
     record(study, server, "--icl-search", *files)
     study.cli("explore", "--no-open")
     page = (study.folder / "reports/explorer.html").read_text("utf-8")
-    assert "icl_bench.load(" in page
+    assert "_POOL = " in page
     assert not [
         secret for secret in (study.folder.parent.name, server.url, os.environ["OPENAI_API_KEY"]) if secret in page
     ]
