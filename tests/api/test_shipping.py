@@ -8,7 +8,9 @@ import pytest
 
 import icl_bench
 from tests.simulated.commands import exported, run
-from tests.simulated.routing import team, ticket, tickets_in
+from tests.simulated.exports import in_order, serving
+from tests.simulated.routing import NEEDS_ITS_TOPIC, team, ticket, tickets_in, write_routing_task
+from tests.simulated.searches import recorded_search
 
 
 def test_the_next_command_prints_the_request_that_was_measured(tuned):
@@ -88,3 +90,19 @@ def test_the_function_of_a_choice_task_takes_the_options(study):
     (study.folder / "pyproject.toml").write_text('[tool.icl-bench.tasks.own]\nqueries = "rows.json"\n')
     messages = exported(study.cli("prompt", "--python", with_stderr=False))["messages"]
     assert messages("Why?", {"A": "x", "B": "y"})[-1]["content"] == "Q: Why? Answer Choices: (A) x (B) y"
+
+
+def test_a_retrieved_pick_alone_in_a_folder_serves_what_the_search_measured(study, serve_directly, tmp_path):
+    server = serve_directly(NEEDS_ITS_TOPIC)
+    study.record_here(server, *write_routing_task(study.folder, queries=400, pool=90))
+    files = [study.cli("prompt", flag, with_stderr=False) for flag in ("--python", "--javascript")]
+    search, result = recorded_search(study.folder), icl_bench.load(study.folder)
+    assert search.recommended.candidate.nearest
+
+    received = {}
+    for call in server.calls:
+        received.setdefault(ticket(tickets_in(call.text)[1]), []).append(in_order(call.body))
+    with serving(tmp_path / "alone", *files) as bodies:
+        built = {question: list(map(in_order, bodies(question))) for question in received}
+    assert all(both == [in_order(result.request(question))] * 2 for question, both in built.items())
+    assert sum(both[0] in received[question] for question, both in built.items()) >= search.recommended.change.n

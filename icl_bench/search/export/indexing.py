@@ -6,6 +6,7 @@ from itertools import chain
 
 import numpy as np
 
+from icl_bench.llm.embeddings import LONGEST_TEXT_BYTES
 from icl_bench.runtime import Bm25, Grams, words
 from icl_bench.search.export.compiling import Data, fixed_in_pool
 from icl_bench.search.groups import text_of
@@ -20,6 +21,7 @@ def index_of(served: Served) -> Data:
     if demos.selector != "bm25":
         vectors = np.asarray(needed(served.embed)(list(map(text_of, pool))), dtype="<f2")
         stored = {"width": vectors.shape[1], "vectors": b64encode(vectors.tobytes()).decode()}
+        stored |= {"model": getattr(served.embed, "model", ""), "longestText": LONGEST_TEXT_BYTES}
         return index | {"by": "cosine", "lengths": lengths_of(vectors).tolist(), **stored}
     if demos.matching == "words":
         found = Bm25(words(text_of(row)) or [""] for row in pool).weights

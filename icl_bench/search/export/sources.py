@@ -17,7 +17,7 @@ from icl_bench.search.serving import Served
 
 _CARRIED = files("icl_bench.search.export.carried")
 _ABOUT = "A prompt that icl-bench measured. It needs no package. To change it, export it again."
-_ON_EMBED = "`embed` takes a text and returns its vector, from the embedding model that the search used."
+_ON_EMBED = "`embed` takes a text and returns its vector, from {model}."
 _IMPORT = re.compile(r"^(?:import \w+|from [\w.]+ import .+)\n", re.MULTILINE)
 _USED_NAMES = {"request", "embed", "query", "request_body", "read_arguments", "read_question", "_FORM", "_POOL"}
 
@@ -73,7 +73,10 @@ def _embeds(pool: Data | None) -> bool:
 
 
 def _about(pool: Data | None) -> str:
-    return f"{_ABOUT}\n{_ON_EMBED}" if _embeds(pool) else _ABOUT
+    if not (pool and _embeds(pool)):
+        return _ABOUT
+    model = re.sub(r"[^\w./:@ -]", "?", pool["model"])  # it stands in a comment
+    return f"{_ABOUT}\n{_ON_EMBED.format(model=model or 'the embedding model that the search used')}"
 
 
 def _getters(form: Data) -> list[str]:
@@ -125,7 +128,7 @@ def _javascript_functions(form: Data, pool: Data | None) -> list[str]:
         head = f"async function {name}(question, embed)" if embeds else f"function {name}(question)"
         return f"/**\n{comment} */\nexport {head} {{\n  {body}\n}}"
 
-    demos = ", demosFor(query, await embed?.(wholeText(query)))" if embeds else ", demosFor(query)" if pool else ""
+    demos = ", demosFor(query, await vectorOf(query, embed))" if embeds else ", demosFor(query)" if pool else ""
     building = f"const query = readQuestion(question);\n  return requestBody(query{demos});"
     getting = f"return {'(await request(question, embed))' if embeds else 'request(question)'}.{field};"
     kind = "string" if field == "prompt" else "Message[]"

@@ -93,8 +93,8 @@ function byCosine() {
   });
   const rows = unpacked(["H", POOL.vectors]);
   return (_, given) => {
-    if (given?.length !== width) throw new Error(`Give \`embed\`, a function from a text to its ${width} numbers. See the top.`);
-    const vector = Float64Array.from(given, toHalf); // rounded as the measured ones were
+    const scale = Math.hypot(...given) || 1;
+    const vector = Float64Array.from(given, (number) => toHalf(number / scale)); // as the measured ones were stored
     const length = Math.max(Math.sqrt(vector.reduce((sum, each) => sum + each * each, 0)), 1e-12);
     return lengths.map((own, row) => {
       let dot = 0;
@@ -104,13 +104,21 @@ function byCosine() {
   };
 }
 
+/** The text is cut as the measured ones were. */
+async function vectorOf(query, embed) {
+  const bytes = new TextEncoder().encode(wholeText(query).replace(/[\ud800-\udfff]/gu, "?"));
+  const text = new TextDecoder("utf-8", { ignoreBOM: true }).decode(bytes.subarray(0, POOL.longestText), { stream: true });
+  const vector = embed && (trim(text) ? await embed(text) : new Float64Array(POOL.width));
+  if (vector?.length === POOL.width) return vector;
+  throw new Error(`Give \`embed\`, a function from a text to its ${POOL.width} numbers. See the top.`);
+}
+
 /** The nearest float16, and of two the even one. */
 function toHalf(number) {
-  const single = Math.fround(number);
   let step = 1 / (1 << 24);
-  while (Math.abs(single) > 2048 * step) step *= 2;
-  const rounded = Math.round(single / step);
-  return (rounded - single / step === 0.5 && rounded % 2 ? rounded - 1 : rounded) * step;
+  while (Math.abs(number) > 2048 * step) step *= 2;
+  const rounded = Math.round(number / step);
+  return (rounded - number / step === 0.5 && rounded % 2 ? rounded - 1 : rounded) * step;
 }
 
 function byKey(stored, name) {

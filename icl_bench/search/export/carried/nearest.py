@@ -54,10 +54,13 @@ def _by_cosine(stored: dict[str, Any]) -> Nearest:
     rows = [array("f", row) for row in halves.iter_unpack(b64decode(stored["vectors"]))]
 
     def nearest(query: Query, embed: Any) -> list[int]:
-        given: Sequence[float] = embed(_whole_text(query)) if embed else ()
+        # The text is cut, and its vector scaled and rounded, as the measured ones were.
+        text = _whole_text(query).encode(errors="replace")[: stored["longestText"]].decode(errors="ignore")
+        given: Sequence[float] = () if not embed else embed(text) if text.strip() else [0] * stored["width"]
         if len(given) != stored["width"]:
             raise ValueError(f"Give `embed`, a function from a text to its {stored['width']} numbers. See the top.")
-        vector = halves.unpack(halves.pack(*array("f", given)))  # rounded as the measured ones were
+        scale = math.hypot(*given) or 1
+        vector = halves.unpack(halves.pack(*(float(number) / scale for number in given)))
         length = max(math.sqrt(_dot(vector, vector)), 1e-12)
         scores = [math.floor(_dot(vector, row) / lengths[n] / length * 1e5 + 0.5) for n, row in enumerate(rows)]
         return nlargest(stored["depth"], range(len(rows)), key=scores.__getitem__)
