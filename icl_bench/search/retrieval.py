@@ -79,6 +79,8 @@ def _by_cosine(pool: Sequence[Row], embed: Embed) -> Retrieve:
 
     def cosines(questions: Sequence[Row]) -> Iterator[NDArray[np.floating]]:
         vectors = np.asarray(embed(list(map(text_of, questions))), dtype=np.float32)
+        if not vectors.size:  # blank texts are not embedded, so nothing gives their width
+            vectors = np.zeros((len(questions), rows.shape[1]), np.float32)
         for start in range(0, len(vectors), _QUESTIONS_AT_ONCE):
             asked = vectors[start : start + _QUESTIONS_AT_ONCE].astype(np.float64)
             dots = np.hstack([asked @ block.astype(np.float64).T for block in blocks])

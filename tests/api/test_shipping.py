@@ -99,10 +99,16 @@ def test_a_retrieved_pick_alone_in_a_folder_serves_what_the_search_measured(stud
     search, result = recorded_search(study.folder), icl_bench.load(study.folder)
     assert search.recommended.candidate.nearest
 
-    received = {}
-    for call in server.calls:
-        received.setdefault(ticket(tickets_in(call.text)[1]), []).append(in_order(call.body))
+    received = {ticket(tickets_in(call.text)[1]) for call in server.calls}
     with serving(tmp_path / "alone", *files) as bodies:
         built = {question: list(map(in_order, bodies(question))) for question in received}
     assert all(both == [in_order(result.request(question))] * 2 for question, both in built.items())
-    assert sum(both[0] in received[question] for question, both in built.items()) >= search.recommended.change.n
+
+    # A row's test left that row out. What ships shows it last, and so drops the farthest demo.
+    def was_measured(question):
+        served = result.request(question)
+        *others, own, _, asked = served["messages"]
+        shown = [call.body for call in server.calls if call.body["messages"][2:] == [*others, asked]]
+        return own == asked and any({**body, "messages": served["messages"]} == served for body in shown)
+
+    assert sum(map(was_measured, built)) >= search.recommended.change.n

@@ -130,7 +130,7 @@ def test_both_files_retrieve_by_embedding_as_the_product_does(tmp_path):
 
     def embed(texts):
         if missing := store.missing(texts):
-            store.add(missing, np.array(list(map(vector, missing)), np.float32))
+            store.add(missing, np.array(list(map(vector, missing))))
         return store.vectors(texts)
 
     pick = served(PROMPTS["plain"], embed=embed)

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 import icl_bench
-from icl_bench.search import export, menu, plan, recorded, run
+from icl_bench.search import menu, plan, recorded, run
 from icl_bench.search.path import Candidate
 from icl_bench.search.problem import problem_of
 from icl_bench.search.report.names import demo_count
@@ -82,7 +82,7 @@ def test_another_instruction(study, serve_directly, monkeypatch):
     def model(call):
         return answering(lambda demos, query: query % 2 == 0 or TERSE in call.text)(call)
 
-    for module in (export, plan, recorded, run):
+    for module in (plan, recorded, run):
         monkeypatch.setattr(module, "problem_of", with_a_terse_wording)
     put_on_the_menu(monkeypatch, lambda problem: problem.today._replace(variant="terse"))
     server = serve_directly(model)

@@ -60,7 +60,12 @@ def form_of(served: Served) -> Data:
 def rows_of(served: Served, form: Data) -> list[Data]:
     """Of each row of the pool, what the prompts show."""
     marks: set[str] = set()
-    with_each_text(form["prompts"], lambda text: marks.update(MARK.findall(text)) or text)
+
+    def noted(text: str) -> str:
+        marks.update(MARK.findall(text))
+        return text
+
+    with_each_text(form["prompts"], noted)
     fields = {mark.split(" ", 2)[2] for mark in marks if mark.startswith("demo ")}
     marked = _Marked(served)
     return [marked.stored(row, fields) for row in served.recipe.demos.pool]
