@@ -125,6 +125,7 @@ class Examples:
     opening: str = ""  # these two enclose them all, such as a heading or a tag, and go if there is no demo
     closing: str = ""
     first: int = 1
+    reply: str = ""  # the wording of an example's answer, where the request demands another of a reply
 
 
 @dataclass(frozen=True, slots=True)

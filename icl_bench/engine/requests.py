@@ -88,7 +88,9 @@ class Requests:
         """A demo as it is written out inside a message."""
         if demo.turns:
             return fill(demo.turns[0]["content"], {NUMBER: number})
-        return fill(form.form, self._demo_values(demo) | {"answer": self._answer(demo), NUMBER: number})
+        values = self._demo_values(demo)
+        reply = fill(form.reply, values) if form.reply else self._answer(demo)
+        return fill(form.form, values | {"answer": reply, NUMBER: number})
 
     def turns(self, demo: Row) -> list[Message]:
         """A demo's question and reply, and after a tool call its results."""

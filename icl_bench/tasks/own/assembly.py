@@ -69,6 +69,7 @@ def load_own_task(files: TaskFiles) -> OwnTask:
     if prompt_file:
         own = own_prompt(prompt_file, queries + pool + demos, source_of_demos(sources), answers, files.rules)
         prompt = replace(prompt, chat=own.chat, template=own.template, request=prompt_file.request, reply=own.reply)
+        prompt = replace(prompt, examples=own.examples)
         demos = demos or own.demos[: files.demo_count]
         notes += own.notes
     elif (opening := sources["queries"].opening) is not None:

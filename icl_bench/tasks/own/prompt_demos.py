@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from icl_bench.core import Answers, BenchError, Chat, Kind, Message, ReplyForm, Template, answer_field
+from icl_bench.core import Answers, BenchError, Chat, Examples, Kind, Message, ReplyForm, Template, answer_field
 from icl_bench.runtime import PLACEHOLDER
 from icl_bench.tasks.fields import headed_fields, marked_fields
 from icl_bench.tasks.messages import with_first_text, written_text
@@ -17,6 +17,8 @@ from icl_bench.tasks.own.cells import is_structured, joined, listed, quoted, unf
 from icl_bench.tasks.own.choices import choices_in
 from icl_bench.tasks.own.columns import ROLE_PLACEHOLDERS
 from icl_bench.tasks.own.demands import check_demos, demos_reply, notes_on_form, reply_form, wording_under
+from icl_bench.tasks.own.example_finder import Sought
+from icl_bench.tasks.own.examples import Inline, inline_examples, texts_of
 from icl_bench.tasks.own.prompt_file import PromptFile
 from icl_bench.tasks.own.records import Record, identity_of
 from icl_bench.tasks.own.reply_forms import answers_in_fields, json_asked_for
@@ -38,12 +40,14 @@ class OwnPrompt(NamedTuple):
     demos: list[Record]
     notes: list[str]
     reply: ReplyForm | None
+    examples: Examples | None = None
 
 
 def own_prompt(whole: PromptFile, rows: Sequence[Record], source: TaskFile, form: Answers, rules: Rules) -> OwnPrompt:
     """`rows` are those of the task's files, and the last of them is from `source`, which further demos come from."""
     golds, header = [row.answer for row in rows], source.table.headers[source.roles["answer"][0]]
     demanded = reply_form(whole, golds, header)
+    inline = _inline(whole, rows, source, form) if rules.sends_whole_request else None
     file = _as_text(whole, demanded)
     if file.loops:
         gold_names = [name for name, columns in source.demo_only.items() if columns == source.roles["answer"]]
@@ -60,6 +64,9 @@ def own_prompt(whole: PromptFile, rows: Sequence[Record], source: TaskFile, form
             f"{file.path}: a part of the first demo's message is an instruction, which would go with that demo. "
             "Give it a message of its own, before the demos."
         )
+    shown = inline.shown if inline else []
+    if shown:  # their answers and their wording are learned as from turns
+        file = replace(file, turns=[({"content": one.question}, {"content": one.reply}) for one in shown])
     replies = [reply["content"] for _, reply in file.turns]
     spellings = _spellings(form)
     if demanded and demanded.schema and not file.answer:
@@ -82,7 +89,7 @@ def own_prompt(whole: PromptFile, rows: Sequence[Record], source: TaskFile, form
     answers = [by_class.get(class_of(answer), answer) for answer in answers]
 
     demos = []
-    for number, ((asked, *rest), answer) in enumerate(zip(whole.turns, answers, strict=True), 1):
+    for number, ((asked, *rest), answer) in enumerate(zip(whole.turns, answers, strict=not shown), 1):
         asked = with_first_text(asked, lambda text: text.removeprefix(preamble)) if number == 1 else asked
         text = written_text(asked)
         values = _values(text, query, names) or {"question": text}
@@ -92,11 +99,17 @@ def own_prompt(whole: PromptFile, rows: Sequence[Record], source: TaskFile, form
         where, identity = f"{file.path}, demo {number}", identity_of(question, choices)
         demos.append(Record("", question, answer, choices=choices or None, turns=turns, where=where, identity=identity))
 
-    notes += _check_labels(file, answers, set(spellings.values()))
-    if not file.turns:
+    examples = None
+    if inline:
+        whole, examples, notes = inline.file, inline.form, inline.notes + notes
+        demos = _written_demos(inline, answers)
+    if examples and demanded and not any(is_structured(unfenced(reply)) for reply in replies):
+        examples = replace(examples, reply=_answers(replies, None, form.kind, spellings, golds)[0])
+
+    notes += _check_labels(file, answers, set(spellings.values())) if demos else []
+    if not file.turns and not inline:
         notes.append(
-            "The prompt file has no demos as turns or in a loop. Examples in its text stay in every prompt, and are "
-            "not tested."
+            "No demos were found in the prompt file. Examples in its text stay in every prompt, and are not tested."
         )
     if not file.turns and file.answer is None and wording == "{answer}" and not demanded:
         notes.append("A demo's reply is its bare answer. The key `answer` of the prompt file sets another wording.")
@@ -105,7 +118,33 @@ def own_prompt(whole: PromptFile, rows: Sequence[Record], source: TaskFile, form
     if whole.answer is None and wording != "{answer}":
         notes.append(f"The demos word an answer as {wording!r}. The key `answer` of the prompt file sets another.")
     chat = Chat(tuple(whole.opening), tuple(whole.closing), preamble)
-    return OwnPrompt(chat, Template(query, wording, wording), demos, notes, demanded)
+    return OwnPrompt(chat, Template(query, wording, wording), demos, notes, demanded, examples)
+
+
+def _inline(file: PromptFile, rows: Sequence[Record], source: TaskFile, form: Answers) -> Inline | None:
+    if file.turns or file.loops:
+        return None
+    values = {"question": rows[0].question, "choices": "", **(rows[0].columns or {})}
+    names = [name for name in file.placeholders if name in (*(rows[0].columns or ["question"]), "choices")]
+    classes = [*_spellings(form)] or form.labels
+    header = source.table.headers[source.roles["answer"][0]]
+    sought = Sought(texts_of(file), names, form.kind, classes, header, is_structured(rows[0].question))
+    return inline_examples(file, sought, values, has_demos=source.part == "demos")
+
+
+def _written_demos(inline: Inline, answers: Sequence[str]) -> list[Record]:
+    return [
+        Record(
+            "",
+            one.question,
+            answer,
+            turns=({"role": "user", "content": one.text},),
+            where=f"{inline.file.path}, example {number}",
+            identity=identity_of(one.question, {}),
+        )
+        for number, (one, answer) in enumerate(zip(inline.shown, answers, strict=True), 1)
+        if inline.are_demos
+    ]
 
 
 def _as_text(file: PromptFile, form: ReplyForm | None) -> PromptFile:
