@@ -38,7 +38,7 @@ class Wording:
         question = usual_width(re.split(r"\{[^{}\"]+\}|\n", template.query.lstrip())[0].strip())
         if re.search(r"\w", question) and question != lead:
             self._question = re.compile(rf"\n{_loosely(question)}")
-        if re.search(r"\w", lead):
+        if re.search(r"[\w>→]" if prompt.examples else r"\w", lead):
             self._lead = re.compile(word_start(lead) + _loosely(lead), re.I)
             self._tail = _loosely(tail)
             end = f"(?:{self._tail}|$)" if tail else "$"

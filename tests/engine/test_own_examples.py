@@ -6,7 +6,6 @@ import re
 import pytest
 
 from tests.engine.test_own_request import ROWS, accuracy_in, tune
-from tests.simulated.commands import run
 
 pytestmark = pytest.mark.usefixtures("clock", "no_drawing")
 OWN = [("a fee", "billing"), ("my key", "login"), ("the van", "parcel")]
@@ -14,9 +13,10 @@ OWN = [("a fee", "billing"), ("my key", "login"), ("the van", "parcel")]
 FORMS = [
     ("Input: {0}\nOutput: {1}", "{1}"),
     ("Input: {0}\nOutput: {1}", "Output: {1}"),
+    ("Input: {0}\nOutput: {1}", "{1}\n\nInput: one more\nOutput: login"),
     ('Text: "{0}" → {1}', "→ {1}"),
     ("Q: {0}\nReasoning: It says {0}.\nA: {1}", "Reasoning: It may be login or parcel.\nA: {1}"),
-    ('Input: {0}\nOutput: {{"why": "{0}", "team": "{1}"}}', 'Output: {{"why": "login", "team": "{1}"}}'),
+    ('Input: {0}\nOutput: {{"team": "{1}"}}', 'Output: {{"team": "{1}"}}'),
     ("<example>\n<text>{0}</text>\n<team>{1}</team>\n</example>", "<team>{1}</team>"),
 ]
 
@@ -44,17 +44,17 @@ def test_the_search_sends_the_users_request_and_demos_in_its_form(tmp_path, serv
     systems = {call.body["messages"][0]["content"] for call in server.calls}
     assert {len(call.body["messages"]) for call in server.calls} == {2}
     assert "Route it.\n\nBe brief." in systems
-    added = re.sub(r'Reasoning: .*\n|"why": "\{0\}", ', "", form)
+    added = re.sub(r"Reasoning: .*\n", "", form)
     assert any(added.format(*row) in system for row in ROWS for system in systems)
 
 
-def test_the_study_asks_the_examples_one_by_one_and_in_a_second_wording(tmp_path, serve_directly):
-    server = serve_directly(lambda call: asked(call).split()[-1])
-    rows = [{"text": text, "label": team} for text, team in ROWS[:6]]
-    (tmp_path / "tickets.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    (tmp_path / "prompt.json").write_text(json.dumps(prompt_in(FORMS[0][0])))
+def test_the_study_asks_the_examples_one_by_one_and_in_a_second_wording(study, serve):
+    server = serve(lambda call: asked(call).split()[-1])
+    rows = [{"text": text, "label": team} for text, team in ROWS[:4]]
+    (study.folder / "tickets.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    (study.folder / "prompt.json").write_text(json.dumps(prompt_in(FORMS[0][0])))
 
-    run(tmp_path, "study", "tickets.jsonl", "--prompt", "prompt.json", "--base-url", server.url, "--yes")
+    study.record(server, "--icl-queries", "tickets.jsonl", "--icl-prompt", "prompt.json")
 
     assert {call.body["messages"][0]["content"].count("Input: ") for call in server.calls} >= {0, 1, 3}
     assert any(asked(call).startswith("Question: ") for call in server.calls)

@@ -17,11 +17,14 @@ _INPUT_KEY = re.compile(r"q|(?:user|example)?(?:input|question|query|text|messag
 _ANSWER_KEY = re.compile(r"a|(?:final|ideal|expected|correct)?(?:answer|output|response|label|result|category|class)")
 _REASON_KEY = re.compile(r"reason|thought|think|rationale|expla|analysis|why|steps|work|scratch")
 _ABOUT_EXAMPLES = re.compile(rf"(?<![a-z]){EXAMPLE_WORD}(?![a-z])|e\.g\.|for instance|few.shot", re.I)
-_ABOUT_RULES = re.compile(r"\b(?:rules?|keywords?|definitions?|mappings?|glossary|synonyms?|format|template)\b", re.I)
+_ABOUT_RULES = re.compile(
+    r"\b(?:rule|guideline|keyword|definition|mapping|glossary|term|synonym|format|template)s?\b", re.I
+)
+_ABOUT_CONTEXT = re.compile(r"\b(?:so far|history|faqs?|knowledge|context|reference|background|facts|tools)\b", re.I)
 _COUNTER_EXAMPLES = re.compile(r"\b(?:bad|wrong|incorrect|mistakes?|counter-?examples?|not to do)\b", re.I)
 _CONDITION = re.compile(r"(?:if|when|any(?:thing)?|everything|otherwise|else|mentions?|contains?|about)\b", re.I)
 _BLANK = re.compile(r"<[^<>]*>|\{+[\w ]*\}+|\[[^\W\d][\w '/|-]*\]|\$\w+|[.…_ ]*|(?:one of|either)\b.*", re.I)
-_DESCRIPTION = re.compile(r"(?:the|an?|your) [^.?!]*", re.I)
+_DESCRIPTION = re.compile(r"(?:the|an?|your|its) [^.?!]*", re.I)
 _FORMS = {"number": r"\d", "choice": r"(?<![A-Za-z])[A-Z](?![A-Za-z])"}
 _MEMBER = re.compile(r'"([^"\n]{1,40})":\s*"((?:[^"\\\n]|\\.)*+)"')
 
@@ -111,7 +114,10 @@ def _is_sketch(shape: Shape, text: str, sought: Sought) -> bool:
     options = [class_of(option.strip("\"'[]()<> ")) for option in re.split(r"[|/]| or ", reply)]
     if len(options) > 1 and class_of(reply) not in classes and classes.issuperset(options):
         return True
-    if sought.answer and sought.answer.search(reply) and not reply.lower().startswith(("one of", "either")):
+    named = set(map(class_of, sought.answer.findall(reply))) if sought.answer else set()
+    if classes and len(named) > 1 and " or " in reply and not re.search(r"[.\n,] ?\S", reply):
+        return True
+    if named and not reply.lower().startswith(("one of", "either")):
         return False
     is_header_row = text.startswith("|", shape.start) and re.match(r"\s*\|[ :]*--", text[shape.stop : shape.stop + 9])
     is_described = _DESCRIPTION.fullmatch(asked) and _DESCRIPTION.fullmatch(reply)
@@ -131,7 +137,8 @@ def _runs(shapes: Sequence[Shape], text: str) -> Iterator[list[Shape]]:
 
 def _are_examples(run: Sequence[Shape], text: str, sought: Sought) -> bool:
     first = run[0].fields[0]
-    above = text[max(run[0].start - REACH, 0) : run[0].start].rstrip("-=#*_~` \r\n").rpartition("\n")[2]
+    lines = text[max(run[0].start - REACH, 0) : run[0].start].split("\n")
+    above = next((line for line in reversed(lines) if line.strip("-=#*_~` \r") and not line.startswith("|")), "")
     heading = re.split(r"[.!?] (?=[A-Z])", above)[-1] + " " + text[run[0].start : first.first]
     asked = [shape.fields[0].value(text) for shape in run]
     replies = [text[shape.fields[1].first : shape.fields[-1].last] for shape in run]
@@ -139,19 +146,23 @@ def _are_examples(run: Sequence[Shape], text: str, sought: Sought) -> bool:
         return False
     if _COUNTER_EXAMPLES.search(heading) or any(_COUNTER_EXAMPLES.match(field.key) for field in run[0].fields):
         return False
+    if _REASON_KEY.match(first.key) and first.key not in sought.wordings:  # a reply alone
+        return False
     is_announced = bool(_ABOUT_EXAMPLES.search(heading))
     is_like_query = first.key in sought.wordings or (
         not first.key and len(key := run[0].fields[1].key) > 0 and f" {key}" in sought.query_lines
     )
     if not is_like_query and 2 * sum(bool(_CONDITION.match(value)) for value in asked) > len(run):
         return False
+    is_quoted = bool(sought.answer) and all(value[0] in '"“' and " " in value for value in asked)
     if is_announced:
-        # Where any text may be an answer, an arrow may as well show a rule of spelling or style.
-        return bool(sought.answer or is_like_query or first.key or not _ABOUT_RULES.search(above))
+        # A bare arrow may as well show a rule.
+        return bool(is_like_query or first.key or is_quoted or not _ABOUT_RULES.search(heading))
+    if _ABOUT_CONTEXT.search(heading):
+        return False
     if len(run) == 1:
         return is_like_query and bool(sought.answer) and not _ABOUT_RULES.search(heading)
     is_named = bool(_INPUT_KEY.fullmatch(first.key)) or first.key in map(header_key, sought.names)
-    is_quoted = bool(sought.answer) and all(value[0] in '"“' and " " in value for value in asked)
     return is_like_query or is_named or (is_quoted and not _ABOUT_RULES.search(heading))
 
 
@@ -167,8 +178,8 @@ def _read(runs: Sequence[Sequence[Shape]], text: str, sought: Sought) -> Finding
     def example(shape: Shape) -> Example:
         asking, reply = (list(fields) for _, fields in groupby(shape.fields, lambda field: field.key in replying))
         inputs = tuple(part for field in asking for part in _parts(field, text, sought))
-        whole = reply[0]._replace(first=reply[0].start, last=reply[-1].stop)
-        whole = whole._replace(first=whole.last - len(whole.value(text).lstrip(" \t-")))
+        first = reply[-1].stop - len(text[reply[0].start : reply[-1].stop].lstrip(" \t-"))
+        whole = Field(reply[0].key, first, first, reply[-1].stop, reply[-1].stop)
         return Example(shape.start, shape.stop, inputs, whole if len(replying) > 1 else reply[0])
 
     if any(len(list(groupby(shape.fields, lambda field: field.key in replying))) != 2 for shape in shapes):

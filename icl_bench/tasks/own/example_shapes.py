@@ -21,7 +21,7 @@ REACH = 200  # characters before an example in which its heading may stand
 _ARROW = r"(?:-{1,2}>|={1,2}>|[→⇒⟶➔➜])"
 _BULLET = r"[ \t>]{0,40}(?:(?:[-*•]|\d{1,3}[.)]) {1,3})?"
 _NAME = r"[^\W\d_](?:[\w'/-]| (?=[\w#(])|[#()]){0,30}"
-_LABEL = rf"[*_]{{0,2}}({_NAME})[*_]{{0,2}} ?[:：](?!//)[*_]{{0,2}}"
+_LABEL = rf"[*_\[]{{0,2}}({_NAME})[*_\]]{{0,2}} ?[:：](?!//)[*_]{{0,2}}"
 _MARKER = re.compile(
     rf"^{_BULLET}(?:(?:#{{1,6}} )?{_LABEL}|(?:#{{1,6}} |\[|\*\*)({_NAME})(?:\]|\*\*)?(?=\r?$)|({_ARROW}))", re.M
 )
@@ -29,12 +29,13 @@ _TAG = re.compile(r"<(/?)([^\W\d][\w-]{0,40})(?: [^<>\n]{0,80})?>")
 _OPEN_TAG = re.compile(r"(?:^[ \t]*)?<([\w-]+)(?: [^<>\n]*)?>\s*\Z", re.M)
 _CLOSE_TAG = re.compile(r"\s{0,80}</([\w-]{1,41})>")
 _NUMBERED = rf"(?:{EXAMPLE_WORD}|case|shot)[ #]{{0,2}}\d{{1,4}}\b"
-_HEADER = rf"[^\w\n]{{0,12}}(?:{_NUMBERED}[^\n]{{0,60}}|(?:example|\d{{1,3}})[^\w\n]{{0,12}})"
+_HEADER = rf"[^\w\n]{{0,12}}(?:{_NUMBERED}[^\n]{{0,60}}|(?:example|(?<!#### )\b\d{{1,3}})[^\w\n]{{0,12}})"
 _HEAD = re.compile(rf"^{_HEADER}\n\s*(?:{RULE}\s*)?\Z", re.I | re.M)
 _BOUNDARY = re.compile(rf"\s*(?:{RULE}\s*$|{_HEADER}$|</{EXAMPLE_WORD}>|-\w[\w ]{{0,30}}-\s*$)", re.I)
 _INSTRUCTION = re.compile(
     r"\s*(?:#|<\w+>|.{0,200}[:：][*\s]*$|(?:now|remember|note|important|please|your|you|always|never|only|do not|don't"
-    r"|reply|respond|answer|return|output|use|keep|here|make sure|follow)\b)",
+    r"|reply|respond|answer|return|output|use|keep|here|make sure|follow"
+    r"|translate|classify|summari[sz]e|extract|write|rewrite|convert|given|be|do|if)\b)",
     re.I,
 )
 _LINE = re.compile(r"^.*$", re.M)
@@ -67,11 +68,11 @@ def shapes_in(text: str, asking: re.Pattern[str]) -> Iterator[list[Shape]]:
             if shapes := _starting_with(key, fields, text, asking):
                 yield _with_heads(shapes, text)
     by_keys: dict[tuple[str, ...], list[Shape]] = {}
-    for line in _LINE.finditer(text):
-        if shape := _one_line(text, line.start(), line.start() + len(line[0].rstrip())):
-            by_keys.setdefault(tuple(field.key for field in shape.fields), []).append(shape)
+    lines = (_one_line(text, line.start(), line.start() + len(line[0].rstrip())) for line in _LINE.finditer(text))
+    for shape in [*filter(None, lines), *map(_two_lines, _QUOTED_ABOVE.finditer(text))]:
+        by_keys.setdefault(tuple(field.key for field in shape.fields), []).append(shape)
     for shapes in sorted(by_keys.values(), key=len, reverse=True)[:_MOST_KEYS]:
-        yield _with_heads(shapes, text)
+        yield _with_heads(sorted(shapes), text)
 
 
 def labelled(text: str) -> list[Field]:
@@ -122,6 +123,10 @@ def _starting_with(key: str, fields: Sequence[Field], text: str, asking: re.Patt
     keys = [name for name in counts if counts[name] > len(blocks) / 2 and not re.fullmatch(EXAMPLE_WORD, name)]
     if not 2 <= len(keys) <= _MOST_KEYS or keys[0] != key:
         return []
+    above = fields[places[0] - 1] if places[0] else None
+    recurs = above and counts[above.key] and not re.fullmatch(EXAMPLE_WORD, above.key)
+    if above and recurs and "\n\n" not in text[above.start : fields[places[0]].start]:
+        return []  # they start with that label
     stops = {fields[one].start: fields[other].start for one, other in pairwise(places)}
     rows = []
     for block in blocks:
@@ -175,12 +180,13 @@ _SEPARATORS = [
     re.compile(r"(?<=[\"”'.?!,; ]) ?\**([A-Z][a-z]{0,15})\**:\** +(?=[^:]{1,200}$)"),
     re.compile(r"(?<=[\"”]) ?[:=–—-] +"),
 ]
+_QUOTED_ABOVE = re.compile(rf"^{_BULLET}([\"“].*[\"”])\r?\n[ \t]*+(?:{_LABEL}|({_ARROW})) *(.*)", re.M)
 
 
 def _one_line(text: str, start: int, stop: int) -> Shape | None:
     lead = _LEAD.match(text, start, stop)
     between = lead and next(filter(None, (one.search(text, lead.end() + 1, stop) for one in _SEPARATORS)), None)
-    if not lead or not between:
+    if not lead or not between or text[lead.end()] in "{[":  # a row would break a line of JSON
         return None
     last = start + len(re.sub(rf"(?:\||</{EXAMPLE_WORD}>)\Z", "", text[start:stop]))
     asked = _trimmed(text, _key(lead[1] or ""), start, lead.end(), between.start())
@@ -188,10 +194,18 @@ def _one_line(text: str, start: int, stop: int) -> Shape | None:
     return Shape(start, stop, (asked, _trimmed(text, key, between.start(), between.end(), last)))
 
 
+def _two_lines(found: re.Match[str]) -> Shape:
+    """An input with no label but its quotes, above its answer."""
+    asked = _trimmed(found.string, "", found.start(), *found.span(1))
+    reply = _trimmed(found.string, _key(found[2] or found[3]), found.end(1), *found.span(4))
+    return Shape(found.start(), reply.stop, (asked, reply))
+
+
 def _with_heads(shapes: Sequence[Shape], text: str) -> list[Shape]:
     """With the tags around each, and a line such as "Example 2:" above it."""
     floors = [0, *(shape.stop for shape in shapes)]
     shapes = [_with_tags(shape, text, floor) for shape, floor in zip(shapes, floors, strict=False)]
+    floors = [0, *(shape.stop for shape in shapes)]
     heads = [
         _HEAD.search(text, max(floor, shape.start - REACH), shape.start)
         for shape, floor in zip(shapes, floors, strict=False)

@@ -32,6 +32,7 @@ class Shown(NamedTuple):
     text: str
     question: str
     reply: str
+    cued: str  # {answer} with the label or the tags around the reply
 
 
 class Inline(NamedTuple):
@@ -59,7 +60,7 @@ def inline_examples(file: PromptFile, sought: Sought, values: Mapping[str, str],
     between = commonprefix([gap[::-1] for gap in gaps])[::-1] if gaps else "\n\n" if "\n" in texts[0] else "\n"
     texts = [own + gap.removesuffix(between) for own, gap in zip(texts, [*gaps, ""], strict=True)]
     shown = [
-        Shown(own, _question(example, text, finding), example.reply.value(text))
+        Shown(own, _question(example, text, finding), example.reply.value(text), _cued(example, text))
         for own, example in zip(texts, run, strict=True)
     ]
     form = Examples(_form(finding, text, first), between, first=1 if first is None else first)
@@ -72,6 +73,8 @@ def inline_examples(file: PromptFile, sought: Sought, values: Mapping[str, str],
     whole = replace(form, opening=before[start:], closing=after[:stop])
     cut = _with_text(file, text, before[:start] + _PLACE + after[stop:])
     if not cause and _is_same(file, cut, whole, texts, values):
+        if "\n\n" in (last := shown[-1].reply):  # where such an answer ends is a guess
+            notes.append(f"The last ends with {one_line(last)[-40:]!r}. If it ends earlier, put a line of --- there.")
         notes.append("They are today's demos. With all of them in order, the request is yours to the byte.")
         return Inline(cut, whole, shown, True, notes + _notes_on_form(form, finding, sought))
     cause = cause or "they cannot be taken out and put back to the byte"
@@ -162,6 +165,11 @@ def _form(finding: Finding, text: str, first: int | None) -> str:
 
 def _question(example: Example, text: str, finding: Finding) -> str:
     return joined(field.value(text) for field in example.inputs if finding.slots.get(field.key))
+
+
+def _cued(example: Example, text: str) -> str:
+    reply = example.reply
+    return f"{text[reply.start : reply.first].lstrip()}{{answer}}{text[reply.last : reply.stop]}"
 
 
 def _with_next_number(after: str, form: Examples, count: int) -> str:

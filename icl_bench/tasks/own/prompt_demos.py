@@ -99,13 +99,8 @@ def own_prompt(whole: PromptFile, rows: Sequence[Record], source: TaskFile, form
         where, identity = f"{file.path}, demo {number}", identity_of(question, choices)
         demos.append(Record("", question, answer, choices=choices or None, turns=turns, where=where, identity=identity))
 
-    examples = None
     if inline:
-        whole, examples, notes = inline.file, inline.form, inline.notes + notes
-        demos = _written_demos(inline, answers)
-    if examples and demanded and not any(is_structured(unfenced(reply)) for reply in replies):
-        examples = replace(examples, reply=_answers(replies, None, form.kind, spellings, golds)[0])
-
+        whole, demos, notes = inline.file, _written_demos(inline, answers), inline.notes + notes
     notes += _check_labels(file, answers, set(spellings.values())) if demos else []
     if not file.turns and not inline:
         notes.append(
@@ -118,6 +113,16 @@ def own_prompt(whole: PromptFile, rows: Sequence[Record], source: TaskFile, form
     if whole.answer is None and wording != "{answer}":
         notes.append(f"The demos word an answer as {wording!r}. The key `answer` of the prompt file sets another.")
     chat = Chat(tuple(whole.opening), tuple(whole.closing), preamble)
+    examples = inline.form if inline else None
+    if examples:
+        query = examples.form.partition("{answer}")[0]  # with which a reply may go on to invent another
+        if demanded and not any(is_structured(unfenced(reply)) for reply in replies):
+            examples = replace(examples, reply=_answers(replies, None, form.kind, spellings, golds)[0])
+        elif not demanded and wording == "{answer}" and form.kind == "text":
+            # A reply may repeat the examples' "Output:", which is no part of its answer.
+            cue = shown[0].cued.partition("{answer}")[0].strip().casefold()
+            if not any(cue in gold.casefold() for gold in golds):
+                examples, wording = replace(examples, reply=wording), shown[0].cued
     return OwnPrompt(chat, Template(query, wording, wording), demos, notes, demanded, examples)
 
 

@@ -90,6 +90,14 @@ FORMS = {
         "Q: Fee twice\nWhy: Not post, as it is money.\nA: billing\n\nQ: Late again\nWhy: A parcel.\nA: post\n\nQ: {text}",
         "Q: Card lost\nA: billing\n\nQ: {text}",
     ),
+    "a table": (
+        "Examples:\n| Ticket | Team |\n|---|---|\n| Fee twice | billing |\n| Late again | post |\n\n{text}",
+        "Examples:\n| Ticket | Team |\n|---|---|\n| Card lost | billing |\n\n{text}",
+    ),
+    "quotes for a label": (
+        '"Fee twice"\nTeam: billing\n\n"Late again"\nTeam: post\n\n"{text}"\nTeam:',
+        '"Card lost"\nTeam: billing\n\n"{text}"\nTeam:',
+    ),
     "after a sketch": (
         f"Input: <text>\nOutput: <team>\n\n{PAIRS}\n\n{ASK}",
         f"Input: <text>\nOutput: <team>\n\nInput: Card lost\nOutput: billing\n\n{ASK}",
@@ -172,6 +180,12 @@ def test_examples_keep_their_form_where_the_reply_has_a_schema(tmp_path):
         "- refunds and fees -> billing\n- vans and boxes -> post",
         'Keywords:\n- "late fee" -> billing\n- "lost box" -> post',
         'Examples of wrong answers:\n- "Fee twice" -> post\n- "Late again" -> billing',
+        "Input: A ticket from a customer.\nOutput: The word billing or the word post.",
+        "Guidelines, for example:\n- Refunds -> billing\n- Lost boxes -> post",
+        "The chat so far:\nInput: Who has fees?\nOutput: billing\nInput: And vans?\nOutput: post",
+        'Examples:\n{"text": "Fee twice", "team": "billing"}\n{"text": "Late again", "team": "post"}',
+        "Example output:\nReasoning: It is money.\nTeam: billing",
+        "Tools:\nName: bill\nInput: Fee\nOutput: billing\n\nName: mail\nInput: Van\nOutput: post",
         "Q: Who are we?\nA: A shop.\n\nQ: Where?\nA: In Bern.",
     ],
 )

@@ -135,7 +135,7 @@ def test_a_system_key_and_text_parts_are_kept(read):
     ("prompt", "note"),
     [
         (chat("Route mail.", "OK.", *(m["content"] for m in ROUTING[1:])), "no label that a gold has: 1 ('OK.')"),
-        (chat("Fee -> billing\n{subject} {body} ->"), "Examples in its text stay in every prompt"),
+        (chat("Fees go to billing.\n{subject} {body}"), "Examples in its text stay in every prompt"),
         (chat("{subject} ${body}"), "holds ${body}. Doubled braces and a $ are sent"),
         (chat('{subject} {body} as {{"team": ""}}'), 'holds {{". Doubled braces'),
     ],
