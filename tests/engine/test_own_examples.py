@@ -49,7 +49,7 @@ def test_the_search_sends_the_users_request_and_demos_in_its_form(tmp_path, serv
 
 
 def test_the_study_asks_the_examples_one_by_one_and_in_a_second_wording(study, serve):
-    server = serve(lambda call: asked(call).split()[-1])
+    server = serve(lambda call: asked(call).split()[-1] if "a fee" in str(call.body) else "login")
     rows = [{"text": text, "label": team} for text, team in ROWS[:4]]
     (study.folder / "tickets.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     (study.folder / "prompt.json").write_text(json.dumps(prompt_in(FORMS[0][0])))

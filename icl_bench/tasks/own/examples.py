@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from os.path import commonprefix
 from typing import NamedTuple
 
 from icl_bench.core import EXAMPLES, NUMBER, BenchError, Examples, Message
 from icl_bench.runtime import PLACEHOLDER, fill
 from icl_bench.tasks.messages import with_texts
+from icl_bench.tasks.own.affixes import common_end
 from icl_bench.tasks.own.cells import joined, listed, one_line, quoted
 from icl_bench.tasks.own.example_finder import Example, Finding, Sought, find_examples
 from icl_bench.tasks.own.example_shapes import EXAMPLE_WORD, REACH, RULE
@@ -57,7 +57,7 @@ def inline_examples(file: PromptFile, sought: Sought, values: Mapping[str, str],
     first = _first_number(run, text)
     texts = [_numbered(example, text, None if first is None else first + n, {}) for n, example in enumerate(run)]
     gaps = [text[one.stop : other.start] for one, other in pairwise(run)]
-    between = commonprefix([gap[::-1] for gap in gaps])[::-1] if gaps else "\n\n" if "\n" in texts[0] else "\n"
+    between = common_end(gaps) if gaps else "\n\n" if "\n" in texts[0] else "\n"
     texts = [own + gap.removesuffix(between) for own, gap in zip(texts, [*gaps, ""], strict=True)]
     shown = [
         Shown(own, _question(example, text, finding), example.reply.value(text), _cued(example, text))

@@ -5,13 +5,14 @@ import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import NamedTuple
 
 from icl_bench.core import Answers, BenchError, Chat, Examples, Kind, Message, ReplyForm, Template, answer_field
 from icl_bench.runtime import PLACEHOLDER
 from icl_bench.tasks.fields import headed_fields, marked_fields
 from icl_bench.tasks.messages import with_first_text, written_text
+from icl_bench.tasks.own.affixes import common_end, common_start
 from icl_bench.tasks.own.answers import YES_NO, class_of
 from icl_bench.tasks.own.cells import is_structured, joined, listed, quoted, unfenced
 from icl_bench.tasks.own.choices import choices_in
@@ -272,7 +273,7 @@ def _answers(
 def _wording_around(answers: Sequence[re.Match[str]]) -> str:
     befores = [answer.string[: answer.start()] for answer in answers]
     afters = [answer.string[answer.end() :] for answer in answers]
-    before, after = _common_end(befores), _common_start(afters)
+    before, after = common_end(befores), common_start(afters)
     if len(set(befores)) > 1:
         before = re.split(r"[.!?]\s+|\n", before)[-1]
     if len(set(afters)) > 1:
@@ -280,20 +281,11 @@ def _wording_around(answers: Sequence[re.Match[str]]) -> str:
     return f"{before}{{answer}}{after}"
 
 
-def _common_start(texts: Sequence[str]) -> str:
-    same = takewhile(lambda characters: len(set(characters)) == 1, zip(*texts, strict=False))
-    return "".join(characters[0] for characters in same)
-
-
-def _common_end(texts: Sequence[str]) -> str:
-    return _common_start([text[::-1] for text in texts])[::-1]
-
-
 def _shared_wording(replies: Sequence[str], golds: Sequence[str]) -> str:
     """A cue that all replies start with and the golds do not, such as "Summary: ", and the marks that close them."""
-    ending = _common_end([reply[-_MOST_CLOSING_CHARACTERS:] for reply in replies])
+    ending = common_end([reply[-_MOST_CLOSING_CHARACTERS:] for reply in replies])
     closing = next(_CLOSING_MARKS.finditer(ending))[0]
-    cue = _CUE.match(_common_start([reply.removesuffix(closing) for reply in replies]))
+    cue = _CUE.match(common_start([reply.removesuffix(closing) for reply in replies]))
     lead = cue[0] if cue else ""
     if any(gold.startswith("{") for gold in golds) and "{" in lead:  # the object is the answer
         lead, closing = lead.partition("{")[0], closing.rpartition("}")[2]

@@ -87,7 +87,7 @@ FORMS = {
         "Q1: Card lost\nA1: billing\nQ2: {text}\nA2:",
     ),
     "reasoning": (
-        "Q: Fee twice\nWhy: Not post, as it is money.\nA: billing\n\nQ: Late again\nWhy: A parcel.\nA: post\n\nQ: {text}",
+        "Q: Fee twice\nWhy: Not post.\nA: billing\n\nQ: Late again\nWhy: A parcel.\nA: post\n\nQ: {text}",
         "Q: Card lost\nA: billing\n\nQ: {text}",
     ),
     "a table": (
