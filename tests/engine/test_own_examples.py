@@ -54,7 +54,7 @@ def test_the_study_asks_the_examples_one_by_one_and_in_a_second_wording(study, s
     (study.folder / "tickets.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     (study.folder / "prompt.json").write_text(json.dumps(prompt_in(FORMS[0][0])))
 
-    study.record(server, "--icl-queries", "tickets.jsonl", "--icl-prompt", "prompt.json")
+    study.record(server, "--icl-queries", "tickets.jsonl", "--icl-prompt", "prompt.json", "--icl-controls")
 
     assert {call.body["messages"][0]["content"].count("Input: ") for call in server.calls} >= {0, 1, 3}
     assert any(asked(call).startswith("Question: ") for call in server.calls)
