@@ -112,6 +112,7 @@ def test_both_files_build_the_products_request_for_any_input(tmp_path, name, k, 
         @example(dict.fromkeys(columns, ""))
         @example({**dict.fromkeys(columns, "late"), "choices": ["A) x", "（B）y"]})
         @example({})
+        @example(dict(zip(columns, [-100000000000000.5, 0.9999999999999999], strict=False)))
         def check(question):
             try:
                 expected = pick.request(question)
@@ -172,6 +173,12 @@ def test_the_python_takes_its_inputs_in_each_way(k):
 
     pick = served(PROMPTS["completion"], k)
     assert exported(python_module(pick))["prompt"](question="late") == pick.prompt("late")
+
+
+def test_an_input_keeps_its_name_though_the_file_uses_it_too():
+    row = {name: f"my {name}" for name in ("query", "request", "embed", "json")}
+    pick = served(Prompt(LABELS, inputs={name: (name,) for name in row}))
+    assert exported(python_module(pick))["messages"](**row) == pick.prompt(row)
 
 
 def test_threads_and_callers_that_change_a_body_do_not_disturb_each_other():

@@ -19,7 +19,7 @@ _CARRIED = files("icl_bench.search.export.carried")
 _ABOUT = "A prompt that icl-bench measured. It needs no package. To change it, export it again."
 _ON_EMBED = "`embed` takes a text and returns its vector, from {model}."
 _IMPORT = re.compile(r"^(?:import \w+|from [\w.]+ import .+)\n", re.MULTILINE)
-_USED_NAMES = {"request", "embed", "query", "request_body", "read_arguments", "read_question", "_FORM", "_POOL"}
+_USED_NAMES = {"_request", "_query", "request_body", "read_arguments", "read_question", "_FORM", "_POOL"}
 
 
 def python_module(served: Served) -> str:
@@ -85,25 +85,25 @@ def _getters(form: Data) -> list[str]:
 
 def _python_functions(form: Data, pool: Data | None) -> list[str]:
     choices, embed = ["choices"] * bool(form["choices"]), ["embed"] * _embeds(pool)
-    names = _argument_names((name for name, _ in form["inputs"]), {*_USED_NAMES, *choices})
+    names = _argument_names((name for name, _ in form["inputs"]), {*_USED_NAMES, *choices, *embed})
     whole = ["question"] * ("question" not in names.values())
     positional, by_keyword = (
         [*names.values(), *choices],
         [*(f"{name}=..." for name in whole), *["embed=None"] * len(embed)],
     )
     signature = ", ".join([*(f"{name}=..." for name in positional), *["*"] * bool(by_keyword), *by_keyword])
-    demos = ", _POOL.demos(query, embed)" if embed else ", _POOL.demos(query)" if pool else ""
+    demos = ", _POOL.demos(_query, embed)" if embed else ", _POOL.demos(_query)" if pool else ""
     given = ", ".join(f"{name!r}: {argument}" for name, argument in names.items())
     lines = [
         f"def request({signature}):",
         '    """The whole body of the request. Give each input, or only a text or a mapping of columns."""',
-        *["    if question is not ...:", "        query = read_question(_FORM, question)", "    else:"] * len(whole),
-        f"{'    ' * len(whole)}    query = read_arguments(_FORM, {{{given}}}, {'choices' if choices else '...'})",
-        f"    return request_body(_FORM, query{demos})",
+        *["    if question is not ...:", "        _query = read_question(_FORM, question)", "    else:"] * len(whole),
+        f"{'    ' * len(whole)}    _query = read_arguments(_FORM, {{{given}}}, {'choices' if choices else '...'})",
+        f"    return request_body(_FORM, _query{demos})",
     ]
     passed = ", ".join([*positional, *(f"{name}={name}" for name in whole + embed)])
-    getters = (f"def {name}({signature}):\n    return request({passed})[{form['field']!r}]" for name in _getters(form))
-    return ["\n".join(lines), *getters]
+    getters = (f"def {name}({signature}):\n    return _request({passed})[{form['field']!r}]" for name in _getters(form))
+    return ["\n".join(lines), "_request = request  # an input may have that name", *getters]
 
 
 def _argument_names(placeholders: Iterable[str], taken: set[str]) -> dict[str, str]:

@@ -87,15 +87,23 @@ function jsonText(value) {
 
 function cellText(cell) {
   if (cell === null || cell === undefined) return "";
-  if (typeof cell === "number" && Number.isFinite(cell) && !Number.isSafeInteger(cell)) {
-    const format = { useGrouping: false, maximumSignificantDigits: 15, roundingMode: "halfEven" };
-    return new Intl.NumberFormat("en-US", format).format(cell.toExponential(99));
-  }
+  if (Number.isFinite(cell) && !Number.isSafeInteger(cell)) return decimalText(cell);
   if (["number", "bigint", "boolean"].includes(typeof cell)) return String(cell);
   if (typeof cell !== "string") throw new Error("The question holds an object. Give a text or a number.");
   if (/[\0\ud800-\udfff]/u.test(cell)) throw new Error("The question holds a NUL or half of a surrogate pair. Remove it.");
   const text = cell.replace(/\r\n?/g, "\n").replace(KNOWN, (known) => known.normalize("NFC"));
   return trim(trim(text.replaceAll("\xa0", " "), /[\ufeff\u200b]/));
+}
+
+/** To 15 digits and with no exponent. `toPrecision` would round a half up, where Python takes the even digit. */
+function decimalText(number) {
+  const [, first, rest, exponent] = /^(.{16})(.*)e(.*)$/.exec(Math.abs(number).toExponential(99));
+  const kept = Number(first.replace(".", ""));
+  const digits = String(kept + (/^50*$/.test(rest) ? kept % 2 : rest[0] >= "5"));
+  const places = 14 - exponent;
+  const padded = digits.padStart(places + 1, "0");
+  const text = places > 0 ? `${padded.slice(0, -places)}.${padded.slice(-places)}` : digits + "0".repeat(-places);
+  return (number < 0 ? "-" : "") + (places > 0 ? text.replace(/\.?0*$/, "") : text);
 }
 
 function readChoices(given) {
