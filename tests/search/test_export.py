@@ -181,6 +181,12 @@ def test_an_input_keeps_its_name_though_the_file_uses_it_too():
     assert exported(python_module(pick))["messages"](**row) == pick.prompt(row)
 
 
+def test_choices_may_follow_a_question_whose_input_has_another_name():
+    pick = served(Prompt(Answers("choice"), inputs={"stem": ("stem",)}))
+    built = exported(python_module(pick))["messages"](question="Why?", choices=["x", "y"])
+    assert built == pick.prompt({"stem": "Why?", "choices": ["x", "y"]})
+
+
 def test_threads_and_callers_that_change_a_body_do_not_disturb_each_other():
     pick = served(PROMPTS["parts"])
     request, rows = exported(python_module(pick))["request"], [{"subject": one, "body": one} for one in WORDS * 4]

@@ -93,11 +93,12 @@ def _python_functions(form: Data, pool: Data | None) -> list[str]:
     )
     signature = ", ".join([*(f"{name}=..." for name in positional), *["*"] * bool(by_keyword), *by_keyword])
     demos = ", _POOL.demos(_query, embed)" if embed else ", _POOL.demos(_query)" if pool else ""
+    asked = ", ".join(["question", *choices])
     given = ", ".join(f"{name!r}: {argument}" for name, argument in names.items())
     lines = [
         f"def request({signature}):",
         '    """The whole body of the request. Give each input, or only a text or a mapping of columns."""',
-        *["    if question is not ...:", "        _query = read_question(_FORM, question)", "    else:"] * len(whole),
+        *["    if question is not ...:", f"        _query = read_question(_FORM, {asked})", "    else:"] * len(whole),
         f"{'    ' * len(whole)}    _query = read_arguments(_FORM, {{{given}}}, {'choices' if choices else '...'})",
         f"    return request_body(_FORM, _query{demos})",
     ]

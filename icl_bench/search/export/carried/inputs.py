@@ -33,9 +33,9 @@ def read_arguments(form: dict[str, Any], given: dict[str, Any], choices: Any) ->
     return Query(columns, form["choices"] if choices is ... else _read_choices(choices))
 
 
-def read_question(form: dict[str, Any], question: Any) -> Query:
+def read_question(form: dict[str, Any], question: Any, options: Any = ...) -> Query:
     """A text is sent as it is. The cells of a mapping are tidied as the measured rows were."""
-    inputs, choices = dict(form["inputs"]), form["choices"]
+    inputs, choices = dict(form["inputs"]), form["choices"] if options is ... else _read_choices(options)
     row = _mapping_in(question) if isinstance(question, str) and form["takesColumns"] else question
     if isinstance(row, str):
         if len(inputs) > 1:
