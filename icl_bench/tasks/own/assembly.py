@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
-from icl_bench.core import KINDS, Answers, BenchError, Chat, Prompt, Row, Template, unknown_name
+from icl_bench.core import KINDS, Answers, BenchError, Prompt, Row, unknown_name
 from icl_bench.tasks.own.answers import class_of, settle_answers
 from icl_bench.tasks.own.cells import cell_text, labels_of
 from icl_bench.tasks.own.choices import choices_in, have_choices_in_questions
@@ -13,15 +13,15 @@ from icl_bench.tasks.own.conventions import with_conventions
 from icl_bench.tasks.own.description import describe_source, notes_on_files
 from icl_bench.tasks.own.doubts import refuse_likely_mistakes
 from icl_bench.tasks.own.files import MAX_DEMOS, MIN_DEMOS, TaskFiles
+from icl_bench.tasks.own.logic import fitted_to_rows
 from icl_bench.tasks.own.prompt_demos import own_prompt
 from icl_bench.tasks.own.prompt_file import read_prompt_file
 from icl_bench.tasks.own.records import Record, distinct, with_derived_ids, with_given_ids
 from icl_bench.tasks.own.rules import WORDING
+from icl_bench.tasks.own.shared_prompt import with_shared_parts
 from icl_bench.tasks.own.task_file import TaskFile, read_records, source_of_demos
 from icl_bench.tasks.own.to_label import unlabelled_id, unlabelled_queries
 from icl_bench.tasks.own.wording import read_template, read_worded_sources
-
-_BARE = Template("{question}", "{answer}", "{answer}")
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ def load_own_task(files: TaskFiles) -> OwnTask:
     sources, notes = read_worded_sources(files, template, prompt_file)
     rows: dict[str, list[Record]] = {"demos": [], "pool": []}
     rows |= {part: read_records(source, files) for part, source in sources.items()}
+    prompt_file = prompt_file and fitted_to_rows(prompt_file, list(chain(*rows.values())))
     if files.rules.refuses_likely_mistakes:
         for source in sources.values():
             refuse_likely_mistakes(source, rows[source.part], rows["demos"] + rows["pool"], files)
@@ -72,13 +73,9 @@ def load_own_task(files: TaskFiles) -> OwnTask:
         prompt = replace(prompt, examples=own.examples)
         demos = demos or own.demos[: files.demo_count]
         notes += own.notes
-    elif (opening := sources["queries"].opening) is not None:
-        if not (template or files.instruction or sources["queries"].roles["choices"]):
-            chat = Chat(tuple(opening), ({"role": "user", "content": "{question}"},))
-            prompt = replace(prompt, chat=chat, template=_BARE)
-        if opening:
-            use = "open every prompt" if prompt.chat else "give way to your own wording"
-            notes.append(f"The messages that every row starts with ({len(opening)}) {use}.")
+    if sources["queries"].shared:
+        prompt, shared_notes = with_shared_parts(prompt, sources["queries"], queries + pool + demos, files)
+        notes += shared_notes
 
     answers, conventions = with_conventions(prompt, [*queries, *pool, *(demo for demo in demos if not demo.turns)])
     prompt, notes = replace(prompt, answers=answers), notes + conventions

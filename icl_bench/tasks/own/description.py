@@ -38,7 +38,7 @@ def describe_source(source: TaskFile) -> str:
     placeholders.pop("{question}", None)
     roles = {role: columns for role, columns in source.roles.items() if role != "ignore"}
     uses = [f"{use} = {' + '.join(names(columns))}" for use, columns in (placeholders | roles).items() if columns]
-    if source.opening is not None:
+    if source.shared is not None:
         uses.insert(0, "each row is a conversation")
     if not source.table.has_header:
         uses.insert(0, "no header")
@@ -52,6 +52,12 @@ def notes_on_files(sources: Collection[TaskFile]) -> list[str]:
     unused = {fold(source.table.headers[column]) for source in sources for column in source.unused} - {""}
     if unused:
         notes.append(f"These columns are ignored: {listed(sorted(unused))}.")
+    for source in sources:
+        if rows := [where.rpartition(", ")[2] for where in source.empty_rows]:
+            notes.append(
+                f"Rows of {source.path.name} with an empty question or answer are left out: {len(rows):,} "
+                f"({listed(rows)})."
+            )
     if joined := sum(source.table.joined_rows for source in sources):
         notes.append(
             f"Conversations that are not sent as they stand: {joined:,}. A system message or earlier turns that not "

@@ -3,18 +3,20 @@
 import json
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from icl_bench.core import ROLES, TOKEN_FIELDS, BenchError, Message, Schema
 from icl_bench.tasks.messages import calls_of, with_texts, written_text
-from icl_bench.tasks.own.cells import cell_text, listed
-from icl_bench.tasks.own.prompt_formats import EXAMPLE, read_request
+from icl_bench.tasks.own.cells import cell_text
+from icl_bench.tasks.own.prompt_formats import read_saved_prompt
 from icl_bench.tasks.own.rules import Rules
+from icl_bench.tasks.own.saved_prompt import EXAMPLE, SavedPrompt
+from icl_bench.tasks.own.syntaxes import Translator, syntax_of
 from icl_bench.tasks.own.table import header_key
-from icl_bench.tasks.own.task_file import TaskFile
-from icl_bench.tasks.own.unfilled import needs_choices, placeholders_in, refuse_unfilled
+from icl_bench.tasks.own.unfilled import placeholders_in
 from icl_bench.tasks.placeholders import is_jinja, jinja_names
 from icl_bench.tasks.schemas import fields_of, schema_of_replies
 
@@ -22,9 +24,7 @@ _OUR_KEYS = ("system", "answer")
 _DEMO = re.compile("u(?:(?:ct+)+a?|a)")  # in the letters of `_roles`
 _DOUBLE_BRACES = re.compile(r"\{\{ *([^\W\d][\w.]*) *\}\}")
 _EACH_CHOICE = re.compile(r"\(A\) \{choice A\}(?: \([B-Z]\) \{choice [B-Z]\})+")  # as `icl-bench prompt` prints them
-_FORMATTED = re.compile(r"\{([^\W\d][\w.]*)(?:![rsa]|:[<>^,.\d]+[dfs%]?)\}")  # as in Python's {price:.2f}
-# As in {{ price | round }}, $price and %(price)s.
-_OTHER_SYNTAX = re.compile(r"(?:\{\{-? *(?=\w+ *\|)|\$|%\()([^\W\d]\w*)(?: *\|[^{}]*\}\}|\)s)?")
+_OVER_DEMOS = re.compile(r"\{%[^%]*\b(?:in|if|=) +\(?demos\b")
 _JINJA_TAG = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
 
 
@@ -36,11 +36,13 @@ class PromptFile:
     closing: list[Message]
     prefill: Message | None
     request: dict[str, Any]  # empty if it has nothing but messages
-    answer: str | None  # the wording of a demo's answer, if the file states it
-    placeholders: list[str]
-    demo_placeholders: list[str]
-    loops: bool
-    unused_keys: list[str]
+    answer: str | None = None  # the wording of a demo's answer, if the file states it
+    placeholders: list[str] = field(default_factory=list)
+    demo_placeholders: list[str] = field(default_factory=list)
+    loops: bool = False
+    unused_keys: list[str] = field(default_factory=list)
+    translator: Translator | None = None  # which knows the names in its templates; None under an earlier wording
+    notes: tuple[str, ...] = ()
 
     @property
     def tools(self) -> dict[str, Schema]:
@@ -59,7 +61,8 @@ class PromptFile:
 
 def read_prompt_file(path: Path, plain: Collection[str], rules: Rules) -> PromptFile:
     """`plain` holds the keys of the names in braces that are meant to stay as they are."""
-    keys = read_request(path)
+    saved = read_saved_prompt(path)
+    keys = saved.request
     messages, answer = _messages(path, keys.get("messages"), rules), keys.get("answer")
     request = {name: None if name == "messages" else value for name, value in keys.items() if name not in _OUR_KEYS}
     unused = [] if rules.sends_whole_request else [str(name) for name in request if name != "messages"]
@@ -70,19 +73,24 @@ def read_prompt_file(path: Path, plain: Collection[str], rules: Rules) -> Prompt
     prefill = messages.pop() if messages[-1]["role"] == "assistant" else None
     if answer is not None and not (isinstance(answer, str) and "{answer}" in answer):
         raise BenchError(f'{path}: its key answer must be a text that holds {{answer}}, such as "Team: {{answer}}".')
-    loops = any("demos" in _jinja_names(path, message)[0] for message in messages)
+    loops = any(_loops_over_demos(path, message, rules) for message in messages)
     start, end = (0, 0) if loops else _span_of_demos(path, messages)
-    opening, closing = (
-        [_with_plain_placeholders(m, plain) for m in part] for part in (messages[:start], messages[end:])
-    )
-
-    prefill = prefill and _with_plain_placeholders(prefill, plain)
+    messages += [prefill] if prefill else []
+    translator = _translator(saved, messages[:start] + messages[end:], plain) if rules.renders_templates else None
+    messages = [
+        _translated(f"{path}, message {place + 1}", message, translator, is_demo=start <= place < end, plain=plain)
+        for place, message in enumerate(messages)
+    ]
+    prefill = prefill and messages.pop()
+    opening, closing = messages[:start], messages[end:]
 
     placeholders, fields = [], placeholders_in([answer or ""])
     for message in opening + closing + ([prefill] if prefill else []):
         variables, message_fields = _jinja_names(path, message)
-        placeholders += placeholders_in([_without_jinja(message)]) + [name for name in variables if name != "demos"]
+        placeholders += placeholders_in([without_jinja(message)]) + [name for name in variables if name != "demos"]
         fields += message_fields
+    if translator:
+        placeholders = _without_literals(path, placeholders, translator)
     return PromptFile(
         path=path,
         opening=opening,
@@ -98,6 +106,8 @@ def read_prompt_file(path: Path, plain: Collection[str], rules: Rules) -> Prompt
         demo_placeholders=fields,
         loops=loops,
         unused_keys=unused,
+        translator=translator,
+        notes=saved.notes,
     )
 
 
@@ -123,60 +133,6 @@ def _check_is_json(where: str, value: object) -> None:
     except (TypeError, ValueError) as error:
         raise BenchError(f"{where}: it holds a value that JSON lacks ({error}). Put it in quotes.") from None
     cell_text(text, where, "request")  # refuses what no request can hold
-
-
-def check_prompt_file(prompt: PromptFile, queries: TaskFile, plain: Collection[str]) -> list[str]:
-    """Stops at placeholders that do not fit the columns. Returns notes."""
-    filled = [*queries.inputs, *(["choices"] if queries.roles["choices"] else [])]
-    golds = {"answer", queries.table.keys[queries.roles["answer"][0]]}
-    for message in prompt.opening + prompt.closing:
-        place = f"a {message['role']} message"
-        refuse_unfilled(prompt.path, place, _without_jinja(message), filled, {*plain, *golds}, queries)
-    _refuse_unfilled_columns(prompt, queries, {*plain, *golds})
-    if not queries.inputs:
-        raise BenchError(f"{prompt.path}: it has no placeholder. Write {{question}} where the question should stand.")
-    if needs_choices(queries) and "choices" not in prompt.placeholders:
-        raise BenchError(f"{prompt.path}: it lacks {{choices}}. Add it where the choices should stand.")
-    notes = [
-        f"{{{name}}} in the prompt file is sent as it stands, since filling it would give the answer away."
-        for name in prompt.placeholders
-        if header_key(name) in golds and name not in filled
-    ]
-    wording = "\n".join(map(_without_jinja, prompt.opening + prompt.closing))
-    leftovers = ['{{"', *(f"${{{name}}}" for name in queries.inputs)]  # the syntax of other template languages
-    if found := [mark for mark in leftovers if mark in wording]:
-        notes.append(f"The prompt file holds {listed(found)}. Doubled braces and a $ are sent as they stand.")
-    if prompt.unused_keys:
-        notes.append(
-            f"This run began when only a prompt file's messages were sent, so these are not: "
-            f"{listed(prompt.unused_keys)}. To send the whole request, record it under a new name with --icl-run."
-        )
-    return notes
-
-
-def _refuse_unfilled_columns(prompt: PromptFile, queries: TaskFile, plain: Collection[str]) -> None:
-    """Stops where a column is named in a place or a form that nothing fills."""
-    columns = set(queries.table.keys).difference(plain)
-    for number, (asked, *_) in enumerate(prompt.turns, 1):
-        for name in placeholders_in([written_text(asked)]):
-            if header_key(name) in columns:
-                raise BenchError(
-                    f"{prompt.path}: {{{name}}} stands in demo {number}, and demos are sent as they are. Move it to "
-                    "the system message or the last one. If it is plain text, give the column another name."
-                )
-    for message in prompt.opening + prompt.closing:
-        for found in _FORMATTED.finditer(_without_jinja(message)):
-            if header_key(found[1]) in columns:
-                raise BenchError(
-                    f"{prompt.path}: {found[0]} has a format, and none is applied. Write {{{found[1]}}}, and format "
-                    f"the column in {queries.path.name}."
-                )
-        for found in _OTHER_SYNTAX.finditer(_without_jinja(message)):
-            if header_key(found[1]) in columns:
-                raise BenchError(
-                    f"{prompt.path}: {found[0]} would be sent as it stands. Write {{{found[1]}}} to fill in the "
-                    f"column. If it is plain text, say --icl-column ignore={found[1]}."
-                )
 
 
 def _messages(path: Path, items: object, rules: Rules) -> list[Message]:
@@ -235,6 +191,48 @@ def _span_of_demos(path: Path, messages: Sequence[Message]) -> tuple[int, int]:
     return runs[0].span() if runs else (len(roles), len(roles))
 
 
+def _loops_over_demos(path: Path, message: Message, rules: Rules) -> bool:
+    if rules.renders_templates:
+        return bool(_OVER_DEMOS.search(written_text(message)))
+    return "demos" in _jinja_names(path, message)[0]
+
+
+def _translator(saved: SavedPrompt, wording: Sequence[Message], plain: Collection[str]) -> Translator:
+    texts = [text for message in wording for text in _texts(message)]
+    # A file of a template language that has no tag at all means its {name} as any other file does.
+    stated = saved.syntax if saved.syntax == "format" or re.search(r"\{[{%]", "".join(texts)) else None
+    return Translator(stated or syntax_of(texts), stated is not None, plain, saved.constants)
+
+
+def _texts(message: Message) -> list[str]:
+    texts: list[str] = []
+
+    def noted(text: str) -> str:
+        texts.append(text)
+        return text
+
+    with_texts(message, noted)
+    return texts
+
+
+def _translated(
+    where: str, message: Message, translator: Translator | None, is_demo: bool, plain: Collection[str]
+) -> Message:
+    if translator is None:
+        return message if is_demo else _with_plain_placeholders(message, plain)
+    if is_demo:
+        return with_texts(message, lambda text: translator.demo(text, where))
+    return with_texts(message, lambda text: translator.wording(_EACH_CHOICE.sub("{choices}", text), where))
+
+
+def _without_literals(path: Path, placeholders: Sequence[str], translator: Translator) -> list[str]:
+    if both := sorted(translator.literal & {*translator.needed, "question", "choices"}):
+        raise BenchError(
+            f"{path}: {{{both[0]}}} is meant as plain text, and would be filled in. Use another word in these braces."
+        )
+    return [name for name in placeholders if name not in translator.literal]
+
+
 def _with_plain_placeholders(message: Message, plain: Collection[str]) -> Message:
     def plainer(text: str) -> str:
         text = _EACH_CHOICE.sub("{choices}", text)
@@ -245,18 +243,18 @@ def _with_plain_placeholders(message: Message, plain: Collection[str]) -> Messag
     return with_texts(message, plainer)
 
 
-def _without_jinja(message: Message) -> str:
-    text = written_text(message)
-    return _JINJA_TAG.sub(" ", text) if is_jinja(text) else text
+def without_jinja(message: Message) -> str:
+    return "\n".join(_JINJA_TAG.sub(" ", text) if is_jinja(text) else text for text in _texts(message))
 
 
 def _jinja_names(path: Path, message: Message) -> tuple[list[str], list[str]]:
-    if not is_jinja(text := written_text(message)):
+    if not (texts := list(filter(is_jinja, _texts(message)))):
         return [], []
     from jinja2 import TemplateSyntaxError
 
     try:
-        return jinja_names(text)
+        variables, fields = zip(*map(jinja_names, texts), strict=True)
+        return list(chain(*variables)), list(chain(*fields))
     except TemplateSyntaxError as error:
         raise BenchError(
             f"{path}: line {error.lineno} of a {message['role']} message is not valid Jinja ({error.message}). Mend it."

@@ -18,6 +18,8 @@ class Rules:
     keeps_own_spelling: bool = False  # of yes and no and of the decimal mark, in demos and replies
     follows_reply_form: bool = False  # further demos reply in the prompt's JSON or named fields
     sends_whole_request: bool = False  # a prompt file's fields and content parts, and golds that are tool calls
+    renders_templates: bool = False  # format strings, Mustache and the rest, as the user's program does
+    reads_rows_as_kept: bool = False  # tools' exports, conversations in cells or with calls, and a few empty rows
     notes: tuple[str, ...] = ()  # for the report
 
 
@@ -38,7 +40,9 @@ _SECOND = Rules(
     infers_free_text=True,
     keeps_own_spelling=True,
 )
-_TODAY = replace(_SECOND, follows_reply_form=True, sends_whole_request=True)
+_TODAY = replace(
+    _SECOND, follows_reply_form=True, sends_whole_request=True, renders_templates=True, reads_rows_as_kept=True
+)
 
 
 def rules_of(wording: int) -> Rules:

@@ -4,10 +4,9 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import takewhile
 from pathlib import Path
 
-from icl_bench.core import ROLES, BenchError, Message
+from icl_bench.core import BenchError
 from icl_bench.tasks.messages import calls_of, calls_text
 from icl_bench.tasks.own.cells import (
     cell_text,
@@ -17,15 +16,18 @@ from icl_bench.tasks.own.cells import (
     json_text,
     literal,
     one_line,
-    quoted,
     read_golds,
 )
 from icl_bench.tasks.own.choices import choices_separator, read_choices
 from icl_bench.tasks.own.columns import ROLE_PLACEHOLDERS, Columns
+from icl_bench.tasks.own.conversations import Shared, without_conversations
 from icl_bench.tasks.own.files import TaskFiles
 from icl_bench.tasks.own.formats import read_table
 from icl_bench.tasks.own.records import Record, identity_of
 from icl_bench.tasks.own.table import Line, Table, header_key, with_nested_columns
+from icl_bench.tasks.own.tool_exports import with_objects_opened
+
+_MOST_EMPTY_ROWS = 0.1  # as a share; more suggest a wrong column, or labelling that is not done
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class TaskFile:
     roles: dict[str, list[int]]
     inputs: dict[str, list[int]]  # by the placeholder that a query fills with them
     demo_only: dict[str, list[int]]  # by the placeholder that only a demo fills
-    opening: list[Message] | None  # if the rows are conversations, the messages that all start with
+    shared: Shared | None  # if the rows are conversations
+    empty_rows: Sequence[str] = ()  # where the rows stand that are left out for lack of a question or an answer
 
     @property
     def unused(self) -> list[int]:
@@ -59,14 +62,17 @@ def read_sources(
     for part, path in paths.items():
         if path:
             finder = replace(columns, answered=part != "unlabelled")
-            table, opening = _without_conversations(read_table(path, files, finder, part), finder)
+            table = read_table(path, files, finder, part)
+            if files.rules.reads_rows_as_kept:
+                table = with_objects_opened(table, finder)
+            table, shared = without_conversations(table, finder, files.rules)
             if part == "demos":
                 table = replace(table, rows=table.rows[: files.demo_count])
-            tables[part] = path, finder, with_nested_columns(table, [*columns.mentioned, *demo_placeholders]), opening
+            tables[part] = path, finder, with_nested_columns(table, [*columns.mentioned, *demo_placeholders]), shared
     columns.check_named([table for _, _, table, _ in tables.values()])
 
     sources: dict[str, TaskFile] = {}
-    for part, (path, finder, table, opening) in tables.items():
+    for part, (path, finder, table, shared) in tables.items():
         roles = finder.locate(table)
         if files.kind not in (None, "choice") or files.scorer in ("json", "set"):
             roles["choices"] = []
@@ -80,8 +86,22 @@ def read_sources(
         inputs = {name: roles[name] if name == "question" else inputs.get(name, []) for name in placeholders}
         inputs = {name: found for name, found in inputs.items() if found}
         demo_only = _named([name for name in demo_placeholders if name not in ROLE_PLACEHOLDERS], table)
-        sources[part] = TaskFile(part, path, table, roles, inputs, demo_only, opening)
+        sources[part] = TaskFile(part, path, table, roles, inputs, demo_only, shared)
+        if files.rules.reads_rows_as_kept and part != "demos":  # without one of its demos, it is another prompt
+            sources[part] = _without_empty_rows(sources[part])
     return sources
+
+
+def _without_empty_rows(source: TaskFile) -> TaskFile:
+    inputs = [column for columns in source.inputs.values() for column in columns]
+    needed = [columns for columns in (inputs, source.roles["answer"]) if columns]
+    rows = source.table.rows
+    empty = [row.where for row in rows if any(row.cells.keys().isdisjoint(columns) for columns in needed)]
+    if len(empty) > _MOST_EMPTY_ROWS * len(rows):
+        return source  # reading the first of them stops the run
+    left_out = set(empty)
+    kept = [row for row in rows if row.where not in left_out]
+    return replace(source, table=replace(source.table, rows=kept), empty_rows=empty)
 
 
 def source_of_demos(sources: dict[str, TaskFile]) -> TaskFile:
@@ -163,70 +183,3 @@ def _as_calls(cell: object, where: str) -> str | None:
 def _group_name(cell: str) -> str:
     """One spelling, since a spreadsheet may hold 17.0 where another file has 17."""
     return re.sub(r"^(-?\d+)\.0+$", r"\1", "".join(fold(cell).split()))
-
-
-# Rows that are conversations: chat fine-tuning files, and the samples of openai/evals
-
-
-def _without_conversations(table: Table, columns: Columns) -> tuple[Table, list[Message] | None]:
-    """The table with a question and an answer in place of each conversation, and the messages that open them all."""
-    column = _column_of_conversations(table, columns)
-    if column is None:
-        return table, None
-    headers = list(table.headers)
-    if header_key(headers[column]) == "messages":
-        headers[column] = "question"
-    conversations = [_messages(row, column) for row in table.rows]
-    replies = [messages.pop()["content"] if messages[-1]["role"] == "assistant" else None for messages in conversations]
-    turns = zip(*(messages[:-1] for messages in conversations), strict=False)
-    shared = [same[0] for same in takewhile(lambda same: all(one == same[0] for one in same), turns)]
-
-    rows = []
-    for row, messages, reply in zip(table.rows, conversations, replies, strict=True):
-        # A reply that stands beside a conversation, as a list of one message, is its text.
-        cells = {c: _messages(row, c)[-1]["content"] if _is_conversation(v) else v for c, v in row.cells.items()}
-        cells[column] = _question(messages[len(shared) :])
-        rows.append(Line(row.where, cells | ({len(headers): reply} if reply else {})))
-    joined = sum(len(messages) > len(shared) + 1 for messages in conversations)
-    headers = [*headers, "answer"] if any(replies) else headers
-    return replace(table, headers=headers, rows=rows, joined_rows=joined), shared
-
-
-def _column_of_conversations(table: Table, columns: Columns) -> int | None:
-    """None also where other columns give the question and the answer, or the user has named a path into this one."""
-    for column, cell in table.rows[0].cells.items() if table.rows else ():
-        header = table.headers[column]
-        if header_key(header) in ("messages", "input", "prompt") and _is_conversation(cell):
-            others = [other for other in table.headers if other != header]
-            has_path = any(name.startswith(f"{header}.") for name in columns.mentioned)
-            return None if has_path or columns.is_header(others) else column
-    return None
-
-
-def _is_conversation(cell: object) -> bool:
-    return isinstance(cell, list) and bool(cell) and all(isinstance(item, dict) and "role" in item for item in cell)
-
-
-def _messages(row: Line, column: int) -> list[Message]:
-    cell = row.cells.get(column)
-    if not isinstance(cell, list) or not _is_conversation(cell):
-        raise BenchError(f"{row.where}: other rows hold a list of messages, and this one does not. Mend it.")
-    messages: list[Message] = []
-    for message in cell:
-        content = message.get("content")
-        if isinstance(content, list) and all(isinstance(part, dict) and "text" in part for part in content):
-            content = "\n".join(str(part["text"]) for part in content)
-        if not isinstance(content, str):
-            raise BenchError(f"{row.where}: a message holds no text. Tool calls and images are not read.")
-        role = fold(str(message["role"]))
-        if role not in ROLES:
-            raise BenchError(f"{row.where}: the role {quoted(role)} is not read. Use one of: {', '.join(ROLES)}.")
-        names = {"role": role} | ({"name": str(message["name"])} if message.get("name") else {})
-        messages.append(names | {"content": cell_text(content, row.where, "message")})
-    return messages
-
-
-def _question(messages: list[Message]) -> str:
-    if any(message["role"] == "assistant" for message in messages):
-        return "\n\n".join(f"{message['role']}: {message['content']}" for message in messages)
-    return "\n\n".join(message["content"] for message in messages)

@@ -1,6 +1,7 @@
 """The names in braces in a wording, and those of them that nothing would fill."""
 
 import re
+import shlex
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -28,11 +29,14 @@ def refuse_unfilled(
     for found in _LIKE_A_PLACEHOLDER.findall(text) + roles:
         name = found.strip("{ }")
         if found[1:-1] not in filled and header_key(name) not in plain:
-            raise BenchError(
-                f"{path}: nothing fills {found + '}' * (found.count('{') - 1)} in {place}. The columns of "
-                f"{source.path.name} are {names_of(source.table.headers)}. If it is plain text, say "
-                f"--icl-column ignore={name}."
-            )
+            raise nothing_fills(path, f"{found + '}' * (found.count('{') - 1)} in {place}", name, source)
+
+
+def nothing_fills(path: Path, written: str, name: str, source: TaskFile) -> BenchError:
+    return BenchError(
+        f"{path}: nothing fills {written}. The columns of {source.path.name} are {names_of(source.table.headers)}. "
+        f"If it is plain text, say --icl-column {shlex.quote(f'ignore={name}')}."
+    )
 
 
 def needs_choices(queries: TaskFile) -> bool:

@@ -8,7 +8,8 @@ from pathlib import Path
 from icl_bench.core import BenchError, Template
 from icl_bench.tasks.own.columns import Columns
 from icl_bench.tasks.own.files import TaskFiles, read_bytes
-from icl_bench.tasks.own.prompt_file import PromptFile, check_prompt_file
+from icl_bench.tasks.own.prompt_checks import check_prompt_file
+from icl_bench.tasks.own.prompt_file import PromptFile
 from icl_bench.tasks.own.table import names_of
 from icl_bench.tasks.own.task_file import TaskFile, read_sources, source_of_demos
 from icl_bench.tasks.own.unfilled import needs_choices, placeholders_in, refuse_unfilled
