@@ -52,8 +52,8 @@ class TaskSource:
 
     @property
     def request(self) -> Mapping[str, Any]:
-        """What its prompt file says of the request. Without such a file, nothing is loaded for it."""
-        return self.task.prompt.request if self.files and self.files.prompt else {}
+        """What the user's files say of the request. No built-in task is loaded for it."""
+        return self.task.prompt.request if self.files else {}
 
     @property
     def demo_count(self) -> int:

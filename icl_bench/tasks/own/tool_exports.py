@@ -61,7 +61,7 @@ def _renamed(objects: list[Fields], role: str, columns: Columns) -> list[Fields]
     names = {header_key(str(name)) for fields in objects for name in fields}
     if len(names) > 1 or names & set(map(header_key, columns.mentioned)):
         return objects
-    return [{role: value for value in fields.values()} for fields in objects]
+    return [{role: next(iter(fields.values()), None)} for fields in objects]
 
 
 def _with_columns(table: Table, dropped: list[int], added: list[Fields]) -> Table:

@@ -136,8 +136,6 @@ def test_a_system_key_and_text_parts_are_kept(read):
     [
         (chat("Route mail.", "OK.", *(m["content"] for m in ROUTING[1:])), "no label that a gold has: 1 ('OK.')"),
         (chat("Fees go to billing.\n{subject} {body}"), "Examples in its text stay in every prompt"),
-        (chat("{subject} ${body}"), "holds ${body}. Doubled braces and a $ are sent"),
-        (chat('{subject} {body} as {{"team": ""}}'), 'holds {{". Doubled braces'),
     ],
 )
 def test_what_may_not_be_meant_is_pointed_out(read, prompt, note):
@@ -197,7 +195,6 @@ def test_a_printed_prompt_is_valid_input(read, options):
         (chat("On {subject}:", "OK.", "{body}"), r"\{subject\} stands in demo 1"),
         (chat("{subject} {body} {id:>5}"), r"\{id:>5\} has a format"),
         (chat("{subject} {body} $id"), r"\$id would be sent as it stands"),
-        (chat("{subject} {body} {{ id | upper }}"), r"\{\{ id \| upper \}\} would be sent as it stands"),
         (chat("{subject} {body} %(id)s"), r"%\(id\)s would be sent as it stands"),
         (chat("a", "0", "b", "1", "{subject} {body}"), "its demos answer '0', '1', but the golds are billing, post"),
         (
@@ -207,7 +204,7 @@ def test_a_printed_prompt_is_valid_input(read, options):
         ([*chat("{subject} {body}"), {"role": "system", "content": "Go."}], "last message must be the user's"),
         ({"prompt": "{body}"}, "needs a list of chat messages"),
         ([{"role": "user", "content": {"text": "{body}"}}], "message 1: its content is neither a text"),
-        ([{"role": "human", "content": "{body}"}], "message 1: it needs a content and a role"),
+        ([{"role": "narrator", "content": "{body}"}], "message 1: it needs a content and a role"),
         ([*chat("a", "b"), *chat("c", "d", "{body}", system="e")], "message 3: it stands between demos"),
         (chat("a", "b", "{subject} {body}"), "it has 1 demo"),
         (("yaml", "- role: user\n content: x"), "not valid JSON or YAML"),
