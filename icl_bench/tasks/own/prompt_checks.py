@@ -26,7 +26,7 @@ def check_prompt_file(prompt: PromptFile, queries: TaskFile, plain: Collection[s
     golds = {"answer", queries.table.keys[queries.roles["answer"][0]]}
     translator, settled = prompt.translator, {}
     if translator:
-        _refuse_unrendered(prompt, translator, queries, {*plain, *golds})
+        _refuse_unrendered(prompt, translator, queries, plain, golds)
         settled = dict.fromkeys([*translator.needed, *translator.literal], "0")
     for message in prompt.opening + prompt.closing + ([prompt.prefill] if prompt.prefill else []):
         text = fill(without_jinja(message), settled)
@@ -78,16 +78,22 @@ def _refuse_unfilled_columns(prompt: PromptFile, queries: TaskFile, plain: Colle
                 )
 
 
-def _refuse_unrendered(prompt: PromptFile, translator: Translator, queries: TaskFile, plain: Collection[str]) -> None:
+def _refuse_unrendered(
+    prompt: PromptFile, translator: Translator, queries: TaskFile, plain: Collection[str], golds: Collection[str]
+) -> None:
     for name, written in translator.needed.items():
         is_filled = name in queries.inputs or (name == "choices" and queries.roles["choices"])
-        if name in prompt.placeholders and not is_filled and header_key(name) not in plain:
+        if is_filled or name not in prompt.placeholders:
+            continue
+        if header_key(name) not in golds:
             raise nothing_fills(prompt.path, written, name, queries)
+        if translator.syntax != "format":
+            raise BenchError(f"{prompt.path}: filling {written} would give the answer away. Remove it, or reword it.")
     if translator.stated or translator.syntax != "format":
         return
     wording = "\n".join(map(without_jinja, prompt.opening + prompt.closing))
     for found in _EXPRESSION.finditer(wording):
-        if header_key(found[1]) not in plain:
+        if header_key(found[1]) not in {*plain, *golds}:
             raise nothing_fills(prompt.path, found[0], found[1], queries)
     for name, (column, *_) in queries.inputs.items():
         cells = (str(row.cells.get(column, 0)) for row in queries.table.rows)

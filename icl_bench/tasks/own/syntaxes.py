@@ -68,9 +68,9 @@ class Translator:
 
     def wording(self, text: str, where: str) -> str:
         if self.syntax in ("dollar", "percent"):
-            return self._unmarked(self._substituted(text, where))
+            return self._unmarked(self._substituted(text, where), is_sure=True)
         if self.syntax == "format" and (self.stated or self._is_format(text, where)):
-            return self._unmarked(self._formatted(text, where))
+            return self._unmarked(self._formatted(text, where), is_sure=True)
         return self._tagged(text, where)
 
     def demo(self, text: str, where: str) -> str:
@@ -157,7 +157,8 @@ class Translator:
                 + ("A block must end in its own message." if is_mustache else _JINJA_ADVICE)
             ) from None
         self.needed |= {name: f"{{{{{name}}}}}" for name in needed if header_key(name) not in self.plain}
-        self._unmarked(re.sub(r"\{\{.*?\}\}", "", text))
+        if self.stated:
+            self.literal |= set(PLACEHOLDER.findall(re.sub(r"\{\{.*?\}\}", "", text)))
         return with_header(language, text)
 
     def _flattened(self, text: str, language: str) -> str:
@@ -189,9 +190,10 @@ class Translator:
         self.needed.setdefault(name, written.strip())
         return f"{_START}{name}{_END}"
 
-    def _unmarked(self, text: str) -> str:
-        if self.stated or self.syntax in ("dollar", "percent"):
-            self.literal |= set(PLACEHOLDER.findall(text))
+    def _unmarked(self, text: str, is_sure: bool = False) -> str:
+        """Where the syntax is sure, what is left in braces is text."""
+        if self.stated or is_sure:
+            self.literal |= {name for name in PLACEHOLDER.findall(text) if _START not in name}
         return _MARKED.sub(r"{\1}", text)
 
 

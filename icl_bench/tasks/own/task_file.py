@@ -25,7 +25,7 @@ from icl_bench.tasks.own.files import TaskFiles
 from icl_bench.tasks.own.formats import read_table
 from icl_bench.tasks.own.records import Record, identity_of
 from icl_bench.tasks.own.table import Line, Table, header_key, with_nested_columns
-from icl_bench.tasks.own.tool_exports import with_objects_opened
+from icl_bench.tasks.own.tool_exports import ExportHeader, with_objects_opened
 
 _MOST_EMPTY_ROWS = 0.1  # as a share; more suggest a wrong column, or labelling that is not done
 
@@ -64,6 +64,8 @@ def read_sources(
             finder = replace(columns, answered=part != "unlabelled")
             table = read_table(path, files, finder, part)
             if files.rules.reads_rows_as_kept:
+                if not table.rows and ExportHeader().is_header(table.headers):
+                    table = read_table(path, files, ExportHeader(), part)
                 table = with_objects_opened(table, finder)
             table, shared = without_conversations(table, finder, files.rules)
             if part == "demos":

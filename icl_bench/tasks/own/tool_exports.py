@@ -1,5 +1,6 @@
 """Rows as labelling and tracing tools export them, with their inputs and answers inside objects."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,17 @@ _DISPUTED = Broken("differs between annotations. Mark one as the ground truth, o
 _SPANS = Broken("is made of spans or regions, which are not read. Export it as JSON-MIN, and name its column.")
 
 Fields = dict[str, Any]
+
+
+class ExportHeader:
+    """Finds the header of a sheet whose question and answer are both inside its cells."""
+
+    by_position = False
+
+    def is_header(self, headers: Sequence[str]) -> bool:
+        keys = set(map(header_key, headers))
+        has_objects = keys.intersection(_INPUTS) and keys.intersection((*_OUTPUTS, "annotations"))
+        return bool(has_objects or keys & {"messages", "conversation", "conversations"})
 
 
 def with_objects_opened(table: Table, columns: Columns) -> Table:

@@ -179,7 +179,8 @@ FILES = {
             "suffix": "Ticket: {text}\nTeam:",
         },
         said(
-            f"Name the team.\n\nTicket: Lost it.\nTeam: post\n\nTicket: Odd sum.\nTeam: billing\n\nTicket: {TEXT}\nTeam:"
+            f"Name the team.\n\nTicket: Lost it.\nTeam: post\n\nTicket: Odd sum.\nTeam: billing\n\n"
+            f"Ticket: {TEXT}\nTeam:"
         ),
     ),
     "LangChain hub": by_hand(
@@ -232,6 +233,8 @@ def test_a_condition_reads_a_cell_as_a_value(read, condition, cell, shown):
         ("txt", "{text} ${text}", r"beside placeholders that have no \$"),
         ("txt", "${text} ${tone}", r"nothing fills \$\{tone\}"),
         ("txt", "${text} ${text.trim()}", "more than a column's name"),
+        ("txt", "{{text}} is {{label}}", "would give the answer away"),
+        ("txt", '{text} as {{"of": "{{text}}"}}', "meant as plain text"),
         ("txt", " \n", "it is empty"),
         ("py", "PROMPT = '{text}'", "not read as a prompt"),
         ("json", json.dumps(said("At {{shop}}", "post", "b", "billing", "{{text}}")), "{{shop}} stands in a demo"),

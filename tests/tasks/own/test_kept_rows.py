@@ -58,8 +58,9 @@ def test_an_export_needs_no_flag(read, shape, save):
 def test_the_fields_of_an_object_fill_placeholders(read):
     rows = [{"inputs": {"subject": "Hi", "body": q}, "outputs": {"team": a, "urgent": False}} for q, a in PAIRS]
     task = read(rows, prompt=[user("{subject}: {body}")], search=True)
-    assert prompt_of(task, task.queries[0], []) == [user("Hi: Order 0")]
-    assert json.loads(task.queries[0].answer) == {"team": "billing", "urgent": False}
+    query = next(query for query in task.queries if query.question.endswith(" 0"))
+    assert prompt_of(task, query, []) == [user("Hi: Order 0")]
+    assert json.loads(query.answer) == {"team": "billing", "urgent": False}
 
 
 def test_annotations_that_differ_need_a_ground_truth(read):
