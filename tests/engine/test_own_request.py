@@ -234,3 +234,13 @@ def test_a_reply_goes_on_from_a_closing_assistant_turn(tmp_path, serve_directly,
     assert accuracy_in(output) == "100.0%"
     assert {call.body["messages"][-1]["content"] for call in server.calls} == {start}
     assert demo in {turn["content"] for call in server.calls for turn in call.body["messages"]}
+
+
+def test_a_clients_settings_are_neither_sent_nor_stored(tmp_path, server):
+    server.respond = lambda call: completion(team_of(call))
+    client = {"api_key": "hush", "extra_headers": {"X-Key": "hush"}, "extra_body": {"top_k": 4}}
+    output = tune(tmp_path, server, {"model": "small", "messages": [SYSTEM, ASK], **client})
+    assert list(server.calls[0].body) == ["model", "messages", "top_k"]
+    holders = [path.name for path in tmp_path.rglob("*") if path.is_file() and b"hush" in path.read_bytes()]
+    assert holders == ["prompt.json"]
+    assert "hush" not in output

@@ -1,6 +1,7 @@
 """Rows that are conversations: chat fine-tuning files, traces, and the samples of openai/evals."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import Any
@@ -15,6 +16,7 @@ from icl_bench.tasks.own.table import Line, Table, header_key
 _OTHER_ROLES = {"human": "user", "ai": "assistant", "gpt": "assistant", "bot": "assistant", "model": "assistant"}
 _HEADERS = ("messages", "input", "prompt")
 _MORE_HEADERS = ("conversation", "conversations", "inputs")
+_ROWS_LOOKED_AT = 20
 _REQUEST_FIELDS = ("tools", "tool_choice", "parallel_tool_calls")
 
 
@@ -24,7 +26,7 @@ class Shared:
 
     opening: list[Message]
     request: dict[str, Any] = field(default_factory=dict)  # their tools, and the fields that go with those
-    tools_differ: bool = False
+    other_tools: str = ""  # where a row stands whose tools are not those of the first
 
 
 def in_api_form(message: Any) -> Any:
@@ -41,13 +43,20 @@ def in_api_form(message: Any) -> Any:
 
 def without_conversations(table: Table, columns: Columns, rules: Rules) -> tuple[Table, Shared | None]:
     """The table with a question and an answer in place of each conversation."""
-    if rules.reads_rows_as_kept and table.rows:
-        opened = replace(table, rows=[_with_messages_opened(table.rows[0])])
-        if _column_of_conversations(opened, columns, rules) is not None:
-            table = replace(table, rows=list(map(_with_messages_opened, table.rows)))
-    column = _column_of_conversations(table, columns, rules)
-    if column is None:
+    if not rules.reads_rows_as_kept:
+        column = _column_of_conversations(table, table.rows[:1], columns, _HEADERS)
+        return (table, None) if column is None else _split(table, column, rules)
+    # Several rows are looked at, or a broken first one would have all be sent as raw JSON.
+    first_rows = list(map(_with_messages_opened, table.rows[:_ROWS_LOOKED_AT]))
+    if (column := _column_of_conversations(table, first_rows, columns, _HEADERS + _MORE_HEADERS)) is None:
         return table, None
+    filled = [_with_messages_opened(row) for row in table.rows if column in row.cells]
+    split, shared = _split(replace(table, rows=filled), column, rules)
+    read = iter(split.rows)
+    return replace(split, rows=[next(read) if column in row.cells else row for row in table.rows]), shared
+
+
+def _split(table: Table, column: int, rules: Rules) -> tuple[Table, Shared]:
     headers = list(table.headers)
     if header_key(headers[column]) in ("messages", "conversation", "conversations"):
         headers[column] = "question"
@@ -100,15 +109,18 @@ def _shared(table: Table, opening: list[Message], fields: dict[int, str]) -> Sha
     same = {name: first for name, (first, *rest) in values.items() if all(other == first for other in rest)}
     request = {name: value for name, value in same.items() if value is not None}
     has_tools = isinstance(request.get("tools"), list) and request["tools"]
-    return Shared(opening, request if has_tools else {}, tools_differ="tools" in values.keys() - same.keys())
+    tools = values.get("tools", [])
+    others = (row.where for row, own in zip(table.rows, tools, strict=False) if own != tools[0])
+    return Shared(opening, request if has_tools else {}, next(others, ""))
 
 
-def _column_of_conversations(table: Table, columns: Columns, rules: Rules) -> int | None:
+def _column_of_conversations(table: Table, rows: Sequence[Line], columns: Columns, known: Sequence[str]) -> int | None:
     """None also where other columns give the question and the answer, or the user has named a path into this one."""
-    known = _HEADERS + _MORE_HEADERS if rules.reads_rows_as_kept else _HEADERS
-    for column, cell in table.rows[0].cells.items() if table.rows else ():
+    for column in dict.fromkeys(column for row in rows for column in row.cells):
         header = table.headers[column]
-        if header_key(header) in known and _is_conversation(cell):
+        if header_key(header) in known and 2 * sum(_is_conversation(row.cells.get(column)) for row in rows) >= len(
+            rows
+        ):
             others = [other for other in table.headers if other != header]
             has_path = any(name.startswith(f"{header}.") for name in columns.mentioned)
             return None if has_path or columns.is_header(others) else column

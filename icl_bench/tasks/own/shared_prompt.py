@@ -26,13 +26,13 @@ def with_shared_parts(
             notes.append(
                 f"The messages that every row starts with ({len(shared.opening)}) give way to your own wording."
             )
-        if shared.request or shared.tools_differ:
+        if shared.request or shared.other_tools:
             notes.append("The rows' tools give way to your own wording. Only a prompt file's `tools` are sent.")
         return prompt, notes
-    if shared.tools_differ:
+    if shared.other_tools:
         raise BenchError(
-            f"{queries.path}: its rows have different tools, and all requests must have the same. Give a prompt file "
-            "with `tools`, or keep the rows that share theirs."
+            f"{shared.other_tools}: its tools are not the first row's, and all requests have the same. Give a prompt "
+            "file with `tools`, or keep the rows that share theirs."
         )
     prompt = replace(prompt, chat=Chat(tuple(shared.opening), (_ASKING,)), template=_BARE)
     if shared.opening:

@@ -95,6 +95,7 @@ def _with_columns(table: Table, dropped: list[int], added: list[Fields]) -> Tabl
 
 def _annotated(annotations: object) -> Fields:
     """The value of each control in a task of Label Studio."""
+    annotations = literal(annotations.strip()) if isinstance(annotations, str) else annotations
     given = annotations if isinstance(annotations, list) else []
     done = [one for one in given if isinstance(one, dict) and not one.get("was_cancelled")]
     values: Fields = {}

@@ -55,6 +55,13 @@ def test_an_export_needs_no_flag(read, shape, save):
     assert sorted((row.question, row.answer) for row in task.queries + task.demos) == sorted(PAIRS)
 
 
+def test_a_faulty_first_conversation_is_named(read):
+    rows = [SHAPES["trace"](*pair) for pair in PAIRS]
+    assert "left out: 1 (row 2)" in " ".join(read(as_csv([rows[0] | {"input": ""}, *rows[1:]])).notes)
+    with pytest.raises(BenchError, match="row 2: other rows hold a list of messages"):
+        read(as_csv([rows[0] | {"input": '[{"role": "us'}, *rows[1:]]))
+
+
 def test_the_fields_of_an_object_fill_placeholders(read):
     rows = [{"inputs": {"subject": "Hi", "body": q}, "outputs": {"team": a, "urgent": False}} for q, a in PAIRS]
     task = read(rows, prompt=[user("{subject}: {body}")], search=True)
@@ -84,7 +91,7 @@ def test_a_closing_call_is_the_answer_and_shared_tools_are_sent(read, save):
 
 def test_calls_that_cannot_be_tested_stop_the_run(read):
     rows = [calling(*pair) for pair in PAIRS]
-    with pytest.raises(BenchError, match="its rows have different tools"):
+    with pytest.raises(BenchError, match="item 13: its tools are not the first row's"):
         read([*rows, calling("Other", "post", tools=TOOLS * 2)])
     rows[3]["messages"][2]["tool_calls"][0]["function"]["arguments"] = "{team"
     with pytest.raises(BenchError, match="item 4: a tool call needs a name, and arguments"):
