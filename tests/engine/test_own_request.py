@@ -236,11 +236,26 @@ def test_a_reply_goes_on_from_a_closing_assistant_turn(tmp_path, serve_directly,
     assert demo in {turn["content"] for call in server.calls for turn in call.body["messages"]}
 
 
-def test_a_clients_settings_are_neither_sent_nor_stored(tmp_path, server):
-    server.respond = lambda call: completion(team_of(call))
+def test_a_clients_settings_are_neither_sent_nor_stored(tmp_path, serve_directly):
+    server = serve_directly(team_of)
     client = {"api_key": "hush", "extra_headers": {"X-Key": "hush"}, "extra_body": {"top_k": 4}}
-    output = tune(tmp_path, server, {"model": "small", "messages": [SYSTEM, ASK], **client})
+    output = tune(tmp_path, server, {"model": "simulated", "messages": [SYSTEM, ASK], **client})
     assert list(server.calls[0].body) == ["model", "messages", "top_k"]
     holders = [path.name for path in tmp_path.rglob("*") if path.is_file() and b"hush" in path.read_bytes()]
     assert holders == ["prompt.json"]
     assert "hush" not in output
+
+
+def test_the_tools_of_a_fine_tuning_file_are_sent_with_no_prompt_file(tmp_path, serve_directly):
+    def arguments(team):
+        return {"why": "", "team": team, "urgent": False}
+
+    rows = [{"messages": call_demo(text, "route", arguments(team))[:2], "tools": [ROUTE]} for text, team in ROWS]
+    (tmp_path / "tickets.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    server = serve_directly(lambda call: calling(call, "route", arguments(team_of(call))))
+
+    command = ["tune", "tickets.jsonl", "--model", "simulated", "--base-url", server.url, "--yes"]
+    output = "".join(run(tmp_path, *command))
+
+    assert all(call.body["tools"] == [ROUTE] for call in server.calls)
+    assert "100.0%" in output
