@@ -150,6 +150,8 @@ def test_both_files_retrieve_by_embedding_as_the_product_does(tmp_path):
     [
         '{% if subject == "urgent" %}!{% endif %}{body}',
         "{% if body | length > 99999 %}Long{% endif %}{subject}",
+        '{% jinja ["subject"] %}{% if subject %}!{% endif %}{body}',
+        "{% mustache [] %}{{#subject}}!{{/subject}}{{body}}",
         "{% set s = subject %}{{ s | replace('x', 'y') }}{body}",
         "{% for d in demos %}{{ d.body | upper }}{% endfor %}" + ASKED,
         "{% for d in demos %}{% if d.answer == 'a' %}!{% endif %}{% endfor %}" + ASKED,

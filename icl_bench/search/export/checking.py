@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 
-from jinja2 import Environment, meta, nodes
+from jinja2 import meta, nodes
 
 from icl_bench.core import Prompt, Row
 from icl_bench.engine.requests import Requests
@@ -13,7 +13,7 @@ from icl_bench.search.export.carried.inputs import Query
 from icl_bench.search.export.compiling import Data, not_exportable
 from icl_bench.search.serving import Served
 from icl_bench.tasks.messages import with_texts
-from icl_bench.tasks.placeholders import is_jinja
+from icl_bench.tasks.placeholders import environment, is_jinja, split_header
 
 CHANGES_INPUTS = "does more with its inputs or retrieved demos than insert them"
 _PROBES = ("Plain text", "", " \n", ' "It\'s" <b>&\\n {question} {{ x }} \u00c9\r\n\n\u4e2d\t ', "long " * 2000)
@@ -24,7 +24,10 @@ def check_jinja(prompt: Prompt) -> None:
 
     def check(text: str) -> str:
         if is_jinja(text):
-            tree = Environment().parse(text)
+            language, source, typed = split_header(text)
+            if language == "mustache" or typed:
+                raise not_exportable(CHANGES_INPUTS)
+            tree = environment().parse(source)
             inputs = meta.find_undeclared_variables(tree) & {*prompt.inputs, "question", "choices"}
             if any(name.name in inputs for name in _computed_with(tree)):
                 raise not_exportable(CHANGES_INPUTS)

@@ -10,6 +10,8 @@ from icl_bench.tasks.own.prompt_file import PromptFile
 from icl_bench.tasks.own.records import Record
 from icl_bench.tasks.placeholders import jinja_names, render, split_header, value_of, with_header
 
+_INSERTED = re.compile(r"(?<!\{)\{\{ *(?!else\b)\w+ *\}\}(?!\})")  # a column that is only inserted stays a text
+
 
 def fitted_to_rows(prompt: PromptFile, rows: Sequence[Record]) -> PromptFile:
     def fitted(message: Message) -> Message:
@@ -30,7 +32,7 @@ def _fitted(text: str, rows: Sequence[Record]) -> str:
     values = [{"question": row.question, "choices": "", **(row.columns or {})} for row in rows]
     typed = [
         name
-        for name in dict.fromkeys(jinja_names(text)[0])
+        for name in dict.fromkeys(jinja_names(with_header(language, _INSERTED.sub("", source)))[0])
         if _are_values([row[name] for row in values if row.get(name)]) and not _is_compared_with_text(name, source)
     ]
     text = with_header(language, source, typed)

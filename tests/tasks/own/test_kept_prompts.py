@@ -252,6 +252,12 @@ def test_what_cannot_be_rendered_stops_the_run(read, suffix, content, message):
         read(rows_like(ROW), prompt=(suffix, content), search=True)
 
 
+def test_the_examples_of_a_few_shot_prompt_are_its_demos(read):
+    suffix, content, row, _ = FILES["LangChain few-shot"]
+    task = read(rows_like(row), prompt=(suffix, content), search=True)
+    assert [(demo.question, demo.answer) for demo in task.demos] == [("Lost it.", "post"), ("Odd sum.", "billing")]
+
+
 def test_a_name_that_is_said_to_be_text_stays(read):
     prompt = said("{{text}} Dear {{first name}}")
     task = read(rows_like(ROW), prompt=prompt, columns={"ignore": "first name"}, search=True)
