@@ -21,7 +21,7 @@ _KEPT = r"\{%-? *raw *-?%\}.*?\{%-? *endraw *-?%\}|\{#.*?#\}(?!\})|\{\{~?!--.*?-
 # Beside Jinja's and Mustache's own: Go's {{.name}}, Semantic Kernel's {{$name}} and Dify's {{#name#}}.
 _INSERTION = re.compile(
     rf"\{{\{{\{{ *(?P<triple>{_NAME}) *\}}\}}\}}|\{{\{{#(?P<hashed>{_NAME})#\}}\}}|{_KEPT}"
-    rf"|(?:\s*\{{\{{[-~]|\{{\{{) *[&$.]? *(?P<name>{_NAME}) *(?:\| *safe *)?(?:[-~]\}}\}}\s*|\}}\}})",
+    rf"|(?:(?:(?<!\s)\s+)?\{{\{{[-~]|\{{\{{) *[&$.]? *(?P<name>{_NAME}) *(?:\| *safe *)?(?:[-~]\}}\}}\s*|\}}\}})",
     re.DOTALL,
 )
 _FILTERED = re.compile(r"\{\{-? *[^\W\d][\w.]* *\| *(\w+)[^{}]*\}\}")
