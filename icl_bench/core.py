@@ -14,7 +14,7 @@ Selector = Literal["fixed", "bm25", "embedding"]
 # A stored pick names the one that it was measured with, so neither ever changes: another way needs another name.
 Matching = Literal["words", "grams"]
 Detail = Literal["case", "leading article", "closing punctuation"]
-Role = Literal["model", "judge", "embedding"]
+Role = Literal["model", "judge", "embedding", "teacher"]
 Message = Mapping[str, Any]  # a role, a content and whatever else the user sends with them
 Schema = Mapping[str, Any]
 
@@ -177,13 +177,20 @@ class Task:
     prompt: Prompt
     queries: tuple[Row, ...]
     demos: tuple[Row, ...] = ()
-    pool: tuple[Row, ...] = ()  # further demos for the search; a trial numbers `demos + pool + queries` from 1
+    pool: tuple[Row, ...] = ()  # further demos for the search
     unlabelled: tuple[Row, ...] = ()  # inputs whose answer is empty until the user has labelled them
     drawn: Drawn = Drawn()
     # The labelled rows under the ids that they would have as unlabelled ones, which a search may have asked them by.
     labelled_since: tuple[Row, ...] = ()
     notes: tuple[str, ...] = ()  # what reading the task decided or left out, for the report
     sources: tuple[str, ...] = field(default=(), compare=False)  # for each file, what its columns were read as
+    # The further prompt files of a search, by name, each with its own demos. A trial numbers these after the queries.
+    wordings: Mapping[str, tuple[Prompt, tuple[Row, ...]]] = field(default_factory=dict)
+
+    @property
+    def rows(self) -> tuple[Row, ...]:
+        """As a trial numbers them, from 1."""
+        return self.demos + self.pool + self.queries + tuple(row for _, own in self.wordings.values() for row in own)
 
     @property
     def answers(self) -> Answers:
@@ -225,6 +232,8 @@ class Model:
     fields: Mapping[str, Any] = field(default_factory=dict)  # of each request; "model" or "messages" keeps a place
     url: str | None = None  # None for the environment's
     prices: Prices | None = None
+    key_variable: str | None = None  # None for the usual one, which goes only to the default endpoint
+    has_default_cap: bool = False  # the user has set no limit to a reply's length, so it may be raised
 
 
 @dataclass(frozen=True, slots=True)
@@ -266,6 +275,10 @@ class Request(NamedTuple):
     draw: int = 0  # tells apart sampled replies to one body
     role: Role = "model"  # decides where it is sent
     prices: Prices | None = None  # like the role, no part of the digest
+
+    @property
+    def model(self) -> str:
+        return str(self.body["model"])
 
     @property
     def path(self) -> str:
@@ -315,6 +328,7 @@ class Reply(NamedTuple):
     cache_write_tokens: int | None = None  # the part of the prompt that was written to the server's cache
     model: str = ""  # the name that was asked for; a recording of an earlier release has none
     served: str = ""  # the version that answered, as the server names it
+    seconds: float | None = None  # from the request to the whole reply, where a search compares models or wordings
 
 
 class Trial(NamedTuple):

@@ -33,7 +33,9 @@ class Embedder:
         from icl_bench.engine.recording import Recording
 
         options = replace(self.options, max_calls=None, budget=None)
-        # With an endpoint for the model, its key cannot follow the embeddings to another.
-        model = Model(self.run.settings.model, url=model_url(options) if options.embedding_url else options.base_url)
-        with self.run.locked(), closing(Recording(options, model)) as recording:
+        table = options.models.get(name := self.run.settings.model, {})
+        model = Model(name, url=table.get("base_url"), key_variable=table.get("key_variable"))
+        if options.embedding_url:  # then the model's own endpoint need not be set up
+            options, model = replace(options, base_url=model_url(options)), Model(name)
+        with self.run.locked(), closing(Recording(options, [model])) as recording:
             return recording.embed(None, self._store, texts)

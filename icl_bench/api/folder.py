@@ -151,7 +151,7 @@ class StudyFolder:
     def recording(self) -> "Recording":
         from icl_bench.engine.recording import Recording
 
-        return Recording(self.options, self.specs[0].model, self.default_budget)
+        return Recording(self.options, self.specs[0].models, self.default_budget)
 
     def record(self, wanted: Wanted) -> None:
         """All in one go, which keeps the endpoint busy. A cell's own fault is raised when its result is asked for."""

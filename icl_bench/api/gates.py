@@ -8,6 +8,7 @@ from icl_bench.api.reports import Reports
 from icl_bench.api.stored import results_in
 from icl_bench.core import BenchError
 from icl_bench.engine.options import parse_options
+from icl_bench.engine.precedence import files_in
 from icl_bench.reporting.comparison import Comparison, compare, comparison_table, on_differences
 from icl_bench.reporting.formats import counted, listed, percent, with_interval
 from icl_bench.search.picks import content_digest, file_digest, read_picks
@@ -53,7 +54,7 @@ def stale_picks(folder: StudyFolder) -> Iterator[str]:
                 except BenchError:
                     is_same = False
                 task = folder.options.tasks.get(entry.dataset) or parse_options(entry.task, folder.options.root)
-                files = {option: file for option, file in task.items() if isinstance(file, Path)}
+                files = files_in(task)
                 changed = [file.name for option, file in files.items() if file_digest(file) != picks.files.get(option)]
                 if not is_same:
                     yield (

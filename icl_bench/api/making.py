@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -53,6 +53,17 @@ def saved(options: Mapping[str, Any], folder: Path, task: str) -> Iterator[dict[
 
     Recorded replies are of no use without their rows, so a file that is replaced is kept in `earlier`.
     """
+    prompts = options.get("prompt")
+    if isinstance(prompts, list) and not all(isinstance(one, dict) and "role" in one for one in prompts):
+        with ExitStack() as stack:  # several prompts, each a file or its content
+            names = (task, *(f"{task}-{number}" for number in range(2, len(prompts) + 1)))
+            each = [
+                stack.enter_context(saved({"prompt": one}, folder, name))
+                for one, name in zip(prompts, names, strict=True)
+            ]
+            others = stack.enter_context(saved({**options, "prompt": None}, folder, task))
+            yield {**others, "prompt": [one["prompt"] for one in each]}
+        return
     files = {option: file for option, value in options.items() if (file := _file_for(option, value, task))}
     texts = {folder / name: text for name, text in files.values()}
     earlier = {path: path.read_text("utf-8") for path in texts if path.is_file()}

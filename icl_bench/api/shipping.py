@@ -45,7 +45,7 @@ def prompt_to_ship(folder: StudyFolder, names: Names, wish: Wish) -> Shipped:
     if pick not in (None, *PICKS):
         raise unknown_name("pick", str(pick), PICKS)
     if unconfirmed and not pick:
-        raise BenchError("Say which pick you want unconfirmed: shortest or best.")
+        raise BenchError("Say which pick you want unconfirmed: shortest, best or cheapest.")
     if not (is_study(root := folder.options.root) or folder.options.tasks or Run.read_all(folder.options.cassettes)):
         raise BenchError(f"{root} is no study folder. {WHERE_TO_RUN}")
     if searched := searches_named(folder, names):
@@ -110,6 +110,8 @@ def _from_search(folder: StudyFolder, run: Run, entry: Entry, wish: Wish) -> Shi
     picks = read_picks(run.cassette_path(*entry.key)) or _replayed_picks(folder, CellKey(run.settings.name, *entry.key))
     advised, task = picks.confirmed if wish.confirmed else picks.recommended, ", ".join(entry.key)
     name = wish.pick or advised
+    if name not in picks.picks:
+        raise BenchError(f"{task}: there is no pick {name!r}, which takes a search over several models or wordings.")
     pick, remark = picks.picks[name], picks.picks[name].remark
     if name == YOURS:
         why = remark if picks.recommended == YOURS else "No pick is confirmed yet."

@@ -30,7 +30,7 @@ def tune(
     demos: Rows | None = None,
     pool: Rows | None = None,
     *,
-    model: str | None = None,
+    model: str | list[str] | None = None,
     base_url: str | None = None,
     study: str | PathLike[str] | None = None,
     name: str = "queries",
@@ -87,11 +87,13 @@ class Tuning:
         options, plan = self.folder.options, self.plan
         if options.budget is not None or options.max_calls is not None or not plan.most.calls:
             return
-        urls = {"model": None, "judge": options.judge_url, "embedding": options.embedding_url}
-        unpriced = list(lacking_prices(self.spec.entry)) + ([] if self.spec.model.prices else ["model"])
-        if hosted := [role for role in unpriced if (urls[role] or model_url(options)).startswith("https:")]:
+        urls = {"judge": options.judge_url, "embedding": options.embedding_url}
+        unpriced = {f"the {role}": urls[role] or model_url(options) for role in lacking_prices(self.spec.entry)}
+        default = model_url(replace(options, model=()))
+        unpriced |= {model.name: model.url or default for model in self.spec.models if not model.prices}
+        if hosted := [name for name, url in unpriced.items() if url.startswith("https:")]:
             raise BenchError(
-                f"No price is known for the {hosted[0]}'s calls, so nothing would cap the bill. Give `max_calls`, or "
+                f"No price is known for {hosted[0]}'s calls, so nothing would cap the bill. Give `max_calls`, or "
                 "the prices."
             )
         if (whole := plan.spent.cost + plan.least.cost) > DEFAULT_BUDGET:

@@ -50,7 +50,9 @@ def _parser() -> ArgumentParser:
 
     prompt = command("tuning:prompt", "print the recommended prompt as JSON", *of_cells)
     prompt.add_argument("dataset", nargs="?", metavar="DATASET")
-    prompt.add_argument("--pick", choices=("shortest", "best"), help="a search's pick; default: the recommended one")
+    prompt.add_argument(
+        "--pick", choices=("shortest", "best", "cheapest"), help="a search's pick; default: the recommended one"
+    )
     prompt.add_argument("--confirmed", action="store_true", help="print a pick only if the data prove it")
     prompt.add_argument("--unconfirmed", action="store_true", help="print the --pick, whatever the data say of it")
     prompt.add_argument("--embedding-url", metavar="URL", help="for a pick that retrieves by embedding")

@@ -104,7 +104,7 @@ def _cost_lines(tuning: Tuning) -> Iterator[str]:
     )
     if tuning.spec.model.prices:
         fields = tuning.spec.model.fields
-        is_open = tuning.spec.has_default_cap or not any(map(fields.get, TOKEN_FIELDS))
+        is_open = tuning.spec.model.has_default_cap or not any(map(fields.get, TOKEN_FIELDS))
         can_grow = is_open and tuning.folder.options.budget is None
         unless = f" if no reply needs over {token_cap_in(fields):,} tokens" if can_grow else ""
         yield f"That usually costs {dollars(usual.cost)}, and at most {dollars(most.highest_cost)}{unless}."

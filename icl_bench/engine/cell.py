@@ -8,7 +8,7 @@ from os.path import commonprefix
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from icl_bench.core import BenchError, Demos, Outcome, Recipe, Reply, Request, Role, Row, Score, Trial
+from icl_bench.core import BenchError, Demos, Outcome, Prompt, Recipe, Reply, Request, Role, Row, Score, Trial
 from icl_bench.engine.judging import Judging
 from icl_bench.engine.requests import Requests, paragraphs
 from icl_bench.engine.selection import CellSpec
@@ -16,6 +16,7 @@ from icl_bench.grading.grader import GradeHook, Grader
 from icl_bench.llm.cassette import Cassette
 from icl_bench.llm.responses import REFUSED, is_blank
 from icl_bench.store.results import CellInfo, prompt_digests, task_digest
+from icl_bench.store.runs import ModelEntry
 from icl_bench.tasks.messages import said
 
 if TYPE_CHECKING:
@@ -35,14 +36,16 @@ class Cell:
         self._hook, self._playback = hook, playback
         # A search also asks unlabelled rows, and its replay follows its path past any limit.
         self.queries = {query.id: query for query in self.task.askable}
-        self.rows = self.task.demos + self.task.pool + self.task.queries  # a trial numbers them from 1
+        self.rows = self.task.rows  # a trial numbers them from 1; a teacher adds some
         self.demos = tuple(range(1, len(self.task.demos) + 1))  # today's
         self.recipes: dict[str, Recipe] = {}  # by variant; today's has the empty name
         self._graders: dict[str, Grader] = {}  # by variant
         self._requests: dict[tuple[str, bool], Requests] = {}  # by variant, and whether it is the retest
-        self.grader = self.add_variant("", _todays_recipe(spec))
+        self.grader = self.add_variant("", recipe_under(spec, self.task.prompt, self.task.demos))
         self.judging = Judging(self._reply, is_for_recording=spec.is_for_recording)
-        self.answered: dict[Role, Request] = {}  # one for each role that has a recorded reply
+        self.answered: dict[str, Request] = {}  # one for each model that has a recorded reply
+        self.down: dict[str, str] = {}  # a further model that gives no replies -> why
+        self.teaching: set[str] = set()  # the variants in which the teacher is asked
         self._awaited: dict[Trial, Request] = {}  # with more room for the reply
         self._used: dict[str, Role] = {}  # by digest
         # A request's digest -> why it will never have a reply. Where this is None, such a request is a fault.
@@ -99,7 +102,8 @@ class Cell:
 
     def request(self, trial: Trial) -> Request:
         requests = self._requests[trial.variant, trial.retest]
-        return requests.request(self.queries[trial.query], [self.rows[n - 1] for n in trial.demos], trial.draw)
+        request = requests.request(self.queries[trial.query], [self.rows[n - 1] for n in trial.demos], trial.draw)
+        return request._replace(role="teacher") if trial.variant in self.teaching else request
 
     def outcomes(self, trials: Sequence[Trial]) -> list[Outcome]:
         """The outcomes of those trials that have one, in their order."""
@@ -125,9 +129,9 @@ class Cell:
 
     def reply_to(self, trial: Trial) -> Reply | None:
         """The reply that counts, if one is recorded. It needs no grading, and so no judge."""
-        request = self.request(trial)
+        request, has_default_cap = self.request(trial), self.recipes[trial.variant].model.has_default_cap
         reply = self._reply(request)
-        while reply and reply.finish == "length" and self.spec.has_default_cap and (larger := _with_more_room(request)):
+        while reply and reply.finish == "length" and has_default_cap and (larger := _with_more_room(request)):
             if not (longer := self._reply(request := larger)) or longer.finish == REFUSED:
                 break
             reply = longer
@@ -140,9 +144,20 @@ class Cell:
     def paid_for(self, role: Role) -> list[Reply]:
         """The recorded replies that have been used so far, and those that turned out to be of no use."""
         used = [self.cassette.replies[digest] for digest, its_role in self._used.items() if its_role == role]
-        is_judges = role == "judge"
-        spares = [one for _, one in self.cassette.spares if (one.model not in ("", self.spec.model.name)) == is_judges]
+        spares = [one for _, one in self.cassette.spares if self._role_of(one.model) == role]
         return [reply for reply in used + spares if reply.finish != REFUSED]
+
+    def _role_of(self, model: str) -> Role:
+        spec = self.spec
+        if model in ("", spec.model.name, *(one.name for one in spec.entry.models)):
+            return "model"
+        return "teacher" if spec.entry.teacher and model == spec.entry.teacher.name else "judge"
+
+    def reply_at(self, digest: str, role: Role) -> Reply | None:
+        """One that is no trial's."""
+        if reply := self.cassette.replies.get(digest):
+            self._used[digest] = role
+        return reply
 
     def _replay(self, trials: Sequence[Trial]) -> None:
         if not self.cassette.replies and not self.unanswerable:
@@ -157,11 +172,13 @@ class Cell:
                     self._outcomes[trial] = Outcome(trial, Reply("", why), _NO_REPLY)
 
     def _is_unanswerable(self, request: Request) -> str | None:
+        if request.role == "model" and request.model in self.down:
+            return REFUSED
         return self.unanswerable.get(request.digest()) if self.unanswerable else None
 
     def _settle(self, trial: Trial, request: Request, reply: Reply) -> None:
         """A reply that is blank, or cut off by a cap that the user did not set, says nothing of the prompt yet."""
-        is_asked_again = self.spec.is_for_recording
+        is_asked_again = self.spec.is_for_recording and request.model not in self.down
         while self._lacks_room(trial, request, reply) and (larger := _with_more_room(request)):
             longer = self._reply(larger)
             if is_asked_again and (longer is None or is_blank(longer)):
@@ -181,7 +198,7 @@ class Cell:
 
     def _lacks_room(self, trial: Trial, request: Request, reply: Reply) -> bool:
         """Whether the default cap ended the reply, and not the server's context, before it had given a short answer."""
-        if reply.finish != "length" or not self.spec.has_default_cap:
+        if reply.finish != "length" or not self.recipes[trial.variant].model.has_default_cap:
             return False
         if reply.completion_tokens and reply.completion_tokens < request.token_cap * _SHARE_OF_A_CAP:
             return False
@@ -209,7 +226,7 @@ class Cell:
             if reply:
                 self._used[key] = request.role
                 if reply.text:
-                    self.answered.setdefault(request.role, request)
+                    self.answered.setdefault(request.model, request)
         return self._playback.replies(self.cassette, requests) if self._playback else recorded
 
 
@@ -225,15 +242,17 @@ def _with_more_room(request: Request) -> Request | None:
     return request._replace(body=request.body | {field: cap}) if cap else None
 
 
-def _todays_recipe(spec: CellSpec) -> Recipe:
-    """The task's own wording and demos, under the run's settings."""
-    task, settings, chat = spec.source.task, spec.run.settings, spec.source.task.prompt.chat
+def recipe_under(
+    spec: CellSpec, prompt: Prompt, demos: tuple[Row, ...] = (), model: ModelEntry | None = None
+) -> Recipe:
+    """A wording under the run's settings, by default with today's model."""
+    task, settings, chat = spec.source.task, spec.run.settings, prompt.chat
     if chat and settings.layout != "chat":
         raise BenchError(
             f"{task.name} has chat messages of its own, so it cannot go with --icl-layout {settings.layout}."
         )
     if chat and settings.system and any(one["role"] in ("system", "developer") for one in chat.opening + chat.closing):
         raise BenchError(f"{task.name} has a system message of its own, so it cannot go with --icl-system.")
-    system = paragraphs(settings.system, task.prompt.system)
-    prompt = replace(task.prompt, system=system, layout=settings.layout, strategy=spec.entry.strategy)
-    return Recipe(spec.model, prompt, Demos(task.demos))
+    system = paragraphs(settings.system, prompt.system)
+    prompt = replace(prompt, system=system, layout=settings.layout, strategy=spec.entry.strategy)
+    return Recipe(spec.model_under(prompt.request, model), prompt, Demos(demos))

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import tomllib
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -20,6 +21,8 @@ TASK_OPTIONS = (
     *("columns", "encoding", "decimal", "sheet", "prompt", "pool", "unlabelled"),
 )
 GRADING_OPTIONS = ("scorer", "pass_score", "judge_model", "judge_rubric", "judge_extra")
+MODEL_SETTINGS = ("max_tokens", "token_field", "temperature", "extra")
+PRICE_OPTIONS = ("price_in", "price_cached", "price_out", "price_cache_write", "cache_minimum")
 # These choose another job than one search, or `tune` sets them itself.
 NOT_FOR_TUNING = ("queries", "dataset", "search", "record", "plan", "check", "baseline", "controls", "replay")
 _FIELDS_WE_SET = {"model", "messages", "prompt", "stream", "n", *TOKEN_FIELDS}
@@ -119,7 +122,7 @@ class Options:
     cassettes: Path = _option(Path, "DIR", "where recordings are (default: cassettes)")
     reports: Path = _option(Path, "DIR", "where reports go (default: reports)")
 
-    model: tuple[str, ...] = _names(str, "the model; default: all recorded")
+    model: tuple[str, ...] = _names(str, "the model, or those that a search compares; default: all recorded")
     run: tuple[str, ...] = _names(str, "a name for the model's settings; default: the model's")
     dataset: tuple[str, ...] = _names(str, "default: all recorded; in recording, your tasks or the paper's")
     strategy: tuple[str, ...] = _names(_one_of(*STRATEGIES), "standard or cot; default: both")
@@ -128,6 +131,9 @@ class Options:
 
     search: bool = _flag("search for the prompt to ship, in place of the study")
     metric: str | None = _option(_metric, "NAME", "what the search decides on: mean (default), macro-f1 or f1:LABEL")
+    only: bool = _flag("compare the given models and prompts as they stand, and search for no demos")
+    teacher: str | None = _option(str, "NAME", "a strong model that writes demos for the search")
+    rewrite: bool = _flag("the teacher also writes up to three wordings")
     embedding_model: str | None = _option(str, "NAME", "the search also tries retrieval by this model's embeddings")
     embedding_url: str | None = _option(str, "URL", "the endpoint for embeddings (default: the model's)")
     embedding_price: float | None = _option(_number(float, 0), "USD", "per million tokens that are embedded")
@@ -166,7 +172,9 @@ class Options:
     kind: str | None = _option(_one_of(*KINDS), "KIND", f"{', '.join(KINDS)}; default: inferred")
     instruction: str | None = _option(str, "TEXT", "put before the demos")
     template: Path | None = _option(Path, "FILE", "your own wording of demos and queries")
-    prompt: Path | None = _option(Path, "FILE", "the request or the messages that you send")
+    prompt: Path | None = _option(
+        Path, "FILE", "the request that you send; a search compares several (repeatable)", repeat=True
+    )
     pool: Path | None = _option(Path, "FILE", "further rows that the search may take as demos")
     unlabelled: Path | None = _option(Path, "FILE", "inputs with no answer, of which the search has you label a few")
     columns: dict[str, str] | None = _option(
@@ -187,6 +195,8 @@ class Options:
 
     # Typed grading options are kept apart from pyproject.toml's, since they concern the selected cells alone.
     typed_grading: Mapping[str, Any] = field(default_factory=dict)
+    other_prompts: tuple[Path, ...] = ()  # after the first
+    models: Mapping[str, dict[str, Any]] = field(default_factory=dict)  # each one's table in pyproject.toml
     tasks: Mapping[str, dict[str, Any]] = field(default_factory=dict)  # declared in pyproject.toml
     typed: Mapping[str, Any] = field(default_factory=dict)  # what was given on the command line
 
@@ -209,14 +219,22 @@ def how_to_parse(name: str) -> dict[str, Any]:
 
 def parse_options(values: Mapping[str, Any], folder: Path, where: Callable[[str], str] = flag_of) -> dict[str, Any]:
     """Check and convert raw values. Relative paths start at `folder`."""
-    parsed = {}
+    parsed: dict[str, Any] = {}
     for name, value in values.items():
         parse = DECLARED[name]["parse"]
+        if name == "prompt" and isinstance(value, list) and value:
+            parsed["prompt"], *others = dict.fromkeys(_path(one, folder) for one in value)
+            parsed |= {"other_prompts": tuple(others)} if others else {}
+            continue
         try:
-            parsed[name] = (folder / Path(str(value)).expanduser()).resolve() if parse is Path else parse(value)
+            parsed[name] = _path(value, folder) if parse is Path else parse(value)
         except ValueError as expected:
             raise BenchError(f"{where(name)} must be {expected}.") from None
     return parsed
+
+
+def _path(value: object, folder: Path) -> Path:
+    return (folder / Path(str(value)).expanduser()).resolve()
 
 
 def _parse_table(table: Any, valid: list[str], root: Path, title: str) -> dict[str, Any]:
@@ -243,11 +261,31 @@ def _read_pyproject(root: Path) -> dict[str, Any]:
         tasks[name] = _parse_table(task, [*TASK_OPTIONS, *GRADING_OPTIONS], root, f"tool.icl-bench.tasks.{name}")
         if "queries" not in tasks[name]:
             raise BenchError(f'[tool.icl-bench.tasks.{name}] in pyproject.toml needs queries = "FILE".')
-    return {**_parse_table(table, list(DECLARED), root, "tool.icl-bench"), "tasks": tasks}
+    models = _parse_models(table.pop("models", {}), root)
+    return {**_parse_table(table, list(DECLARED), root, "tool.icl-bench"), "tasks": tasks, "models": models}
+
+
+def _parse_models(tables: Any, root: Path) -> dict[str, dict[str, Any]]:
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+        raise BenchError('Describe each model in pyproject.toml as [tool.icl-bench.models."NAME"].')
+    models, valid = {}, ["base_url", "key_variable", *MODEL_SETTINGS, *PRICE_OPTIONS]
+    for name, table in tables.items():
+        title, others = f'tool.icl-bench.models."{name}"', {key.replace("_", "-"): v for key, v in table.items()}
+        variable = others.pop("key-variable", None)
+        if variable is not None and not re.fullmatch(r"[A-Z_][A-Z\d_]*", str(variable)):
+            raise BenchError(
+                f"key-variable in [{title}] must name an environment variable in capitals, not hold a key."
+            )
+        models[name] = _parse_table(others, valid, root, title) | {"key_variable": variable}
+    return models
 
 
 def _model_of_prompt(options: Options) -> tuple[str, ...]:
-    prompts = [options.prompt, *(options.tasks.get(name, {}).get("prompt") for name in options.dataset)]
+    prompts = [
+        options.prompt,
+        *options.other_prompts,
+        *(options.tasks.get(name, {}).get("prompt") for name in options.dataset),
+    ]
     models = [read_request(prompt).get("model") for prompt in prompts if prompt]
     return tuple(dict.fromkeys(model for model in models if model and isinstance(model, str)))
 
@@ -257,12 +295,13 @@ def load_options(root: Path, typed: Mapping[str, Any], working_folder: Path) -> 
     folders = {"cassettes": root / "cassettes", "reports": root / "reports"}
     flags = parse_options(typed, working_folder)
     grading = {name: flags.pop(name) for name in GRADING_OPTIONS if name in flags}
+    flags |= {"other_prompts": flags.get("other_prompts", ())} if "prompt" in flags else {}
     options = Options(root, **{**folders, **_read_pyproject(root), **flags}, typed=typed, typed_grading=grading)
     if (options.record or options.plan) and not (options.model or options.run):
         options = replace(options, model=_model_of_prompt(options))
     if options.check and options.record:
         raise BenchError("--icl-check writes nothing, so it cannot go with --icl-record.")
-    if variable := variable_of_key_in([options.extra, options.system, options.instruction]):
+    if variable := variable_of_key_in([options.extra, options.system, options.instruction, options.models]):
         raise BenchError(f"An option holds your key, and options are stored. Keep it in {variable} alone.")
     for folder in (options.cassettes, options.reports):
         if folder.is_file():

@@ -44,7 +44,8 @@ class Estimator:
     def __init__(self, cell: Cell) -> None:
         self._cell, self._spec, self._budget, self._scale = cell, cell.spec, Budget(), 1.0
         self._budget.learn_from(cell.cassette.replies.values())
-        if counted := [outcome for outcome in cell.outcomes_so_far() if outcome.reply.prompt_tokens]:
+        tests = (outcome for outcome in cell.outcomes_so_far() if outcome.trial.variant not in cell.teaching)
+        if counted := [outcome for outcome in tests if outcome.reply.prompt_tokens]:
             some = counted[:: len(counted) // _PROMPTS_TO_CALIBRATE + 1]
             self._scale = fmean((one.reply.prompt_tokens or 0) / _rough_tokens(cell.request(one.trial)) for one in some)
             lengths = [reply.completion_tokens or 0 for reply in cell.paid_for("model") if reply.prompt_tokens]

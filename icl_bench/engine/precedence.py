@@ -56,7 +56,13 @@ def drawn_before(files: TaskFiles, run: Run, *, search: bool) -> Drawn:
 
 def has_its_files(task: Mapping[str, Any]) -> bool:
     """Whether a task's earlier flags could still be replayed."""
-    return all(value.exists() for value in task.values() if isinstance(value, Path))
+    return all(file.exists() for file in files_in(task).values())
+
+
+def files_in(task: Mapping[str, Any]) -> dict[str, Path]:
+    """By their options."""
+    others = {f"prompt {number}": file for number, file in enumerate(task.get("other_prompts", ()), 2)}
+    return {name: value for name, value in task.items() if isinstance(value, Path)} | others
 
 
 def grading_of(options: Options, dataset: str, recorded: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -109,7 +115,8 @@ def _read_rubric(path: Path) -> str:
 
 
 def model_url(options: Options) -> str:
-    return options.base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+    own: str | None = options.models.get(options.model[0], {}).get("base_url") if options.model else None
+    return own or options.base_url or os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
 
 
 def model_prices(options: Options, model: str, recorded: Prices | None, *, for_recording: bool) -> Prices | None:

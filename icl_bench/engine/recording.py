@@ -1,12 +1,14 @@
 """Asks the endpoint for what a cell's trials lack."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from icl_bench.core import BenchError, Model, Prices, Request, Trial
+from icl_bench.core import BenchError, Model, Prices, Request, Role, Trial
 from icl_bench.engine.cell import Cell
 from icl_bench.engine.options import Options
 from icl_bench.engine.plan import Plan, Usage
@@ -16,21 +18,26 @@ from icl_bench.llm.budget import Budget, above_default_cap
 from icl_bench.llm.cassette import check_writable
 from icl_bench.llm.embeddings import BATCH_SIZES, Embeddings
 from icl_bench.llm.endpoint import Endpoint
-from icl_bench.llm.faults import AboveAgreedError, PromptError, RejectedError, StopError
+from icl_bench.llm.faults import AboveAgreedError, CapReachedError, PromptError, RejectedError, StopError
 from icl_bench.llm.recorder import Recorder
 from icl_bench.store.runs import SETTINGS_FILE
 
 _ROWS_TOGETHER = 4
+_ADDRESS = re.compile(r"https?://\S*[^\s.,)]")
 _WELL_ABOVE, _NOT_WORTH_ASKING = 2, 0.5  # times the plan, and dollars beyond it
 
 
 class Recording:
     """All the calls of one command, which share its caps."""
 
-    def __init__(self, options: Options, model: Model, default_budget: float | None = None) -> None:
+    def __init__(self, options: Options, models: Sequence[Model], default_budget: float | None = None) -> None:
         """`default_budget` is for a caller that cannot be asked. It stops a search, but does not shape it."""
-        addresses = find_addresses({"model": model.url, "judge": options.judge_url, "embedding": options.embedding_url})
-        endpoint = Endpoint(addresses, options.timeout, options.concurrency)
+        urls: dict[Role, str | None] = {
+            "model": options.base_url,
+            "judge": options.judge_url,
+            "embedding": options.embedding_url,
+        }
+        endpoint = Endpoint(find_addresses(urls, models), options.timeout, options.concurrency)
         is_default = options.budget is None
         self._budget = Budget(options.max_calls, default_budget if is_default else options.budget, is_default)
         self._recorder = Recorder(endpoint, self._budget, options.concurrency, options.retries)
@@ -84,13 +91,44 @@ class Recording:
         self.progress.total = self.progress.done + calls_to_come
         self._budget.learn_from(cell.cassette.replies.values())
         cell.cassette.is_routed = self._is_routed
+        cell.cassette.is_timed = bool(cell.spec.entry.models or cell.spec.entry.teacher or cell.task.wordings)
 
     def ask(self, cell: Cell, trials: Sequence[Trial]) -> bool:
         """Whether any reply arrived, or any request turned out to be unanswerable."""
 
+        def settled() -> int:
+            return (
+                len(cell.cassette.replies) + len(cell.cassette.spares) + len(cell.unanswerable or ()) + len(cell.down)
+            )
+
+        before, by_model = settled(), defaultdict(list)
+        for trial in _in_sending_order(trials):
+            is_further = trial.variant not in cell.teaching and trial not in cell.judging.awaited
+            name = cell.recipes[trial.variant].model.name
+            by_model[name if is_further and name != cell.spec.model.name else ""].append(trial)
+        try:
+            self.send(cell, map(cell.lacking_request, by_model.pop("", ())))
+            for name, own in by_model.items():
+                self._send_to_further_model(cell, name, own)
+        finally:  # however it ends, what was refused is not asked again
+            if self.failures:
+                settle_refusals(cell, trials, self.failures)
+        return settled() > before
+
+    def _send_to_further_model(self, cell: Cell, name: str, trials: Sequence[Trial]) -> None:
+        """If it fails, the others go on."""
+        try:
+            self.send(cell, map(cell.lacking_request, trials))
+        except (CapReachedError, AboveAgreedError):
+            raise
+        except StopError as fault:
+            cell.down[name] = _ADDRESS.sub("its endpoint", str(fault))  # it is stored, and no host ever is
+            self.progress.say(f"{name} takes no further part. {fault}")
+
+    def send(self, cell: Cell, requests: Iterable[Request]) -> None:
         def distinct() -> Iterator[Request]:
             asked = set(self.failures)
-            for request in map(cell.lacking_request, _in_sending_order(trials)):
+            for request in requests:
                 if (digest := request.digest()) not in asked:
                     asked.add(digest)
                     yield request
@@ -99,19 +137,11 @@ class Recording:
             cell.spec.run.remember(begun)
             self._check_spending()
 
-        def settled() -> int:
-            return len(cell.cassette.replies) + len(cell.cassette.spares) + len(cell.unanswerable or ())
-
         check_writable(cell.spec.run.folder / SETTINGS_FILE)
-        begun, before = replace(cell.spec.entry, unfinished=True), settled()
-        for role, request in cell.answered.items():
-            self._recorder.answered.setdefault(role, cell.spec.priced(request))
-        try:
-            self._recorder.record(cell.cassette, distinct(), on_reply, self.failures)
-        finally:  # however it ends, what was refused is not asked again
-            if self.failures:
-                settle_refusals(cell, trials, self.failures)
-        return settled() > before
+        begun = replace(cell.spec.entry, unfinished=True)
+        for model, request in cell.answered.items():
+            self._recorder.answered.setdefault(model, cell.spec.priced(request))
+        self._recorder.record(cell.cassette, distinct(), on_reply, self.failures)
 
     def embed(self, prices: Prices | None, store: Embeddings, texts: Sequence[str]) -> NDArray[np.float32]:
         """Servers do not agree on how many texts a request may hold, nor on how they say so."""

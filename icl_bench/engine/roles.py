@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from icl_bench.core import Answers, BenchError, Drawn, Row, Task, content_id, stable_hash
+from icl_bench.core import Answers, BenchError, Drawn, Prompt, Row, Task, content_id, stable_hash
 from icl_bench.tasks import DATASETS
 from icl_bench.tasks.datasets import demo_id
 from icl_bench.tasks.own.assembly import OwnTask, load_own_task
@@ -67,7 +67,31 @@ class TaskSource:
         if not self.split.has_pool and (files.pool or files.unlabelled):
             task = self._own_task(replace(files, pool=None, unlabelled=None))
             return replace(task, notes=(*task.notes, "Only the search reads --icl-pool and --icl-unlabelled."))
-        return _Draw(load_own_task(files), files, self.split, self.seed, self.drawn).task()
+        task = _Draw(load_own_task(files), files, self.split, self.seed, self.drawn).task()
+        if files.other_prompts and not self.split.has_pool:
+            return replace(task, notes=(*task.notes, "Only the search reads further prompt files."))
+        return replace(task, wordings=_other_wordings(files, task))
+
+
+def _other_wordings(files: TaskFiles, task: Task) -> dict[str, tuple[Prompt, tuple[Row, ...]]]:
+    """Each has the demos of its own file, or else those that were given apart from today's."""
+    wordings = {}
+    for path, name in zip(files.other_prompts, prompt_names(files)[1:], strict=True):
+        own = load_own_task(replace(files, prompt=path, pool=None, unlabelled=None))
+        if own.prompt.inputs != task.prompt.inputs:
+            ours, theirs = (listed([f"{{{name}}}" for name in one.inputs]) for one in (task.prompt, own.prompt))
+            raise BenchError(
+                f"{path} has the placeholders {theirs}, and {files.prompt} has {ours}. Give both the same."
+            )
+        demos = _as_demos(demo for demo in own.demos if demo.turns)
+        wordings[name] = replace(own.prompt, answers=task.answers), demos
+    return wordings
+
+
+def prompt_names(files: TaskFiles) -> list[str]:
+    paths = [files.prompt, *files.other_prompts] if files.prompt else []
+    is_unique = len({path.name for path in paths}) == len(paths)
+    return [path.name if is_unique else f"{path.name} ({number})" for number, path in enumerate(paths, 1)]
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,14 @@
 
 import os
 import shlex
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from icl_bench.core import STRATEGIES, BenchError, Model, Prices, Request, Role, property_orders, unknown_name
+from icl_bench.engine.models import model_of, own_settings, prices_of, with_further_models
 from icl_bench.engine.options import GRADING_OPTIONS, RUN_OPTIONS, TASK_OPTIONS, Options, flag_of, parse_options
 from icl_bench.engine.precedence import (
     drawn_before,
@@ -15,7 +18,6 @@ from icl_bench.engine.precedence import (
     grading_of,
     judge_prices,
     lacking_prices,
-    model_prices,
     task_name,
     without_function,
 )
@@ -28,11 +30,11 @@ from icl_bench.llm.prices import writes_to_its_cache_for_a_fee
 from icl_bench.store import upgrade
 from icl_bench.store.outcomes import SEARCH, Arm
 from icl_bench.store.results import CellKey
-from icl_bench.store.runs import DEFAULT_MAX_TOKENS, Entry, Run, Settings, folder_name, run_folder
+from icl_bench.store.runs import Entry, ModelEntry, Run, Settings, folder_name, run_folder
 from icl_bench.tasks import BUILT_IN, PAPER_DATASETS, TaskFiles
 
 DEFAULT_MARGIN = 5.0
-_FOR_THE_SEARCH = {"pool", "unlabelled", "embedding_model", "metric"}
+_FOR_THE_SEARCH = {"pool", "unlabelled", "embedding_model", "metric", "only", "teacher", "rewrite"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +44,8 @@ class CellSpec:
     run: Run
     source: TaskSource
     entry: Entry  # its line in the settings file, once it is recorded
-    model: Model
     record_command: str
+    tables: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # the models' own, in pyproject.toml
     arms: tuple[Arm, ...] = (SEARCH,)
     is_for_recording: bool = False
     function: ScoreFunction | None = None  # only the `tune` that was given it has it
@@ -59,6 +61,25 @@ class CellSpec:
     @property
     def cassette_path(self) -> Path:
         return self.run.cassette_path(*self.entry.key)
+
+    @cached_property
+    def model(self) -> Model:
+        """Today's, under today's prompt."""
+        return self.model_under(self.source.request)
+
+    @property
+    def todays(self) -> ModelEntry:
+        return ModelEntry(self.run.settings.model, self.entry.own_settings or {}, self.entry.prices)
+
+    def model_under(self, request: Mapping[str, Any], described: ModelEntry | None = None) -> Model:
+        described = described or self.todays
+        return model_of(described, self.run.settings, self.entry.given, request, self.tables.get(described.name, {}))
+
+    @property
+    def models(self) -> list[Model]:
+        """Today's, the further ones and the teacher."""
+        further = (*self.entry.models, *filter(None, [self.entry.teacher]))
+        return [self.model, *(self.model_under(self.source.request, one) for one in further)]
 
     @property
     def margin(self) -> float:
@@ -83,12 +104,9 @@ class CellSpec:
         return FunctionScores(self.function_name, self.run, self.entry, self.function) if self.function_name else None
 
     def prices_of(self, role: Role) -> Prices | None:
-        return {"model": self.model.prices, "judge": self.entry.judge_prices}.get(role, self.entry.embedding_prices)
-
-    @property
-    def has_default_cap(self) -> bool:
-        is_default = self.run.settings.max_tokens == DEFAULT_MAX_TOKENS and "max_tokens" not in self.entry.given
-        return is_default and not self.source.request
+        entry = self.entry
+        others = {"judge": entry.judge_prices, "embedding": entry.embedding_prices}
+        return {**others, "model": entry.prices, "teacher": entry.teacher.prices if entry.teacher else None}[role]
 
     @property
     def notes_on_request(self) -> list[str]:
@@ -105,7 +123,7 @@ class CellSpec:
         return notes
 
     def priced(self, request: Request) -> Request:
-        return request._replace(prices=self.prices_of(request.role))
+        return request if request.role == "model" else request._replace(prices=self.prices_of(request.role))
 
 
 def _given(options: Options, names: tuple[str, ...]) -> dict[str, Any]:
@@ -134,8 +152,8 @@ def _refuse_other_settings(run: Run, wanted: dict[str, Any]) -> None:
 
 
 def _run_to_record(options: Options) -> Run:
-    if len(options.model) > 1 or len(options.run) > 1 or not (options.model or options.run):
-        raise BenchError("A recording is of one model: give --icl-model NAME, once.")
+    if (len(options.model) > 1 and not options.search) or len(options.run) > 1 or not (options.model or options.run):
+        raise BenchError("A recording is of one model: give --icl-model NAME, once. Only a search compares several.")
     name = (options.run or options.model)[0]
     folder = run_folder(options.cassettes, name)
     wanted: dict[str, Any] = _given(options, RUN_OPTIONS) | ({"model": options.model[0]} if options.model else {})
@@ -178,7 +196,9 @@ class Selection:
         self.notes: list[str] = []
         self._sources: dict[str, TaskSource] = {}
 
-        task_flags = _given(options, TASK_OPTIONS)
+        task_flags = _given(options, TASK_OPTIONS) | (
+            {"other_prompts": options.other_prompts} if options.other_prompts else {}
+        )
         self._own = {
             dataset: {name: value for name, value in task.items() if name not in GRADING_OPTIONS}
             for dataset, task in options.tasks.items()
@@ -233,24 +253,27 @@ class Selection:
             if strategy in options.strategy or not entry.search:
                 self.notes.append(f"{dataset} has no rationales, so only `standard` runs.")
             return None
+        name, for_recording = run.settings.model, self.is_for_recording
         entry = replace(
             entry,
-            task=task and {name: self._portable(value) for name, value in task.items()},
+            task=task and self._portable(task),
             wording=upgrade.wording_of(run, dataset) if task else None,
             drawn=source.task.drawn if task and source.task.drawn.demos else None,
             grading=grading or None,
             margin=entry.margin if options.margin is None else options.margin,
-            prices=model_prices(options, run.settings.model, entry.prices, for_recording=self.is_for_recording),
+            prices=prices_of(options, name, entry.prices, is_todays=True, for_recording=for_recording),
+            own_settings=own_settings(options, name) or None if for_recording else (read_like or entry).own_settings,
             given=_given_as_defaults(options, run),
             old_grades=False,
         )
         if variable := variable_of_key_in(source.request):
             raise BenchError(f"The prompt file holds your key, and its request is stored. Keep it in {variable} alone.")
-        fields = run.settings.fields_over(source.request, entry.given)
-        model = Model(run.settings.model, fields, options.base_url, entry.prices)
-        entry = self._with_other_prices(entry, model, run)
-        command = self._record_command(run, entry)
-        return CellSpec(run, source, entry, model, command, is_for_recording=self.is_for_recording)
+        if entry.search:
+            entry = with_further_models(entry, options, run, for_recording=for_recording)
+        entry = self._with_other_prices(entry, Model(name, prices=entry.prices), run)
+        return CellSpec(
+            run, source, entry, self._record_command(run, entry), options.models, is_for_recording=for_recording
+        )
 
     def _with_other_prices(self, entry: Entry, model: Model, run: Run) -> Entry:
         """Recorded ones hold for the models that they were recorded with."""
@@ -283,19 +306,32 @@ class Selection:
             raise unknown_name("dataset", entry.dataset, BUILT_IN)
         return self._sources.setdefault(repr(source), source)
 
-    def _portable(self, value: Any) -> Any:
-        return Path(os.path.relpath(value, self.options.root)).as_posix() if isinstance(value, Path) else value
+    def _portable(self, task: Mapping[str, Any]) -> dict[str, Any]:
+        def portable(value: Any) -> Any:
+            return Path(os.path.relpath(value, self.options.root)).as_posix() if isinstance(value, Path) else value
+
+        stored = {name: portable(value) for name, value in task.items() if name != "other_prompts"}
+        if others := task.get("other_prompts"):
+            stored["prompt"] = [stored["prompt"], *map(portable, others)]
+        return stored
 
     def _record_command(self, run: Run, entry: Entry) -> str:
         settings, options = run.settings, self.options
-        flags: dict[str, Any] = {"model": settings.model}
+        flags: dict[str, Any] = {"model": [settings.model, *(one.name for one in entry.models)]}
+        flags["teacher"] = entry.teacher and entry.teacher.name
         if settings.name != settings.model:
             flags["run"] = settings.name
         if entry.dataset == self._flagged_task:
             flags |= {name: options.typed.get(name) for name in TASK_OPTIONS}
         flags |= {"dataset": entry.dataset, "strategy": entry.strategy, "limit": entry.limit}
         flags |= {name: options.typed.get(name) for name in (*GRADING_OPTIONS, "cassettes", "reports")}
-        switches = {"record": True, "search": entry.search, "controls": entry.controls}
+        switches = {
+            "record": True,
+            "search": entry.search,
+            "controls": entry.controls,
+            "only": entry.only,
+            "rewrite": entry.rewrite,
+        }
         words = ["pytest", "benchmarks", *(flag_of(name) for name, is_on in switches.items() if is_on)]
         for name, value in flags.items():
             for each in filter(None, value if isinstance(value, list) else [value]):

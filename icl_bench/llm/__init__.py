@@ -25,6 +25,7 @@ class RoleSettings(NamedTuple):
 SETTINGS: dict[Role, RoleSettings] = {
     "model": RoleSettings("--icl-model", "--icl-base-url", "OPENAI_API_KEY"),
     "judge": RoleSettings("--icl-judge-model", "--icl-judge-url", "ICL_JUDGE_API_KEY"),
+    "teacher": RoleSettings("--icl-teacher", "--icl-base-url", "OPENAI_API_KEY"),
     "embedding": RoleSettings("--icl-embedding-model", "--icl-embedding-url", "ICL_EMBEDDING_API_KEY"),
 }
 

@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import httpx2
 
-from icl_bench.core import BenchError, Role
+from icl_bench.core import BenchError, Model, Request, Role
 from icl_bench.llm import OPENAI_URL, SETTINGS, SHORTEST_SECRET, RoleSettings
 
 _SECRET_NAME = re.compile("key|token|secret|sig|code|auth", re.IGNORECASE)
@@ -49,19 +49,53 @@ def _address(names: RoleSettings, url: str) -> Address:
     raise BenchError(f"{names.url_flag} must be a URL such as http://127.0.0.1:8000/v1.")
 
 
-def find_addresses(urls: Mapping[Role, str | None]) -> dict[Role, Address]:
-    """A role's own key goes only with its own requests, and the model's key only to the model's origin."""
+@dataclass(frozen=True)
+class Addresses:
+    """A key goes only to the endpoint that it was given for."""
+
+    default: Address  # the usual key, and what the SDK reads from the environment, are for this one
+    by_model: Mapping[str, Address]
+    by_role: Mapping[Role, Address]
+
+    def of(self, request: Request) -> Address:
+        own = self.by_model.get(request.model) if request.role in ("model", "teacher") else None
+        return own or self.by_role[request.role]
+
+    def secrets(self) -> set[str]:
+        return {
+            one for each in (self.default, *self.by_model.values(), *self.by_role.values()) for one in each.secrets()
+        }
+
+
+def find_addresses(urls: Mapping[Role, str | None], models: Sequence[Model] = ()) -> Addresses:
+    """The first model is today's. A judge and the embeddings share its endpoint unless they have their own."""
     base_url = urls.get("model") or os.environ.get("OPENAI_BASE_URL")
-    model = _address(SETTINGS["model"], base_url or OPENAI_URL)
-    if not base_url and not model.key:
+    default = _address(SETTINGS["model"], base_url or OPENAI_URL)
+    by_model = {model.name: _of_model(model, default) for model in models}
+    if not base_url and any(one.origin == default.origin and not one.key for one in by_model.values() or [default]):
         raise BenchError("Recording needs an endpoint: give --icl-base-url URL, or set OPENAI_API_KEY for OpenAI.")
-    addresses = {}
-    for role, names in SETTINGS.items():
-        if url := urls.get(role):
-            own = _address(names, url)
-        else:  # it goes to the model's URL
-            own = _address(names._replace(url_flag=model.names.url_flag), str(model.url))
-        if own.origin == model.origin and not own.key:
-            own = replace(own, key=model.key, names=own.names._replace(key_variable=model.names.key_variable))
-        addresses[role] = own
-    return addresses
+    todays = next(iter(by_model.values()), default)
+    by_role: dict[Role, Address] = {"model": todays}
+    for role in ("judge", "embedding"):
+        names = SETTINGS[role] if urls.get(role) else SETTINGS[role]._replace(url_flag=todays.names.url_flag)
+        by_role[role] = _with_key_of(_address(names, urls.get(role) or str(todays.url)), todays, default)
+    return Addresses(default, by_model, by_role)
+
+
+def _of_model(model: Model, default: Address) -> Address:
+    if not (model.url or model.key_variable):
+        return default
+    table = f"[tool.icl-bench.models.{model.name}]"
+    url_flag = f"base-url in {table}" if model.url else default.names.url_flag
+    names = RoleSettings("--icl-model", url_flag, model.key_variable or f"the key-variable of {table}")
+    if model.key_variable and not names.key:
+        raise BenchError(f"{model.name} takes its key from {model.key_variable}, which is not set. Set it.")
+    return _with_key_of(_address(names, model.url or str(default.url)), default)
+
+
+def _with_key_of(own: Address, *others: Address) -> Address:
+    """One that has no key takes that of another at the same scheme, host and port."""
+    for other in others:
+        if own.origin == other.origin and not own.key:
+            return replace(own, key=other.key, names=own.names._replace(key_variable=other.names.key_variable))
+    return own

@@ -15,7 +15,7 @@ T = TypeVar("T")
 Record = dict[str, Any]
 _COUNT_TYPES = {int, type(None)}
 _OPTIONAL_COUNTS = ("reasoning_tokens", "cache_write_tokens")
-_OPTIONAL = (*_OPTIONAL_COUNTS, "model", "served")
+_OPTIONAL = (*_OPTIONAL_COUNTS, "model", "served", "seconds")
 
 
 def _is_torn(last_line: bytes) -> bool:
@@ -96,10 +96,11 @@ def _parse(record: Record) -> tuple[str, Reply, bool]:
     counts = [record["prompt_tokens"], record["cached_tokens"], record["completion_tokens"]]
     counts += map(record.get, _OPTIONAL_COUNTS)
     model, served = record.get("model", ""), record.get("served", "")
+    seconds = float(record["seconds"]) if "seconds" in record else None
     is_text = type(digest) is type(text) is type(finish) is type(model) is type(served) is str
     if not (is_text and _COUNT_TYPES.issuperset(map(type, counts))):
         raise TypeError
-    return digest, Reply._make((text, usual_finish(finish), *counts, model, served)), "spare" in record
+    return digest, Reply._make((text, usual_finish(finish), *counts, model, served, seconds)), "spare" in record
 
 
 def _record(digest: str, reply: Reply, *, is_spare: bool = False) -> Record:
@@ -115,6 +116,7 @@ class Cassette:
         self.replies: dict[str, Reply] = {}
         self.spares: list[tuple[str, Reply]] = []  # they were paid for, but another reply counts, or none
         self.versions: dict[str, str] = {}  # by the name that was asked for
+        self.is_timed = False
         self.is_routed = False  # a name stands for several models by design, so no version is stored
         for digest, reply, is_spare in read_records(path, _parse):
             if is_spare or self.is_of_another_version(reply):

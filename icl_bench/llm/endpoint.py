@@ -9,11 +9,11 @@ from email.utils import mktime_tz, parsedate_tz
 import httpx2
 import openai
 
-from icl_bench.core import BenchError, Reply, Request, Role
-from icl_bench.llm.addresses import Address, custom_headers
+from icl_bench.core import BenchError, Reply, Request
+from icl_bench.llm.addresses import Address, Addresses, custom_headers
 from icl_bench.llm.embeddings import parse_embedded
 from icl_bench.llm.faults import NoReplyError, StopError, TransientError, UnreachableError, fault_for, quoted
-from icl_bench.llm.interception import DRAW_HEADER
+from icl_bench.llm.interception import DRAW_HEADER, SENT_AT
 from icl_bench.llm.responses import error_in, parse_reply, reply_in_refusal
 
 _WAIT_IN_BODY = re.compile(r"(?:retry_?delay\W+|(?:retry|try again) in )(?:(\d+)h)?(?:(\d+)m)?(\d+(?:\.\d+)?)s", re.I)
@@ -36,18 +36,16 @@ def _retry_after(response: httpx2.Response) -> float:
 class Endpoint:
     """Sends each request to the server of its role."""
 
-    def __init__(self, addresses: dict[Role, Address], timeout: float, concurrency: int) -> None:
+    def __init__(self, addresses: Addresses, timeout: float, concurrency: int) -> None:
         self.addresses = addresses
-        secrets = {secret for address in self.addresses.values() for secret in address.secrets()}
-        self._secrets = sorted(secrets, key=len, reverse=True)  # one may be the start of another
+        self._secrets = sorted(addresses.secrets(), key=len, reverse=True)  # one may be the start of another
         self._timeout = httpx2.Timeout(timeout, connect=min(timeout, 10))
         self._limits = httpx2.Limits(max_connections=concurrency, max_keepalive_connections=concurrency)
-        self._clients: dict[Role, openai.AsyncOpenAI] = {}
+        self._clients: dict[Address, openai.AsyncOpenAI] = {}
 
-    def _client(self, role: Role) -> openai.AsyncOpenAI:
-        if role not in self._clients:
-            address = self.addresses[role]
-            self._clients[role] = openai.AsyncOpenAI(
+    def _client(self, address: Address) -> openai.AsyncOpenAI:
+        if address not in self._clients:
+            self._clients[address] = openai.AsyncOpenAI(
                 api_key=address.key or "unused",
                 base_url=address.url.copy_with(query=None),
                 default_query=dict(address.url.params),
@@ -55,13 +53,13 @@ class Endpoint:
                 max_retries=0,  # the SDK's own retries miss malformed replies and long waits
                 http_client=openai.DefaultAsyncHttpxClient(limits=self._limits, follow_redirects=False),
             )
-        return self._clients[role]
+        return self._clients[address]
 
     def _headers(self, request: Request) -> dict[str, str | openai.Omit]:
         headers: dict[str, str | openai.Omit] = {}
-        address = self.addresses[request.role]
-        if address.origin != self.addresses["model"].origin:
-            # What the SDK takes from the environment is meant for the model's server.
+        address = self.addresses.of(request)
+        if address.origin != self.addresses.default.origin:
+            # What the SDK takes from the environment is meant for the default server.
             from_environment = ["OpenAI-Organization", "OpenAI-Project", *custom_headers()]
             headers = {name: openai.Omit() for name in from_environment if name.lower() != "authorization"}
             headers["Authorization"] = f"Bearer {address.key or 'unused'}"
@@ -74,9 +72,10 @@ class Endpoint:
 
     async def ask(self, request: Request) -> Reply:
         """For embeddings the reply holds the usage alone: the vectors are stored as they pass through vcrpy."""
-        address = self.addresses[request.role]
+        address = self.addresses.of(request)
+        SENT_AT.set(time.monotonic())
         try:
-            response = await self._client(request.role).post(
+            response = await self._client(address).post(
                 request.path, cast_to=httpx2.Response, body=request.body, options={"headers": self._headers(request)}
             )
         except openai.APIStatusError as error:
@@ -102,7 +101,7 @@ class Endpoint:
             return NoReplyError(f"the endpoint sent no reply {quoted(200, self.mask(response.text))}", retry_after=wait)
         code = error.get("code") if isinstance(error, dict) else None
         status = code if isinstance(code, int) and 400 <= code < 600 else 200
-        fault = fault_for(status, self.mask(json.dumps(error)), request, self.addresses[request.role], wait)
+        fault = fault_for(status, self.mask(json.dumps(error)), request, self.addresses.of(request), wait)
         if isinstance(fault, TransientError) and not fault.rate_limit:
             return NoReplyError(str(fault), retry_after=wait)
         return fault

@@ -121,7 +121,7 @@ def _fix_for_rejection(said: str, request: Request, address: "Address") -> str:
     if fields and request.role == "judge":
         is_ours = fields[0] in ("max_tokens", "temperature")
         return _FIX_FOR_THINKING_JUDGE if is_ours else f"Change or remove {fields[0]!r} in --icl-judge-extra."
-    if request.role != "model":  # the flags below shape the model's requests alone
+    if request.role in ("judge", "embedding"):  # the flags below shape the model's requests alone
         return _fix_for_unknown_model(request, address)
     if fields:
         return _FIELD_FIXES.get(

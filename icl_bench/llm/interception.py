@@ -1,8 +1,10 @@
 """vcrpy, with our indexed files in place of its own list of interactions."""
 
 import json
+import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from typing import Any
 
 import httpx2
@@ -17,6 +19,7 @@ from icl_bench.llm.embeddings import Embeddings, parse_embedded
 from icl_bench.llm.responses import parse_reply, reply_in_refusal, response_for
 
 DRAW_HEADER = "X-ICL-Draw"
+SENT_AT = ContextVar[float]("SENT_AT")  # when the call of this task began
 _NOWHERE = "http://127.0.0.1:9/v1"  # in replay vcrpy answers each request, so no connection is opened
 
 
@@ -67,7 +70,8 @@ class _ReplyCassette(_StoredAsItArrives):
         if reply:
             text, finish, served = map(self._mask, (reply.text, reply.finish, reply.served))
             masked = reply._replace(text=text, finish=finish, served=served, model=asked.body["model"])
-            self._store.add(asked.digest(), masked)
+            seconds = round(time.monotonic() - SENT_AT.get(), 3) if self._store.is_timed else None
+            self._store.add(asked.digest(), masked._replace(seconds=seconds))
 
 
 class _EmbeddingCassette(_StoredAsItArrives):

@@ -42,6 +42,15 @@ def mean_tokens(replies: Iterable[Reply]) -> Tokens | None:
     return Tokens(*map(fmean, zip(*counts, strict=True))) if counts else None
 
 
+def steady_tokens(replies: Sequence[Reply]) -> Tokens | None:
+    """As under steady traffic. The first calls found the cache cold, so its share is that of the later half."""
+    whole, later = mean_tokens(replies), mean_tokens(replies[len(replies) // 2 :])
+    if not (whole and later):
+        return whole
+    scale = whole.prompt / later.prompt
+    return whole._replace(cached=later.cached * scale, written=later.written * scale)
+
+
 def cost(prices: Prices, tokens: Tokens) -> float:
     """The dollars for one call. Every figure in dollars comes from here, or from `highest_cost`."""
     plain = tokens.prompt - tokens.cached - tokens.written

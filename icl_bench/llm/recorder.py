@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
-from icl_bench.core import BenchError, Reply, Request, Role
+from icl_bench.core import BenchError, Reply, Request
 from icl_bench.llm.budget import Budget
 from icl_bench.llm.cassette import Cassette, check_writable
 from icl_bench.llm.doubts import Doubt, Inquiry
@@ -60,8 +60,8 @@ class Recorder:
         self._runner = asyncio.Runner()
         self._paused_until = 0.0
         self._failures_in_a_row = 0
-        self._reached: set[Role] = set()
-        self.answered: dict[Role, Request] = {}  # one that has had a real reply, and so shows if the server works
+        self._reached: set[str] = set()  # the names of models
+        self.answered: dict[str, Request] = {}  # for each model, one that has had a real reply
 
     def record(
         self,
@@ -72,15 +72,14 @@ class Recorder:
     ) -> dict[str, PromptError]:
         """Send the requests in order, and return the failures by digest. `failures` gets them even if it stops.
 
-        At a cap this raises CapReachedError, and may be called again, with cheaper requests or a higher cap.
+        After a StopError it may be called again: with cheaper requests, a higher cap or another model.
         """
         queue = iter(requests)
         if (first := next(queue, None)) is None:
             return {}
         check_writable(cassette.path)
-        if isinstance(self._stop, CapReachedError):
-            self._stop = None
-            self._stopping.clear()
+        self._stop = None
+        self._stopping.clear()
         job = _Job(cassette, on_reply, {} if failures is None else failures)
         with intercept(cassette, self._endpoint.mask):
             self._off_any_loop(partial(self._runner.run, self._work_through(job, chain([first], queue))))
@@ -113,8 +112,8 @@ class Recorder:
             if isinstance(cassette := job.cassette, Embeddings):  # a search needs them all, so the rest can wait
                 job.failures |= {request.digest(): error for request, error in doubts}
                 return
-            for role in dict.fromkeys(doubt.request.role for doubt in doubts):
-                await self._look_into(job, cassette, [doubt for doubt in doubts if doubt.request.role == role])
+            for model in dict.fromkeys(doubt.request.model for doubt in doubts):
+                await self._look_into(job, cassette, [doubt for doubt in doubts if doubt.request.model == model])
 
     async def _ask_each(self, job: _Job, queue: Iterator[Request], at_once: int, most_doubts: int) -> list[Doubt]:
         doubts: list[Doubt] = []
@@ -148,12 +147,12 @@ class Recorder:
             return
         if is_blank(reply):
             raise BlankReplyError(_ONLY_BLANKS)
-        self.answered[request.role] = request
+        self.answered[request.model] = request
         _check_version(job.cassette, reply._replace(served=self._endpoint.mask(reply.served)))
         _check_cap_was_obeyed(request, reply)
 
     async def _look_into(self, job: _Job, cassette: Cassette, doubts: list[Doubt]) -> None:
-        answered = self.answered.get(doubts[0].request.role)
+        answered = self.answered.get(doubts[0].request.model)
         inquiry = Inquiry(partial(self._ask_alone, job), self._back_off, self._retries, answered)
         for request, error in await inquiry.confirmed(doubts):
             if isinstance(error, BlankReplyError):
@@ -186,7 +185,7 @@ class Recorder:
                 return await self._ask_once(request)
             except TransientError as error:
                 self._pause_everyone(error.retry_after)
-                self._give_up_if_hopeless(error, failed, request.role)
+                self._give_up_if_hopeless(error, failed, request)
                 self.progress.retries += 1
                 await self._sleep(_backoff(error, failed))
                 # A rate limit that lets other calls through is a queue, not a fault.
@@ -205,13 +204,13 @@ class Recorder:
             raise
         self._budget.settle(request, reply, is_billed=True)
         self.progress.done += request.role == "embedding" or not is_blank(reply)
-        self._reached.add(request.role)
+        self._reached.add(request.model)
         self._failures_in_a_row = 0
         return reply
 
-    def _give_up_if_hopeless(self, error: TransientError, failed: int, role: Role) -> None:
+    def _give_up_if_hopeless(self, error: TransientError, failed: int, request: Request) -> None:
         unreachable = isinstance(error, UnreachableError)
-        never_reached = unreachable and role not in self._reached
+        never_reached = unreachable and request.model not in self._reached
         if failed < (min(self._retries, _RETRIES_ON_FIRST_CONTACT) if never_reached else self._retries):
             return
         self._failures_in_a_row += 1
@@ -219,7 +218,8 @@ class Recorder:
         if unreachable or self._failures_in_a_row > self._concurrency + 1:
             raise StopError(
                 f"Gave up after {failed + 1} tries: {error}. "
-                f"Check the server and {self._endpoint.addresses[role].names.url_flag}; the same command then resumes."
+                f"Check the server and {self._endpoint.addresses.of(request).names.url_flag}; "
+                "the same command then resumes."
             )
         raise OutOfTriesError(f"after {failed + 1} tries, {error}")
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from icl_bench.core import Role
+from icl_bench.engine.models import how_to_price
 from icl_bench.engine.plan import Plan, Usage
 from icl_bench.engine.precedence import lacking_prices
 from icl_bench.engine.selection import CellSpec
@@ -66,6 +67,9 @@ def price_lines(spec: CellSpec) -> Iterator[str]:
     for role, title in titles.items():
         if prices := spec.prices_of(role):
             yield f"{title}: {describe_prices(prices)}."
+    for model in spec.models[1:]:
+        unknown = f"No price is known for {model.name}, so the cost leaves it out. {how_to_price(model.name)}"
+        yield f"The prices of {model.name}: {describe_prices(model.prices)}." if model.prices else unknown
     for sentence in lacking_prices(spec.entry).values():
         yield f"{sentence} Until then, the cost leaves it out."
     if spec.run.settings.avoids_cache_fee and "prompt_cache_options" not in spec.run.settings.extra:

@@ -15,7 +15,7 @@ from scipy.special import ndtr, softmax
 
 from icl_bench.search.evidence import Evidence
 from icl_bench.search.paired import Paired
-from icl_bench.search.path import TODAY, Candidate
+from icl_bench.search.path import TODAY, Candidate, Variant
 from icl_bench.search.ranking import Features, as_matrix
 from icl_bench.stats import Floats
 
@@ -40,10 +40,22 @@ TRAITS = {
     "doubling of the nearest rows": (0.02, 0.025),
     "doubling of a prefix": (0.004, 0.012),
     "selector": (0.0, 0.04),
-    "variant": (0.0, 0.15),
     "itself": (0.0, 0.025),
     "being today's": (0.0, 0.0),
     "one of today's demos": (0.0, 0.0),  # only as a surprise
+}
+# The deviations of a grid's traits, at any size. Models differ in how much they depend on demos, too.
+OF_A_GRID = {
+    "model": 0.15,
+    "model, with any demos": 0.08,
+    "model, with retrieval": 0.10,
+    "model, for each doubling": 0.015,
+    "wording": 0.06,
+    "model and wording": 0.025,
+    "wording, with any demos": 0.03,
+    "source": 0.06,
+    "model and source": 0.06,
+    "recipe of a grid": 0.01,
 }
 TUNING = 0.04  # today's own deviation at any size, since people tune their prompts in ways that no other recipe shows
 UNSEEN_SLIPS = 2  # a gain and a loss, since a sample with no difference does not show that there is none
@@ -53,16 +65,18 @@ class Belief:
     def __init__(self, evidence: Evidence, measured: Mapping[int, Paired]) -> None:
         """`measured` is by candidate. They may rest on different numbers of queries."""
         measured = {index: paired for index, paired in measured.items() if index != TODAY}
-        self._places = {index: place for place, index in enumerate((TODAY, *measured))}
+        everyone = range(len(evidence.path.candidates)) if evidence.path.variants else ()  # some are not asked yet
+        self._places = {index: place for place, index in enumerate(dict.fromkeys((TODAY, *measured, *everyone)))}
+        known = slice(1, len(measured) + 1)
         gains, errors = np.array([paired.gain for paired in measured.values()]), _errors(list(measured.values()))
         means, covariances, fits = [], [], []
         # An F1 score that rests on a few of the rows moves that much further.
         reach = max((sqrt(one.step * len(one.groups)) for one in measured.values()), default=1)
         for weight, mean, covariance in _priors(evidence, list(self._places), reach):
-            total, surprise = covariance[1:, 1:] + errors, gains - mean[1:]
-            pull = covariance[:, 1:] @ np.linalg.inv(total)
+            total, surprise = covariance[known, known] + errors, gains - mean[known]
+            pull = covariance[:, known] @ np.linalg.inv(total)
             means.append(mean + pull @ surprise)
-            covariances.append(covariance - pull @ covariance[1:])
+            covariances.append(covariance - pull @ covariance[known])
             misfit = surprise @ np.linalg.solve(total, surprise) + np.linalg.slogdet(total)[1]
             fits.append(np.log(weight) - misfit / 2)
         self._means, self._covariances, self._weights = np.array(means), np.array(covariances), softmax(fits)
@@ -76,23 +90,23 @@ class Belief:
 
     def chance(self, candidate: int, *, above: float, rival: int = TODAY) -> float:
         """That the candidate's score less the rival's is above a threshold."""
-        contrast = np.zeros(len(self._places))
-        contrast[self._places[candidate]] += 1
-        contrast[self._places[rival]] -= 1
-        spreads = np.sqrt(np.maximum(contrast @ self._covariances @ contrast, 1e-30))
-        return round(float(self._weights @ ndtr((self._means @ contrast - above - 1e-12) / spreads)), 6)
+        own, other, covariances = self._places[candidate], self._places[rival], self._covariances
+        variances = covariances[:, own, own] + covariances[:, other, other] - 2 * covariances[:, own, other]
+        leads = self._means[:, own] - self._means[:, other] - above - 1e-12
+        return round(float(self._weights @ ndtr(leads / np.sqrt(np.maximum(variances, 1e-30)))), 6)
 
 
 def _priors(evidence: Evidence, candidates: list[int], reach: float) -> Iterator[tuple[float, Floats, Floats]]:
     """Each one's weight, with the mean and the covariance of the gains over the first candidate."""
     labels = Counter(evidence.facts.labels.values())
     matrix, columns = as_matrix([_traits(evidence, evidence.path.candidates[index], labels) for index in candidates])
-    means, spreads = np.array([TRAITS[_kind(column)] for column in columns]).T
+    means, spreads = np.array([TRAITS.get(_kind(column), (0, 0)) for column in columns]).T
+    of_grid = np.array([OF_A_GRID.get(_kind(column), 0) ** 2 for column in columns])
     matrix = matrix - matrix[0]
     kinds = np.array(list(map(_kind, columns)))
     for (size, weight), (trait, spread, share) in product(SIZES.items(), SURPRISES):
         variances = (size * spreads) ** 2 + spread**2 * (kinds == trait) + TUNING**2 * (kinds == "being today's")
-        yield weight * share, size * matrix @ means, reach**2 * (matrix * variances) @ matrix.T
+        yield weight * share, size * matrix @ means, reach**2 * (matrix * (variances + of_grid)) @ matrix.T
 
 
 def _kind(trait: Hashable) -> str:
@@ -104,8 +118,7 @@ def _traits(evidence: Evidence, candidate: Candidate, labels: Counter[str]) -> F
     today = evidence.path.candidates[TODAY]
     traits["being today's"] = float(candidate == today)
     traits |= {("one of today's demos", row): 1 for row in candidate.rows if row in today.rows}
-    if candidate.variant:
-        traits["variant", candidate.variant] = 1
+    traits |= _traits_in_a_grid(evidence.path.variant_of(candidate), candidate) if evidence.path.variants else {}
     doublings = log2(1 + len(candidate.rows))
     if candidate.nearest:
         return traits | {
@@ -117,6 +130,23 @@ def _traits(evidence: Evidence, candidate: Candidate, labels: Counter[str]) -> F
         }
     covered = sum(labels[label] for label in {evidence.facts.rows[row].label for row in candidate.rows})
     return traits | {"doubling of a fixed set": doublings, "coverage of the labels": covered / (labels.total() or 1)}
+
+
+def _traits_in_a_grid(variant: Variant, candidate: Candidate) -> Features:
+    model, wording, _ = variant
+    is_teachers = float(candidate.source in ("taught", "explained"))
+    return {
+        ("model", model): 1,
+        ("model, with any demos", model): float(candidate.k > 0),
+        ("model, with retrieval", model): float(candidate.nearest > 0),
+        ("model, for each doubling", model): log2(candidate.k / 4) if candidate.k else 0,
+        ("wording", wording): 1,
+        ("model and wording", model, wording): 1,
+        ("wording, with any demos", wording): float(candidate.k > 0),
+        ("source", candidate.source): is_teachers,
+        ("model and source", model, candidate.source): is_teachers,
+        ("recipe of a grid", candidate): 1,
+    }
 
 
 def _errors(measured: list[Paired]) -> Floats:

@@ -19,6 +19,8 @@ def missing_rows(problem: Problem, path: SearchPath) -> str | None:
     """Why the path cannot be followed on this task, if it cannot."""
     if path.candidates[TODAY] != problem.today:
         return "today's demos have changed"
+    if not path.variants.keys() <= (problem.grid.variants.keys() if problem.grid else set()):
+        return "a model or a wording that it tried is gone"
     if any(query not in problem.by_id for query in path.used_queries()):
         return "a query that it used is gone"
     if any(row not in problem.rows for row in path.used_rows()):
@@ -42,6 +44,8 @@ def other_setting(problem: Problem, path: SearchPath) -> str | None:
     """The path's, where searching under the present one would be a further try on the same rows."""
     if path.metric != problem.metric:
         return f"the metric {path.metric or 'mean'}"
+    if path.grid != (problem.grid.digest if problem.grid else ""):
+        return "other models or wordings, or another teacher"
     if path.margin != problem.margin and not path.raced:  # a race's bounds hold for every margin at once
         return f"a margin of {100 * path.margin:g}"
     if not path.uses_every_row:
@@ -134,6 +138,6 @@ def departure(problem: Problem, path: SearchPath, outcomes: Sequence[Outcome]) -
     evidence, picks = Evidence(path, facts, outcomes, problem.prices), {c.role: c.candidate for c in path.contenders}
     if picks and not path.raced and choosing.picks(evidence) != picks:
         return f"{opening} pick other prompts. The recorded picks are still tested fairly."
-    if path.finished and Contest(evidence).wanted_looks():
+    if path.finished and not path.down and Contest(evidence).wanted_looks():
         return f"{opening} go on testing. Record again to let it."
     return None

@@ -16,7 +16,7 @@ from icl_bench.stats import Estimate, Floats
 
 Verdict = Literal["better", "enough", "worse", "undecided"]
 
-HOPELESS: dict[Part, float] = {"shortest": 0.03, "fallback": 0.03, "best": 0.15}  # chances at which a pick gives up
+HOPELESS: dict[Part, float] = {"shortest": 0.03, "cheapest": 0.03, "fallback": 0.03, "best": 0.15}  # chances
 FEWEST_TO_STOP = 100  # a verdict on fewer would leave the pick's accuracy all but unknown
 FEWEST_RARE_TO_STOP = 20  # and one on fewer rows of rare labels could hide their loss
 FEWEST_TO_GIVE_UP = 200  # so that an `undecided` still rules something out
@@ -58,13 +58,16 @@ class Confirmation:
         self._unlabelled, self._awaiting = set(facts.unlabelled), set(facts.awaiting_label)
         self._differing = set(facts.differing.get(contender.role, ()))
         queries = self._path.confirming_for(contender)
-        pick, today = evidence.outcomes(contender.candidate, queries), evidence.outcomes(TODAY, queries)
-        answered = len(list(takewhile(lambda query: query in pick and query in today, queries)))
-        self._positions = [n for n in range(answered) if not has_no_score(today[queries[n]])]
+        barred = self._path.barred_from(contender.candidate)
+        pick = evidence.outcomes(contender.candidate, (query for query in queries if query not in barred))
+        today = evidence.outcomes(TODAY, queries)
+        answered = len(list(takewhile(lambda query: (query in pick or query in barred) and query in today, queries)))
+        self._positions = [n for n in range(answered) if queries[n] in pick and not has_no_score(today[queries[n]])]
         self._pairs = [Pair(pick[queries[n]], today[queries[n]]) for n in self._positions]
         self._differences = np.array([self._difference(pair) for pair in self._pairs])
         self.looks = [look for look in contender.looks if look.n <= answered]
-        self.overflowed = often_overflows([pair.pick for pair in self._pairs])
+        self.is_down = self._path.variant_of(self._path.candidates[contender.candidate]).model in self._path.down
+        self.overflowed = self.is_down or often_overflows([pair.pick for pair in self._pairs])
 
     @property
     def goal(self) -> float:
@@ -111,6 +114,8 @@ class Confirmation:
 
     @cached_property
     def extra(self) -> Extra:
+        if not self.contender.asked and self._path.variants:
+            return self._evidence.guessed_extra(self.contender.candidate)
         return self._evidence.extra(self.contender.candidate, [] if self.overflowed else self._pairs)
 
     @cached_property

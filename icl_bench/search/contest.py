@@ -1,8 +1,9 @@
 """All the contenders together: which of them are the picks, and which are asked further."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import replace
 from functools import cached_property
+from math import inf
 from typing import Literal, TypeVar
 
 from icl_bench.grading.recall import plainly_lost
@@ -13,19 +14,26 @@ from icl_bench.search.path import TODAY, Contender, Look, Part, SearchPath
 from icl_bench.search.ranking import Tried
 
 T = TypeVar("T")
-Pick = Literal["shortest", "best"]
-PICKS: tuple[Pick, ...] = ("shortest", "best")
+Pick = Literal["shortest", "best", "cheapest"]
+PICKS: tuple[Pick, ...] = ("shortest", "best", "cheapest")
 
 TIE = 0.01  # a smaller lead is not worth a dearer prompt
 LIKELY_WITHIN = 0.98  # a mere saving is worth far less than a loss of the margin
+LIKELY_WITHIN_FOR_CHEAPEST = 0.8  # which may save nine tenths of the bill
 CAN_WIN = 0.1  # the chance below which a recipe is dropped from a race
 LOST = 0.02  # and that of being within the margin, below which even a pick is
+CAN_ENTER, MOST_TO_ENTER = 0.25, 4  # the chance from which a recipe of a grid is first asked, and how many at a time
+
+
+def picks_in(path: SearchPath) -> tuple[Pick, ...]:
+    return PICKS if path.compares_variants else PICKS[:2]
 
 
 def cheapest_of_the_best(options: Iterable[T], gain: Callable[[T], float], cost: Callable[[T], float]) -> T:
     listed = list(options)
     highest = max(map(gain, listed))
-    return min((option for option in listed if gain(option) >= highest - TIE), key=cost)
+    tied = [option for option in listed if gain(option) >= highest - TIE]
+    return max(tied, key=gain) if min(map(cost, tied)) == inf else min(tied, key=cost)
 
 
 def is_shorter_set(path: SearchPath, index: int, extra: Extra) -> bool:
@@ -54,9 +62,13 @@ class Contest:
         """The named contenders or else, once each of the menu has had a look, those that now lead the race."""
         if self._path.has_named_picks:
             return {test.contender.role: test for test in self.tests if test.contender.role != "menu"}
-        if not self.tests or any(not test.looks and not test.overflowed for test in self.tests):
+        begun = [test for test in self.tests if test.contender.asked] if self._path.variants else self.tests
+        lacking = [not test.looks and not test.overflowed for test in begun]
+        if not begun or (all(lacking) if self._path.variants else any(lacking)):
             return {}
-        return {pick: Confirmation(self.evidence, self._as_pick(pick, self._leaders[pick])) for pick in PICKS}
+        return {
+            pick: Confirmation(self.evidence, self._as_pick(pick, self._leaders[pick])) for pick in picks_in(self._path)
+        }
 
     def _as_pick(self, pick: Pick, candidate: int) -> Contender:
         """Today's prompt stands in for a pick that no recipe can be."""
@@ -92,7 +104,12 @@ class Contest:
 
         closest = max(shorter, key=self.chance_within, default=TODAY)
         best = cheapest_of_the_best(running, self.belief.gain, lambda index: self._running[index].extra.cost)
-        return {"shortest": next(filter(will_do, shorter), closest), "best": best}
+        return {"shortest": next(filter(will_do, shorter), closest), "best": best, "cheapest": self._cheapest(running)}
+
+    def _cheapest(self, running: list[int]) -> int:
+        cheaper = [index for index in running if self._running[index].extra.cost < 0]
+        likely = (index for index in cheaper if self.chance_within(index) >= LIKELY_WITHIN_FOR_CHEAPEST)
+        return next(likely, max(cheaper, key=self.chance_within, default=TODAY))
 
     def tried(self) -> list[Tried]:
         """Every recipe of a race that has scores, the highest expected gain first."""
@@ -105,29 +122,51 @@ class Contest:
 
     # What is asked next
 
-    def wanted_looks(self) -> dict[Contender, Look]:
+    def wanted_looks(self, openers: Container[int] = ()) -> dict[Contender, Look]:
         """The next look of each contender that goes on, the most promising first."""
         if self._path.has_named_picks:
             return self._wanted_by_picks()
         going_on = [test for test in self.tests if test.remaining and test.remaining[0].n <= self._path.raced]
-        if self.by_role:
-            promise = {test: self._promise(test.contender.candidate) for test in going_on if test.settled}
+        unopened = [test for test in going_on if test.contender.candidate in openers and not test.contender.asked]
+        if self.by_role and self._running:
+            promise = {test: self._promise(test) for test in going_on if test.settled}
             going_on = sorted((test for test in promise if promise[test] >= CAN_WIN), key=lambda test: -promise[test])
+            going_on += unopened or self._entering()
+        elif self._path.variants:
+            going_on = unopened or [test for test in going_on if test.contender.asked and not test.looks]
+        elif self.by_role:
+            going_on = []
         return {test.contender: test.remaining[0] for test in going_on}
 
-    def _promise(self, index: int) -> float:
+    def _entering(self) -> list[Confirmation]:
+        """The recipes of a grid that were not asked so far, and that the others' replies make promising."""
+        waiting = [test for test in self.tests if not test.contender.asked and test.remaining and self._path.variants]
+        promise = {test: self._promise(test) for test in waiting}
+        promising = [test for test in waiting if promise[test] >= CAN_ENTER]
+        return sorted(promising, key=lambda test: (-round(promise[test], 1), test.extra.cost))[:MOST_TO_ENTER]
+
+    @cached_property
+    def _costs(self) -> dict[int, tuple[float, int]]:
+        return {TODAY: (0, 0)} | {test.contender.candidate: (test.extra.cost, n) for n, test in enumerate(self.tests)}
+
+    def _promise(self, test: Confirmation) -> float:
         """The chance that a recipe should take a leader's place. The leaders rank above all, `best` first."""
-        belief, best, shortest = self.belief, self._leaders["best"], self._leaders["shortest"]
+        index, leaders, costs = test.contender.candidate, self._leaders, self._costs
         if (within := self.chance_within(index)) < LOST:
             return 0.0
-        if index in (best, shortest):
-            return 3.0 if index == best else 2.0
-        order = list(self._running)
-        as_best = belief.chance(index, above=-TIE if order.index(index) < order.index(best) else TIE, rival=best)
-        if index not in self._shorter:
-            return as_best
-        is_of_use = order.index(index) < order.index(shortest) or self.chance_within(shortest) < LIKELY_WITHIN
-        return max(as_best, within / 2 if is_of_use else 0)
+        if index in map(leaders.get, picks_in(self._path)):
+            return 3.0 if index == leaders["best"] else 2.0
+        as_best = self.belief.chance(
+            index, above=-TIE if costs[index] < costs[leaders["best"]] else TIE, rival=leaders["best"]
+        )
+
+        def would_save(pick: Pick, likely: float) -> bool:
+            return costs[index] < costs[leaders[pick]] or self.chance_within(leaders[pick]) < likely
+
+        as_shortest = index in self._shorter and would_save("shortest", LIKELY_WITHIN)
+        is_cheaper = self._path.compares_variants and test.extra.cost < 0
+        as_cheapest = is_cheaper and would_save("cheapest", LIKELY_WITHIN_FOR_CHEAPEST)
+        return max(as_best, within / 2 if as_shortest or as_cheapest else 0)
 
     def _wanted_by_picks(self) -> dict[Contender, Look]:
         """The fallback starts once `shortest` has failed."""

@@ -1,4 +1,4 @@
-"""The two picks of a search with their verdicts, from its path and its outcomes alone."""
+"""The picks of a search with their verdicts, from its path and its outcomes alone."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ import numpy as np
 from icl_bench.core import Outcome
 from icl_bench.grading.recall import Recall, plainly_lost
 from icl_bench.search.confirm import Confirmation, Standing, Verdict
-from icl_bench.search.contest import TIE, Contest, Pick
+from icl_bench.search.contest import TIE, Contest, Pick, picks_in
 from icl_bench.search.evidence import Evidence, Pair, has_no_score
 from icl_bench.search.looks import further_look
 from icl_bench.search.path import TODAY, Candidate, Part
@@ -35,6 +35,7 @@ class Decision:
     chance_better: float = nan
     chance_within: float = nan  # of losing less than the margin
     extra_cost: float = nan  # of a request, beyond one with today's prompt
+    cost_ratio: float = nan
     recalls: Sequence[Recall] = ()  # of the rare labels, if there are any
     awaited: Sequence[str] = ()  # the queries whose labels would narrow the interval
     overflowed: bool = False  # the pick often got no reply on the confirming queries
@@ -68,11 +69,11 @@ class Decision:
         return [pair.pick for pair in self.pairs]
 
 
-def decide(evidence: Evidence) -> tuple[Decision, Decision]:
-    """`shortest` and `best`. Of a reply it reads only the token counts."""
+def decide(evidence: Evidence) -> tuple[Decision, ...]:
+    """`shortest`, `best` and, with several models or wordings, `cheapest`. Of a reply it reads only its tokens."""
     contest = Contest(evidence)
     if not (tests := contest.by_role):
-        return Decision("shortest", cut_short=True), Decision("best", cut_short=True)
+        return tuple(Decision(pick, cut_short=True) for pick in picks_in(evidence.path))
     wanted = {contender.role for contender in contest.wanted_looks()} | ({"menu"} if contest.must_name_picks else set())
 
     def of(pick: Pick, role: Part, *waiting_for: Part) -> Decision:
@@ -86,7 +87,7 @@ def decide(evidence: Evidence) -> tuple[Decision, Decision]:
             shortest = replace(fallback, cut_short=shortest.cut_short, replaces=shortest.candidate)
         elif was_tested and not (shortest.confirmed or evidence.path.unlabelled):
             shortest = replace(shortest, fallback=fallback)
-    return shortest, best
+    return shortest, best, *([of("cheapest", "cheapest")] if "cheapest" in tests else [])
 
 
 def rows_to_label(decisions: Iterable[Decision]) -> list[str]:
@@ -122,6 +123,7 @@ def decision_on(pick: Pick, contest: Contest, test: Confirmation) -> Decision:
         pairs=standing.pairs,
         measured=standing.paired.gain,
         extra_cost=test.extra.cost,
+        cost_ratio=test.extra.ratio,
         recalls=test.recalls,
         awaited=test.last.awaited,
         gave_up=not path.raced and test.gave_up,

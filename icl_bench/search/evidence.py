@@ -4,18 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from math import nan
+from math import inf, nan
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from icl_bench.core import Outcome, Prices, Role, Trial
+from icl_bench.core import Outcome, Prices, Trial
 from icl_bench.grading.metrics import metric_of
-from icl_bench.llm.prices import Spent, Tokens, cost, mean_tokens
+from icl_bench.llm.prices import Spent, Tokens, cost, steady_tokens
 from icl_bench.search.groups import text_of
-from icl_bench.search.path import TODAY, SearchPath
+from icl_bench.search.path import TODAY, Candidate, SearchPath
 from icl_bench.search.problem import Problem
 from icl_bench.stats import Estimate, Floats, mean
 
@@ -36,7 +36,8 @@ class Extra(NamedTuple):
     """What a request takes beyond one with today's prompt."""
 
     tokens: float  # of the prompt
-    cost: float  # the whole bill, with the reply and its thinking
+    cost: float  # the whole bill, with the reply and its thinking; infinite for another model if a price is unknown
+    ratio: float = 1  # its whole bill over today's
 
 
 class RowFacts(NamedTuple):
@@ -63,7 +64,10 @@ class Facts:
     differing: Mapping[str, Sequence[str]] = field(default_factory=dict)
     demos_are_drawn: bool = False  # the user gave none, so today's prompt is not one that they use
     prompt_file: str = ""  # its name
-    bill: Mapping[Role, Spent] = field(default_factory=dict)
+    bill: Mapping[str, Spent] = field(default_factory=dict)  # by role, and for a further model by "model NAME"
+    prices: Mapping[str, Prices | None] = field(default_factory=dict)  # of each model in a grid
+    embedding_prices: Prices | None = None
+    seconds: Mapping[str, float] = field(default_factory=dict)  # a candidate's position -> its median time to a reply
 
 
 def facts_of(problem: Problem, path: SearchPath, *, with_text: bool = False) -> Facts:
@@ -80,6 +84,8 @@ def facts_of(problem: Problem, path: SearchPath, *, with_text: bool = False) -> 
         unlabelled=tuple(query.id for query in asked if query.id in came_unlabelled),
         awaiting_label=tuple(query.id for query in asked if query.id in came_unlabelled and not query.answer),
         demos_are_drawn=bool(problem.task.drawn.demos),
+        prices=problem.grid.prices if problem.grid else {},
+        embedding_prices=problem.embedding_prices,
     )
 
 
@@ -114,7 +120,8 @@ class Evidence:
         self, path: SearchPath, facts: Facts, outcomes: Iterable[Outcome], prices: Prices | None = None
     ) -> None:
         self.path, self.facts, self._outcomes = path, facts, {outcome.trial: outcome for outcome in outcomes}
-        self.prices = prices if prices and (prices.prompt or prices.completion) else USUAL_PRICES
+        is_telling = prices and (prices.prompt or prices.completion or len(facts.prices) > 1)
+        self.prices, self._todays_prices = prices if prices and is_telling else USUAL_PRICES, prices
         self.metric = metric_of(path.metric, facts.labels)
         self._numbers = {name: row.number for name, row in facts.rows.items()}
 
@@ -192,11 +199,52 @@ class Evidence:
         """It is guessed from the demos' length if the server leaves out any count."""
         if not (pairs := [pair for pair in pairs if not has_no_score(pair.pick)]):
             return Extra(0.0, 0.0)
-        own, today = (mean_tokens(outcome.reply for outcome in side) for side in zip(*pairs, strict=True))
+        own, today = (steady_tokens([outcome.reply for outcome in side]) for side in zip(*pairs, strict=True))
         if not (own and today and all(outcome.reply.prompt_tokens for pair in pairs for outcome in pair)):
             queries = [pair.pick.trial.query for pair in pairs]
             own, today = (Tokens(self.guessed_tokens(each, queries), 0) for each in (candidate, TODAY))
-        return Extra(own.prompt - today.prompt, round(cost(self.prices, own) - cost(self.prices, today), 15))
+        return self._extra(self.path.candidates[candidate], own, today)
+
+    def guessed_extra(self, candidate: int) -> Extra:
+        """For one that has not been asked yet."""
+        one, todays = self.path.candidates[candidate], self.path.candidates[TODAY]
+        demos, todays_demos = (sum(self.facts.rows[row].tokens for row in each.rows) for each in (one, todays))
+        today = self._todays_tokens or Tokens(todays_demos + self._tokens_of_a_row, 0)
+        prompt = max(today.prompt - todays_demos, self._tokens_of_a_row) + demos + one.nearest * self._tokens_of_a_row
+        return self._extra(one, Tokens(prompt, today.completion), today)
+
+    @cached_property
+    def _todays_tokens(self) -> Tokens | None:
+        return steady_tokens([one.reply for one in self.outcomes(TODAY, self.path.used_queries()).values()])
+
+    @cached_property
+    def _tokens_of_a_row(self) -> float:
+        return fmean([row.tokens for row in self.facts.rows.values()] or [TOKENS_AROUND_A_DEMO])
+
+    def _extra(self, candidate: Candidate, own: Tokens, today: Tokens) -> Extra:
+        is_priced = self.prices is self._todays_prices
+        if (
+            self.path.variant_of(candidate).model == self.path.variant_of(self.path.candidates[TODAY]).model
+            and not is_priced
+        ):
+            bill: float | None = cost(self.prices, own)
+        else:
+            bill = self.dollars_for(candidate, own) if is_priced else None
+        if bill is None:  # tokens say nothing of what another model costs
+            return Extra(own.prompt - today.prompt, inf, inf)
+        todays_bill = cost(self.prices, today)
+        return Extra(own.prompt - today.prompt, round(bill - todays_bill, 15), bill / todays_bill if todays_bill else 1)
+
+    def prices_of(self, candidate: Candidate) -> Prices | None:
+        return self.facts.prices.get(self.path.variant_of(candidate).model, self._todays_prices)
+
+    def dollars_for(self, candidate: Candidate, tokens: Tokens | None) -> float | None:
+        """For one request as it would be served, with the embedding of its question."""
+        if not (tokens and (prices := self.prices_of(candidate))):
+            return None
+        embedder = self.facts.embedding_prices if candidate.selector == "embedding" else None
+        question = Tokens(self._tokens_of_a_row - TOKENS_AROUND_A_DEMO, 0)
+        return cost(prices, tokens) + (cost(embedder, question) if embedder else 0)
 
     def guessed_tokens(self, candidate: int, queries: Iterable[str]) -> float:
         """The mean tokens of a candidate's demos, from their length."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from icl_bench.search.path import Contender, Look, Part, SearchPath
 from icl_bench.stats import ALPHA, critical_values, further_critical_value
@@ -54,14 +55,23 @@ def with_picks(path: SearchPath, picks: Mapping[Part, int]) -> SearchPath:
 
 def with_whole_menu(path: SearchPath) -> SearchPath:
     """Every candidate contends with an equal share, so the bounds hold for whichever is picked."""
-    alpha, sizes = alpha_of(path) / (len(path.candidates) - 1), race_sizes(path.raced)
-    shares = [(size / path.raced) ** LATENESS for size in sizes]
-    if len(path.confirming) > path.raced:  # the unlabelled rows get half
-        sizes, shares = (*sizes, len(path.confirming)), [*(share / 2 for share in shares), 1]
-    spent = tuple(alpha * (1 - KEPT_IN_A_RACE) * share for share in shares)
-    looks = tuple(map(Look, sizes, critical_values(sizes, spent)))
-    contenders = tuple(Contender("menu", index, alpha, looks) for index in range(1, len(path.candidates)))
-    return replace(path, contenders=contenders, unspent=KEPT_IN_A_RACE)
+    alpha = alpha_of(path) / (len(path.candidates) - 1)
+
+    @cache
+    def looks(labelled: int) -> tuple[Look, ...]:
+        sizes = race_sizes(labelled)
+        shares = [(size / labelled) ** LATENESS for size in sizes]
+        if len(path.confirming) > path.raced:  # the unlabelled rows get half
+            sizes, shares = (*sizes, len(path.confirming)), [*(share / 2 for share in shares), 1]
+        spent = tuple(alpha * (1 - KEPT_IN_A_RACE) * share for share in shares)
+        return tuple(map(Look, sizes, critical_values(sizes, spent)))
+
+    def rows_for(index: int) -> int:
+        """Those that it is barred from come last."""
+        return path.raced - len(path.barred_from(index).intersection(path.confirming))
+
+    contenders = (Contender("menu", index, alpha, looks(rows_for(index))) for index in range(1, len(path.candidates)))
+    return replace(path, contenders=tuple(contenders), unspent=KEPT_IN_A_RACE)
 
 
 def further_look(path: SearchPath, contender: Contender, size: int) -> Look:

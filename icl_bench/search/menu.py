@@ -6,7 +6,8 @@ from itertools import chain, cycle, islice, zip_longest
 from random import Random
 from typing import TypeVar
 
-from icl_bench.search.path import Candidate, SearchPath
+from icl_bench.search.grid import Wording
+from icl_bench.search.path import Candidate, SearchPath, Source
 from icl_bench.search.problem import Problem
 
 T = TypeVar("T")
@@ -19,44 +20,87 @@ ROWS_TO_LEARN_FROM = 300
 
 
 def whole_menu(problem: Problem) -> list[Candidate]:
-    """The recipes that need no reply to be named."""
-    today, sets = problem.today, _covering_sets(problem)
-    menu = dict.fromkeys([Candidate.fixed(()), *sets, *_retrieving(problem)])
-    return [candidate for candidate in menu if candidate != today]
-
-
-def _covering_sets(problem: Problem) -> list[Candidate]:
-    """Two sets with as many labels as they have room for. They are shorter than today's, unless that has hardly any."""
-    today, labels = problem.today, len({problem.label_of(row) for row in problem.rows.values()})
-    least = max(2, labels)
-    if today.k < 2:
-        sizes = [min(k, LONGEST_FROM_POOL, len(problem.rows) // 2) for k in (least, max(2 * least, 8))]
-    elif least < today.k:
-        sizes = [least, today.k // 2 if least < today.k // 2 else (least + today.k) // 2]
+    """The recipes that need no reply to be named, for each model and wording."""
+    if not (grid := problem.grid):
+        menu = _for_a_wording(problem, _todays_wording(problem))
     else:
-        sizes = [today.k // 4, today.k // 2]
-    return [Candidate.fixed(_covering(problem, k, today.rows)) for k in sizes if k]
+        by_wording = {
+            one: [Candidate.fixed(one.demos)] if grid.only else _for_a_wording(problem, one) for one in grid.wordings
+        }
+        menu = [one._replace(variant=name) for name, _, wording in grid.pairs() for one in by_wording[wording]]
+    return [candidate for candidate in menu if candidate != problem.today]
 
 
-def _covering(problem: Problem, k: int, preferred: Sequence[str] = ()) -> list[str]:
+def _todays_wording(problem: Problem) -> Wording:
+    return Wording("", problem.today.rows)
+
+
+def _for_a_wording(problem: Problem, wording: Wording) -> list[Candidate]:
+    if wording.source == "explained":
+        return _nearest(problem, "explained")
+    has_taught = problem.pool.names_in("taught") != problem.pool.names_in("plain")
+    taught = [one for one in _nearest(problem, "taught") if one.k >= NEAREST_AFTER_FIXED] if has_taught else []
+    sets = [Candidate.fixed(()), *_covering_sets(problem, wording)]
+    return list(dict.fromkeys([*sets, *_retrieving(problem, wording), Candidate.fixed(wording.demos), *taught]))
+
+
+def _covering_sets(problem: Problem, wording: Wording) -> list[Candidate]:
+    """Two sets with as many labels as they have room for. They are shorter than its own, unless that has hardly any."""
+    rows, own = problem.pool.names_in(wording.source), len(wording.demos)
+    least = max(2, len({problem.label_of(problem.rows[row]) for row in rows}))
+    if own < 2:
+        sizes = [min(k, LONGEST_FROM_POOL, len(rows) // 2) for k in (least, max(2 * least, 8))]
+    elif least < own:
+        sizes = [least, own // 2 if least < own // 2 else (least + own) // 2]
+    else:
+        sizes = [own // 4, own // 2]
+    return [Candidate.fixed(_covering(problem, k, wording.source, wording.demos)) for k in sizes if k]
+
+
+def _covering(problem: Problem, k: int, source: Source, preferred: Sequence[str] = ()) -> list[str]:
     """k rows from each label in turn. The preferred rows are taken first, and keep their order.
 
     It must not favour the labels that are commonest among the queries, or its test on those queries would flatter it.
     """
-    order = list(dict.fromkeys([*preferred, *problem.pool.in_seeded_order("menu")]))
+    usable = set(problem.pool.names_in(source))
+    order = list(dict.fromkeys([*preferred, *filter(usable.__contains__, problem.pool.in_seeded_order("menu"))]))
     commonest = Counter(problem.label_of(problem.rows[row]) for row in preferred).most_common()
     taken = set(islice(_in_turns(_by_label(problem, order, dict(commonest)).values()), k))
     return [row for row in order if row in taken]
 
 
-def _retrieving(problem: Problem) -> Iterator[Candidate]:
-    today, others = problem.today, len(problem.rows) - 1
-    yield from (Candidate(selector, k) for k in RETRIEVED_COUNTS for selector in problem.selectors if k <= others)
-    many = min(MANY_ROWS, len(problem.rows) // 2)
-    prefixes = [today.rows, tuple(_covering(problem, many)) if many > 1.5 * max(today.k, FEW_DEMOS) else ()]
-    for rows in filter(None, prefixes):
-        if len(rows) + NEAREST_AFTER_FIXED <= others:
-            yield Candidate(problem.selectors[-1], len(rows) + NEAREST_AFTER_FIXED, rows)
+def _nearest(problem: Problem, source: Source) -> list[Candidate]:
+    counts = [k for k in RETRIEVED_COUNTS if k < len(problem.pool.names_in(source))]
+    return [Candidate(selector, k, source=source) for k in counts for selector in problem.selectors]
+
+
+def _retrieving(problem: Problem, wording: Wording) -> Iterator[Candidate]:
+    source, size = wording.source, len(problem.pool.names_in(wording.source))
+    yield from _nearest(problem, source)
+    many = min(MANY_ROWS, size // 2)
+    is_longer = many > 1.5 * max(len(wording.demos), FEW_DEMOS)
+    for rows in filter(None, [wording.demos, tuple(_covering(problem, many, source)) if is_longer else ()]):
+        if len(rows) + NEAREST_AFTER_FIXED < size:
+            yield Candidate(problem.selectors[-1], len(rows) + NEAREST_AFTER_FIXED, rows, source=source)
+
+
+def openers(problem: Problem, path: SearchPath) -> set[int]:
+    """The candidates that a race starts with.
+
+    In a grid they show what each model, wording and kind of demos is worth. The others enter once they are promising.
+    """
+    if not (grid := problem.grid) or grid.only:
+        return set(range(1, len(path.candidates)))
+    todays_model, chosen = path.variants[""].model, set[Candidate]()
+    for name, model, wording in grid.pairs():
+        is_todays_wording = wording == grid.wordings[0]
+        if model == todays_model or is_todays_wording:
+            chosen.add(Candidate.fixed(wording.demos)._replace(variant=name))
+        if model != todays_model or is_todays_wording or wording.source == "explained":
+            sources = {wording.source, "taught"} if is_todays_wording else {wording.source}
+            chosen |= {Candidate(problem.selectors[-1], RETRIEVED_COUNTS[0], (), name, source) for source in sources}
+    chosen |= set(_covering_sets(problem, grid.wordings[0])[:1]) | {Candidate.fixed(())}
+    return {index for index, candidate in enumerate(path.candidates) if index and candidate in chosen}
 
 
 def rows_to_learn_from(problem: Problem) -> list[str]:
@@ -125,9 +169,9 @@ def opening(problem: Problem, path: SearchPath) -> list[Candidate]:
         streams.append(_sets_from_pool(problem, path, rows))
     # Few rows make few distinct sets, so the draws are bounded.
     drawn = islice(_in_turns(streams), 4 * room)
-    distinct = dict.fromkeys(
-        [Candidate.fixed(()), *islice(_retrieving(problem), room // 4), *_covering_sets(problem), *drawn]
-    )
+    wording = _todays_wording(problem)
+    retrieving = islice(_retrieving(problem, wording), room // 4)
+    distinct = dict.fromkeys([Candidate.fixed(()), *retrieving, *_covering_sets(problem, wording), *drawn])
     return [candidate for candidate in distinct if candidate != today][:room]
 
 

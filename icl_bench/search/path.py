@@ -16,7 +16,10 @@ from icl_bench.store import FORMAT, upgrade
 
 T = TypeVar("T")
 # What a contender runs for. The fallback is a longer set, tried if `shortest` fails. One of the menu can be either.
-Part = Literal["shortest", "best", "fallback", "menu"]
+Part = Literal["shortest", "best", "cheapest", "fallback", "menu"]
+# The rows that a recipe retrieves among: by default all of the user's. "plain" lacks the demos of today's prompt file,
+# "taught" adds to those what a teacher has written, and "explained" has only the rows with the teacher's rationales.
+Source = Literal["", "plain", "taught", "explained"]
 TODAY = 0  # today's prompt is the first of a path's candidates
 
 
@@ -27,6 +30,7 @@ class Candidate(NamedTuple):
     k: int
     rows: tuple[str, ...] = ()
     variant: str = ""  # as in a trial
+    source: Source = ""
 
     @classmethod
     def fixed(cls, rows: tuple[str, ...] | list[str]) -> Self:
@@ -37,9 +41,30 @@ class Candidate(NamedTuple):
         return self.k - len(self.rows)
 
     @property
+    def retrieval(self) -> str:
+        """The name under which a path holds its nearest rows."""
+        return f"{self.selector} {self.source}".strip()
+
+    @property
     def is_plain_set(self) -> bool:
         """It differs from today's prompt in nothing but its fixed demos."""
         return not self.nearest and not self.variant
+
+
+class Variant(NamedTuple):
+    model: str
+    wording: str  # its name; today's is empty if it is no prompt file
+    is_written: bool = False  # by the teacher
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """What a teacher was asked before the search."""
+
+    log: tuple[str, ...] = ()  # the unlabelled rows that it answered
+    explained: tuple[str, ...] = ()  # the labelled rows that it answered, for its reasoning or a schema's other fields
+    seen: tuple[str, ...] = ()  # the rows from whose mistakes it wrote wordings, and which therefore never test these
+    writing: str = ""  # the digest of that request
 
 
 def in_prompt_order(fixed: tuple[T, ...], by_nearness: Iterable[T], k: int) -> tuple[T, ...]:
@@ -101,8 +126,12 @@ class SearchPath:
     unlabelled: bool = False  # whether the confirming queries include rows that came with no answer
     rounds: tuple[tuple[Heat, ...], ...] = ()
     contenders: tuple[Contender, ...] = ()  # empty until the choice is made
-    retrieved: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)  # selector -> query -> rows
+    retrieved: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)  # retrieval -> query -> rows
     unspent: float = 0  # the share of each contender's alpha that waits for queries that are added later
+    variants: Mapping[str, Variant] = field(default_factory=dict)  # empty with one model and wording, and no teacher
+    grid: str = ""  # a digest of the models, the wordings and the teacher, as they were given
+    lessons: Lessons = Lessons()
+    down: Mapping[str, str] = field(default_factory=dict)  # a further model that gave no replies -> why
     finished: bool = False  # false after a kill, and where a cap stopped it
     stopped_at: str = ""  # that cap, as its flag
     notes: tuple[str, ...] = ()
@@ -112,13 +141,24 @@ class SearchPath:
     def rows_for(self, candidate: int, query: str) -> tuple[str, ...]:
         """The demos of one prompt, in the order in which it shows them."""
         one, fixed = self.candidates[candidate], self.fixed_for(candidate, query)
-        return in_prompt_order(fixed, self.retrieved[one.selector][query], one.nearest) if one.nearest else fixed
+        return in_prompt_order(fixed, self.retrieved[one.retrieval][query], one.nearest) if one.nearest else fixed
 
     def fixed_for(self, candidate: int, query: str) -> tuple[str, ...]:
         rows = self.candidates[candidate].rows
         if spares := self.spares.get(query):
             return tuple(filter(None, dict.fromkeys(spares.get(row, row) for row in rows)))
         return rows
+
+    def variant_of(self, candidate: Candidate) -> Variant:
+        return self.variants.get(candidate.variant, Variant("", ""))
+
+    def barred_from(self, candidate: int) -> frozenset[str]:
+        """The rows that cannot test it."""
+        return frozenset(self.lessons.seen if self.variant_of(self.candidates[candidate]).is_written else ())
+
+    @property
+    def compares_variants(self) -> bool:
+        return len(self.variants) > 1
 
     def group_of(self, query: str) -> str:
         return self.groups.get(query, query)
@@ -140,7 +180,8 @@ class SearchPath:
         yield from self.asked_in_choosing()
         for contender in self.contenders:
             for candidate in (TODAY, contender.candidate):
-                yield candidate, list(self.confirming[: contender.asked])
+                barred = self.barred_from(candidate)
+                yield candidate, [query for query in self.confirming[: contender.asked] if query not in barred]
 
     def used_queries(self) -> list[str]:
         return [*self.choosing, *self.confirming[: max((each.asked for each in self.contenders), default=0)]]

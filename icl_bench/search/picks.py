@@ -11,14 +11,16 @@ import msgspec
 
 from icl_bench.core import BenchError, Demos, Recipe, Row, content_id
 from icl_bench.engine.cell import Cell
+from icl_bench.engine.precedence import files_in
 from icl_bench.llm.cassette import replace_records
 from icl_bench.llm.responses import MALFORMED
 from icl_bench.search.decision import Decision
-from icl_bench.search.path import Candidate
+from icl_bench.search.path import Candidate, Source
 from icl_bench.search.problem import problem_of
 from icl_bench.search.report.names import prompt_name
 from icl_bench.search.report.words import headline, on_pick
 from icl_bench.search.result import SearchResult
+from icl_bench.search.showing import names_for
 from icl_bench.store import FORMAT, upgrade
 from icl_bench.tasks import letters_of
 
@@ -33,6 +35,7 @@ class Pick:
     remark: str  # what the data say of it
     is_proved: bool = False
     sample: dict[str, Any] | None = None
+    source: Source = ""  # names its pool
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Picks:
     picks: Mapping[str, Pick]  # today's prompt too
     recommended: str
     confirmed: str  # the recommendation, when it is held to proved picks
-    pool: tuple[Row, ...]
+    pools: Mapping[Source, tuple[Row, ...]]
     letters: tuple[str, ...]
     embedding_model: str | None
     finished: bool
@@ -48,8 +51,8 @@ class Picks:
     files: Mapping[str, str]  # a task file's option -> a digest of its bytes
 
     def recipe(self, name: str) -> Recipe:
-        recipe = self.picks[name].recipe
-        return replace(recipe, demos=replace(recipe.demos, pool=self.pool)) if recipe.demos.k else recipe
+        recipe, source = self.picks[name].recipe, self.picks[name].source
+        return replace(recipe, demos=replace(recipe.demos, pool=self.pools[source])) if recipe.demos.k else recipe
 
 
 def picks_of(cell: Cell, search: SearchResult) -> Picks:
@@ -59,38 +62,38 @@ def picks_of(cell: Cell, search: SearchResult) -> Picks:
     def recipe(candidate: Candidate) -> Recipe:
         fixed, base = tuple(pool.rows[row] for row in candidate.rows), cell.recipes[candidate.variant]
         demos = Demos(fixed, candidate.nearest, (), candidate.selector, path.matching)
-        return Recipe(replace(base.model, url=None, prices=None), base.prompt, demos)
+        return Recipe(replace(base.model, url=None, prices=None, key_variable=None), base.prompt, demos)
 
     def pick(decision: Decision, candidate: Candidate) -> Pick:
         asked = decision.outcomes or search.outcomes_under(candidate)
         sample = cell.request(asked[0].trial).body if candidate.nearest and asked else None
         is_proved = decision.confirmed and not decision.lost_labels
-        return Pick(recipe(candidate), prompt_name(candidate), on_pick(search, decision), is_proved, sample)
+        return Pick(
+            recipe(candidate), prompt_name(candidate), on_pick(search, decision), is_proved, sample, candidate.source
+        )
 
     picks = {YOURS: Pick(recipe(search.today), "your own prompt", headline(search))}
     picks |= {one.pick: pick(one, one.candidate) for one in search.decisions if one.candidate}
     recommended, confirmed = (search.recommendation(confirmed=only_proved) for only_proved in (False, True))
-    retrieves = any(one.recipe.demos.k for one in picks.values())
+    sources = sorted({one.source for one in picks.values() if one.recipe.demos.k})
     return Picks(
         picks=picks,
         recommended=recommended.pick if recommended else YOURS,
         confirmed=confirmed.pick if confirmed else YOURS,
-        pool=tuple(pool.rows[row] for row in pool.names(with_queries=path.uses_every_row) if retrieves),
+        pools={source: tuple(pool.rows[row] for row in names_for(pool, path, source)) for source in sources},
         letters=letters_of(cell.task),
         embedding_model=cell.spec.entry.embedding_model,
         finished=path.finished,
         content=content_digest(cell),
-        files={option: file_digest(file) for option, file in _files_of(cell).items()},
+        files={
+            option: file_digest(file)
+            for option, file in files_in(vars(cell.spec.source.files) if cell.spec.source.files else {}).items()
+        },
     )
 
 
 def content_digest(cell: Cell) -> str:
-    return content_id(cell.info.task_digest, problem_of(cell).pool.digest)
-
-
-def _files_of(cell: Cell) -> dict[str, Path]:
-    files = cell.spec.source.files
-    return {name: value for name, value in vars(files).items() if isinstance(value, Path)} if files else {}
+    return content_id(cell.info.task_digest, problem_of(cell).pool.digest, *map(repr, cell.task.wordings.items()))
 
 
 def file_digest(file: Path) -> str:

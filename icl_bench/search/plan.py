@@ -5,23 +5,28 @@ from dataclasses import dataclass, replace
 from math import ceil
 from statistics import fmean
 
-from icl_bench.core import Outcome
+from icl_bench.core import Outcome, Trial, token_cap_in
 from icl_bench.engine.cell import Cell
 from icl_bench.engine.options import Options
 from icl_bench.engine.plan import Estimator, Plan, Usage
 from icl_bench.llm.embeddings import BATCH_SIZES
+from icl_bench.llm.prices import Tokens, cost, highest_cost, spent_on
+from icl_bench.reporting.formats import counted
+from icl_bench.search import teacher
 from icl_bench.search.bill import bill_of, embeddings_of, texts_to_embed
 from icl_bench.search.changes import has_other_rows, with_todays_rows
 from icl_bench.search.evidence import trials_of
-from icl_bench.search.path import SearchPath
+from icl_bench.search.path import Lessons, SearchPath
 from icl_bench.search.problem import Problem, problem_of
 from icl_bench.search.recorded import outcomes_along, path_to_resume, pilot_trials
 from icl_bench.search.rounds import most_trials, trials_in
 from icl_bench.search.schedule import Forecast, forecast
 from icl_bench.search.showing import Showing
+from icl_bench.search.teacher import SHARE_OF_A_CAP, lessons_for
 
 _EMBEDDING_CALLS_FOR_SHORT_ROUNDS = 16
 _ROOM_FOR_DEARER_CALLS = 1.15
+_BYTES_PER_TOKEN, _USUAL_LESSON = 3, 50  # a chat template adds some; the tokens of a reply
 _RECORDED = "The search is recorded to its end."
 _CAP_IS_SPENT = "The search has used up its cap. A larger one lets it go on."
 
@@ -47,14 +52,43 @@ def problem_within(cell: Cell, caps: Caps, path: SearchPath | None, so_far: Sequ
     problem, limits = problem_of(cell), []
     if caps.calls is not None:
         calls_per_trial = 2 if cell.spec.judge else 1
-        limits.append((caps.calls - _embedding_usage(cell).calls) // calls_per_trial)
+        others = _embedding_usage(cell).calls + len(cell.paid_for("teacher"))
+        limits.append((caps.calls - others) // calls_per_trial)
     if caps.dollars is not None:
-        one_trial = _usage(Estimator(cell), 1, forecast(problem).usual_demos)
+        one_trial = _usual(Estimator(cell), 1, forecast(problem))
         spent = _spent(cell, path, so_far).cost + _embedding_usage(cell).cost
         left = caps.dollars - spent - one_trial.highest_cost  # the last call must be able to cost its most
         if one_trial.cost:
             limits.append(len(so_far) + max(0, int(left / (_ROOM_FOR_DEARER_CALLS * one_trial.cost))))
     return replace(problem, max_calls=max(0, min(limits))) if limits else problem
+
+
+def lessons_within(cell: Cell, caps: Caps) -> Lessons:
+    """What the teacher is asked in a new search. It gets a share of each cap."""
+    limits = [] if caps.calls is None else [caps.calls]
+    if caps.dollars is not None and (price := _of_teaching(cell, 1).cost):
+        limits.append(int(caps.dollars / price))
+    return lessons_for(cell, problem_of(cell), int(SHARE_OF_A_CAP * min(limits)) if limits else None)
+
+
+def _of_teaching(cell: Cell, calls: int) -> Usage:
+    """From the prompt's length alone, so that the same cap always gives the same lessons."""
+    if not (prices := cell.spec.prices_of("teacher")):
+        return Usage(calls)
+    size, _ = cell.request(Trial(cell.sampled[0].id, cell.demos)).prompt_size()
+    usual = Tokens(calls * size / _BYTES_PER_TOKEN, calls * _USUAL_LESSON)
+    most = Tokens(calls * size, calls * token_cap_in(cell.spec.models[-1].fields))
+    return Usage(calls, usual.prompt, usual.completion, highest_cost(prices, most), cost(prices, usual))
+
+
+def _teaching_to_come(cell: Cell, caps: Caps, path: SearchPath | None) -> Usage:
+    """Going by the teacher's replies so far, once there are some."""
+    if path or not cell.spec.entry.teacher:
+        return Usage()
+    lessons = lessons_within(cell, caps)
+    to_come = _of_teaching(cell, len(cell.unanswered(teacher.trials_of(cell, lessons))) + len(lessons.seen))
+    calls, dollars = spent_on(cell.paid_for("teacher"), cell.spec.prices_of("teacher"))
+    return replace(to_come, cost=to_come.calls * dollars / calls) if dollars else to_come
 
 
 def _spent(cell: Cell, path: SearchPath | None, so_far: Sequence[Outcome]) -> Usage:
@@ -65,7 +99,7 @@ def _spent(cell: Cell, path: SearchPath | None, so_far: Sequence[Outcome]) -> Us
             dollars += spent.dollars
         elif spent.calls and role == "judge":
             dollars += Estimator(cell).of_judging(spent.calls).cost
-        elif spent.calls and cell.spec.model.prices:
+        elif spent.calls and role == "model" and cell.spec.model.prices:
             demos = ceil(fmean([len(outcome.trial.demos) for outcome in so_far] or [len(cell.demos)]))
             dollars += Estimator(cell).of_unknown_calls(spent.calls, demos).cost
     return Usage(sum(spent.calls for spent in bill.values()), cost=dollars)
@@ -73,9 +107,10 @@ def _spent(cell: Cell, path: SearchPath | None, so_far: Sequence[Outcome]) -> Us
 
 def dollars_to_come(cell: Cell, caps: Caps, path: SearchPath | None) -> float:
     """What the rest will usually cost, going by the replies so far."""
-    so_far = cell.outcomes_so_far()
+    so_far = [outcome for outcome in cell.outcomes_so_far() if outcome.trial.variant not in cell.teaching]
     expected = _forecast(problem_within(cell, caps, path, so_far), path, so_far)
-    return _usage(Estimator(cell), max(0, expected.usual_calls - len(so_far)), expected.usual_demos).cost
+    to_come = _usual(Estimator(cell), max(0, expected.usual_calls - len(so_far)), expected)
+    return to_come.cost + _teaching_to_come(cell, caps, path).cost
 
 
 def plan_search(cell: Cell, caps: Caps) -> Plan:
@@ -90,9 +125,13 @@ def plan_search(cell: Cell, caps: Caps) -> Plan:
     if path and path.contenders and expected.most_calls == len(so_far):
         return Plan(len(so_far), Usage(), Usage(), (_RECORDED if path.finished else _CAP_IS_SPENT,), spent)
     largest = _forecast(problem_within(cell, replace(caps, dollars=None), path, so_far), path, so_far)
-    estimator, embedding = Estimator(cell), _embedding_usage(cell)
-    usual = _usage(estimator, max(0, expected.usual_calls - len(so_far)), expected.usual_demos) + embedding
-    most = _usage(estimator, max(0, largest.most_calls - len(so_far)), largest.most_demos) + embedding
+    estimator, others = Estimator(cell), _embedding_usage(cell) + _teaching_to_come(cell, caps, stored)
+    usual = _usual(estimator, max(0, expected.usual_calls - len(so_far)), expected) + others
+    most = (
+        _usage(estimator, max(0, largest.most_calls - len(so_far)), largest.most_demos, largest.highest_price) + others
+    )
+    if caps.calls is not None:
+        usual, most = (replace(one, calls=min(one.calls, caps.calls)) for one in (usual, most))
     if caps.dollars is not None:
         left = max(0, caps.dollars - spent.cost)
         most = replace(most, cost=min(most.cost, left), highest_cost=min(most.highest_cost, left))
@@ -118,7 +157,11 @@ def _outline(cell: Cell, expected: Forecast) -> str:
         return f"It chooses on {choosing:,} queries, and confirms on up to {confirming:,} others."
     labelled = min(confirming, len(problem_of(cell).labelled))
     unlabelled = f", and then its picks on {confirming - labelled:,} unlabelled ones" if confirming > labelled else ""
-    return f"It tests other demos against yours on your {labelled:,} rows, each left out of its own prompt{unlabelled}."
+    grid, others = problem_of(cell).grid, "other demos"
+    if grid and len(grid.variants) > 1:
+        pairs = f"{counted(len(grid.prices), 'model')} and {counted(len(grid.wordings), 'wording')}"
+        others = pairs if grid.only else f"{pairs}, with other demos,"
+    return f"It tests {others} against yours on your {labelled:,} rows, each left out of its own prompt{unlabelled}."
 
 
 def _forecast(problem: Problem, path: SearchPath | None, so_far: Sequence[Outcome]) -> Forecast:
@@ -135,8 +178,15 @@ def _forecast(problem: Problem, path: SearchPath | None, so_far: Sequence[Outcom
     )
 
 
-def _usage(estimator: Estimator, trials: int, mean_demos: float) -> Usage:
-    return estimator.of_unknown_calls(trials, ceil(mean_demos)) + estimator.of_judging(trials)
+def _usual(estimator: Estimator, trials: int, expected: Forecast) -> Usage:
+    return _usage(estimator, trials, expected.usual_demos, expected.usual_price)
+
+
+def _usage(estimator: Estimator, trials: int, mean_demos: float, price: float) -> Usage:
+    """`price` is that of a call, against one to today's model."""
+    calls = estimator.of_unknown_calls(trials, ceil(mean_demos))
+    priced = replace(calls, cost=price * calls.cost, highest_cost=max(price, 1) * calls.highest_cost)
+    return priced + estimator.of_judging(trials)
 
 
 def _embedding_usage(cell: Cell) -> Usage:

@@ -1,13 +1,17 @@
 """The rows that a search may show as demos, and those of them that a query's own test must leave out."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container
+from collections.abc import Container, Mapping
+from copy import copy
 from functools import cached_property
+from itertools import count
 
 from icl_bench.core import Row, Task, content_id, stable_hash
 from icl_bench.search.groups import groups_of, repeats_among, text_of
+from icl_bench.search.path import Source
 
 OF_A_QUERY = "row:"  # starts the name under which a query is a demo
+OF_A_WORDING, OF_THE_TEACHER = "wording:", "teacher:"
 _FEW_TEXTS = 8
 
 
@@ -17,12 +21,21 @@ def question_key(row: Row) -> str:
 
 
 class Pool:
-    """Today's demos, the pool file's rows and every labelled row."""
+    """Today's demos, the pool file's rows and every labelled row. Other prompt files and a teacher add further ones."""
 
     def __init__(self, task: Task, seed: int = 0, strategy: str = "standard") -> None:
         self.task, self.seed, self._strategy = task, seed, strategy
         self._given = task.demos + task.pool
-        self._everyone = self._given + task.queries
+        self._everyone = task.rows
+        self._written: Mapping[str, Row] = {}  # by the teacher
+
+    def with_written(self, rows: Mapping[str, Row]) -> "Pool":
+        """They repeat no other row, but for those that are named after one. Trials number them last."""
+        _ = self._members, self.digest  # finding near-copies is slow, so the copy shares them
+        taught = copy(self)
+        numbers = dict(zip(rows, count(len(self._everyone) + 1)))
+        taught.numbers, taught.rows, taught._written = self.numbers | numbers, self.rows | dict(rows), rows
+        return taught
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -36,7 +49,12 @@ class Pool:
             if (key := question_key(query)) not in taken and self._can_be_shown(query):
                 numbers[OF_A_QUERY + query.id] = number
                 taken.add(key)
-        return numbers
+        others = (name for wording in self.task.wordings for name in self.demos_of(wording))
+        return numbers | dict(zip(others, count(len(self._given) + len(self.task.queries) + 1)))
+
+    def demos_of(self, wording: str) -> tuple[str, ...]:
+        """Those of a further prompt file."""
+        return tuple(f"{OF_A_WORDING}{wording}:{demo.id}" for demo in self.task.wordings[wording][1])
 
     @cached_property
     def rows(self) -> dict[str, Row]:
@@ -52,7 +70,19 @@ class Pool:
         return content_id(*map(repr, shown))
 
     def names(self, *, with_queries: bool = True) -> list[str]:
-        return list(self.rows)[: None if with_queries else len(self._given)]
+        """Those that today's prompt may show."""
+        own = [name for name in self.rows if not name.startswith((OF_A_WORDING, OF_THE_TEACHER))]
+        return own[: None if with_queries else len(self._given)]
+
+    def names_in(self, source: Source) -> list[str]:
+        plain = [name for name in self.names() if not (source and self.rows[name].turns)]
+        explained = {name: OF_THE_TEACHER + name for name in plain if OF_THE_TEACHER + name in self._written}
+        if source == "explained":
+            return list(explained.values())
+        if source != "taught":
+            return plain
+        log = [name for name in self._written if name.removeprefix(OF_THE_TEACHER) not in self.numbers]
+        return [explained.get(name, name) for name in plain] + log
 
     def _can_be_shown(self, query: Row) -> bool:
         """A demo may show more than a query has."""
@@ -70,9 +100,7 @@ class Pool:
     @cached_property
     def group_of(self) -> dict[str, int]:
         """For each labelled query. Near-copies are one group, and so are rows that the user says are."""
-        return {
-            query.id: group for query, group in zip(self.task.queries, self._groups[len(self._given) :], strict=True)
-        }
+        return dict(zip((query.id for query in self.task.queries), self._groups[len(self._given) :], strict=False))
 
     @cached_property
     def has_a_text_for_each_label(self) -> bool:
@@ -93,8 +121,8 @@ class Pool:
         """The row itself, its near-copies and its group. An unlabelled row that has any is never asked."""
         members = self._members.get(self.group_of[query], set()) if query in self.group_of else set()
         if members and self.has_a_text_for_each_label:
-            return self._twins[query]
-        return members
+            members = self._twins[query]
+        return members.union(own for name in members if (own := OF_THE_TEACHER + name) in self._written)
 
     @cached_property
     def _twins(self) -> dict[str, set[str]]:
@@ -121,7 +149,7 @@ class Pool:
 
     def in_seeded_order(self, purpose: str) -> list[str]:
         """Adding a row leaves the order of the others as it is."""
-        return sorted(self.rows, key=lambda name: stable_hash(self.seed, purpose, name))
+        return sorted(self.names(), key=lambda name: stable_hash(self.seed, purpose, name))
 
     @cached_property
     def fresh_unlabelled(self) -> list[Row]:

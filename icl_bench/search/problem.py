@@ -5,12 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from random import Random
+from weakref import WeakKeyDictionary
 
-from icl_bench.core import Prices, Row, Selector, Task, content_id, stable_hash
+from icl_bench.core import Prices, Prompt, Row, Selector, Task, content_id, stable_hash
 from icl_bench.engine.cell import Cell
 from icl_bench.engine.selection import CellSpec
 from icl_bench.grading.metrics import settled_name
-from icl_bench.search.path import Candidate
+from icl_bench.search.grid import Grid, grid_of
+from icl_bench.search.path import Candidate, Lessons
 from icl_bench.search.pool import Pool, question_key
 
 
@@ -24,6 +26,8 @@ class Problem:
     metric: str = ""
     prices: Prices | None = None
     earlier_tries: tuple[str, ...] = ()
+    grid: Grid | None = None
+    embedding_prices: Prices | None = None
 
     @property
     def task(self) -> Task:
@@ -80,7 +84,12 @@ class Problem:
 
     @cached_property
     def unlabelled(self) -> list[str]:
-        return [row.id for row in self.pool.fresh_unlabelled]
+        """Those that the picks are asked on. With a teacher they are for the pool instead."""
+        return [] if self.has_teacher else [row.id for row in self.pool.fresh_unlabelled]
+
+    @property
+    def has_teacher(self) -> bool:
+        return bool(self.grid and self.grid.has_teacher)
 
     def apart_from(self, choosing: Sequence[str]) -> list[str]:
         """The labelled queries that had no part in a choice on these, not even through their group."""
@@ -95,7 +104,7 @@ class Problem:
     @cached_property
     def offered(self) -> int:
         """How many distinct questions there are. A search goes on when this grows."""
-        return len(_distinct([*self.queries, *self.task.unlabelled]))
+        return len(_distinct([*self.queries, *(() if self.has_teacher else self.task.unlabelled)]))
 
     @cached_property
     def inputs(self) -> str:
@@ -122,11 +131,25 @@ def _distinct(queries: Iterable[Row]) -> list[str]:
     return list(first.values())
 
 
+_PROBLEMS = WeakKeyDictionary[Cell, Problem]()
+
+
 def problem_of(cell: Cell) -> Problem:
-    spec = cell.spec
-    selectors: tuple[Selector, ...] = ("bm25", "embedding") if spec.entry.embedding_model else ("bm25",)
-    metric = settled_name(spec.entry.metric, cell.task.answers)
-    return Problem(_pool_of(spec), cell.sampled, spec.margin / 100, None, selectors, metric, spec.model.prices)
+    """With what its teacher has written, once `pose` has been given that."""
+    return _PROBLEMS.get(cell) or pose(cell, Lessons(), {}, {})
+
+
+def pose(cell: Cell, lessons: Lessons, rows: Mapping[str, Row], wordings: Mapping[str, Prompt]) -> Problem:
+    spec, entry = cell.spec, cell.spec.entry
+    selectors: tuple[Selector, ...] = ("bm25", "embedding") if entry.embedding_model else ("bm25",)
+    metric, pool = settled_name(entry.metric, cell.task.answers), _pool_of(spec)
+    if rows:
+        pool = pool.with_written(rows)
+    cell.rows, grid = cell.task.rows + tuple(rows.values()), grid_of(cell, pool, lessons, wordings)
+    _PROBLEMS[cell] = Problem(
+        pool, cell.sampled, spec.margin / 100, None, selectors, metric, entry.prices, (), grid, entry.embedding_prices
+    )
+    return _PROBLEMS[cell]
 
 
 @lru_cache(maxsize=1)  # finding near-copies is slow, and a plan and its recording both need them

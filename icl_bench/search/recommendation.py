@@ -1,13 +1,14 @@
 """What a sensible person would ship on these data, proved or not."""
 
 from collections.abc import Iterable
-from math import isnan
+from math import inf, isnan
 
-from icl_bench.search.contest import LIKELY_WITHIN, TIE, cheapest_of_the_best
+from icl_bench.search.contest import LIKELY_WITHIN, LIKELY_WITHIN_FOR_CHEAPEST, TIE, cheapest_of_the_best
 from icl_bench.search.decision import Decision
 
 LIKELY_BETTER = 0.75
 LIKELY_WITHIN_FOR_A_GAIN = 0.9  # an expected gain is worth more risk than a mere saving
+HALF = 0.5  # of a bill, from which a saving is worth a loss within the margin
 
 
 def is_likely_better(decision: Decision) -> bool:
@@ -17,6 +18,8 @@ def is_likely_better(decision: Decision) -> bool:
 
 def _is_likely_within(decision: Decision) -> bool:
     needed = LIKELY_WITHIN_FOR_A_GAIN if decision.expected > TIE else LIKELY_WITHIN
+    if decision.pick == "cheapest" and decision.cost_ratio <= HALF:
+        needed = LIKELY_WITHIN_FOR_CHEAPEST
     return decision.confirmed or decision.chance_within >= needed
 
 
@@ -43,6 +46,9 @@ def recommend(decisions: Iterable[Decision], margin: float, *, confirmed: bool =
     if not (worthy := list(filter(is_worth_shipping, decisions))):
         return None
     chosen = cheapest_of_the_best(worthy, gain, lambda decision: decision.extra_cost)
+    for cheapest in (one for one in worthy if one.pick == "cheapest"):
+        if cheapest.cost_ratio <= HALF * chosen.cost_ratio < inf and gain(cheapest) > gain(chosen) - margin:
+            chosen = cheapest
     # One prompt that is both picks goes by the name of what it achieves.
     names = [decision for decision in worthy if decision.candidate == chosen.candidate]
     return next((one for one in names if (one.pick == "best") == is_likely_better(one)), chosen)

@@ -7,6 +7,7 @@ from icl_bench.engine.cell import Cell
 from icl_bench.search.changes import misfit, other_setting
 from icl_bench.search.evidence import trials_of
 from icl_bench.search.path import TODAY, SearchPath, read_path
+from icl_bench.search.preparing import stored_path
 from icl_bench.search.problem import problem_of
 from icl_bench.search.rounds import trials_in
 from icl_bench.store.runs import Run
@@ -23,9 +24,11 @@ def pilot_trials(cell: Cell) -> list[Trial]:
 
 def path_to_resume(cell: Cell) -> tuple[SearchPath | None, str | None]:
     """The stored path if a recording would go on along it, or else the reason why it would start anew."""
-    path, cell.unanswerable = read_path(cell.cassette.path), {}
+    path, cell.unanswerable = stored_path(cell), {}
     if path is None:
         return None, None
+    if path.down:  # it may be up again
+        path = replace(path, down={}, finished=False)
     stored = cell.spec.run.searches.get(cell.spec.entry.key)
     if stored and stored.sets_rows_aside:
         return None, "an earlier icl-bench set some of your rows aside, and now all of them count"
@@ -72,5 +75,5 @@ def outcomes_along(cell: Cell, path: SearchPath | None) -> list[Outcome]:
     """Those that are recorded, and those whose request is known to get no reply."""
     if path is None:
         return []
-    cell.unanswerable = dict(path.unanswerable)
+    cell.unanswerable, cell.down = dict(path.unanswerable), dict(path.down)
     return cell.outcomes(trials_in(problem_of(cell), path))

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import nan
 from pathlib import Path
 from typing import ClassVar, Self
 
 from icl_bench.core import BenchError, Outcome
 from icl_bench.grading.json_values import FieldResult
 from icl_bench.grading.recall import rare_labels
-from icl_bench.llm.prices import mean_tokens
+from icl_bench.llm.prices import mean_tokens, steady_tokens
 from icl_bench.search.audit import Suspect, suspects
 from icl_bench.search.contest import Contest
 from icl_bench.search.decision import Decision, decide, today_labelled
@@ -53,7 +54,7 @@ class SearchResult(CellResult):
         return Evidence(self.path, self.facts, self.outcomes, self.info.prices)
 
     @cached_property
-    def decisions(self) -> tuple[Decision, Decision]:
+    def decisions(self) -> tuple[Decision, ...]:
         return decide(self.evidence)
 
     @property
@@ -75,7 +76,8 @@ class SearchResult(CellResult):
     @property
     def shown_picks(self) -> list[Decision]:
         """Nothing is shorter than a prompt with no demos."""
-        return [each for each in self.decisions if each.candidate and (self.today.k or each.pick != "shortest")]
+        picks = [each for each in self.decisions if each.candidate and (self.today.k or each.pick != "shortest")]
+        return [each for each in picks if each.candidate != self.today or not self.path.variants]
 
     @cached_property
     def recommended(self) -> Decision | None:
@@ -140,7 +142,10 @@ class SearchResult(CellResult):
     def overflowing(self) -> list[Candidate]:
         """Those that were dropped since they did not fit the context where today's prompt did."""
         raced = Contest(self.evidence).tests if self.path.raced else []
-        indices = {*self.evidence.overflowing, *(test.contender.candidate for test in raced if test.overflowed)}
+        indices = {
+            *self.evidence.overflowing,
+            *(test.contender.candidate for test in raced if test.overflowed and not test.is_down),
+        }
         return [self.path.candidates[index] for index in sorted(indices)]
 
     def nearest_label(self, selector: str, queries: Iterable[str]) -> Estimate | None:
@@ -156,7 +161,21 @@ class SearchResult(CellResult):
     def without_a_model(self) -> Estimate | None:
         """What `best` must beat on the same queries, if it retrieves, to be worth a model."""
         best, queries = self.best.candidate, (outcome.trial.query for outcome in self.best.outcomes)
-        return best and self.nearest_label(best.selector, queries)
+        return best and self.nearest_label(best.retrieval, queries)
+
+    def model_of(self, candidate: Candidate) -> str:
+        return self.path.variant_of(candidate).model or self.info.settings.model
+
+    def wording_of(self, candidate: Candidate) -> str:
+        return self.path.variant_of(candidate).wording or self.facts.prompt_file
+
+    def usd_per_1000(self, candidate: Candidate, outcomes: Sequence[Outcome]) -> float:
+        """As it would be served. NaN where a price or the tokens are not known."""
+        dollars = self.evidence.dollars_for(candidate, steady_tokens([outcome.reply for outcome in outcomes]))
+        return nan if dollars is None else 1000 * dollars
+
+    def seconds_of(self, candidate: Candidate) -> float | None:
+        return self.facts.seconds.get(str(self.path.candidates.index(candidate)))
 
     def outcomes_under(self, candidate: Candidate) -> list[Outcome]:
         index = self.path.candidates.index(candidate)
@@ -214,7 +233,8 @@ class SearchResult(CellResult):
         unlabelled = set(self.facts.unlabelled)
         scores = {one.trial.query: one.score.value for one in outcomes if one.trial.query not in unlabelled}
         flattered = self.evidence.score(outcomes) - pick.accuracy if pick and self._is_corrected(pick) else 0.0
-        tokens = mean_tokens(one.reply for one in outcomes)
+        is_todays_model = not (pick and pick.candidate) or self.model_of(pick.candidate) == self.info.settings.model
+        tokens = mean_tokens(one.reply for one in outcomes) if is_todays_model else None  # they are priced as today's
         return Measured(scores, tokens, dict(self.facts.labels), dict(self.path.groups), flattered)
 
     def _is_corrected(self, pick: Decision) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from icl_bench.core import BenchError, Outcome, Trial
 from icl_bench.engine.loop import Rounds
-from icl_bench.search import changes, choosing
+from icl_bench.search import changes, choosing, menu
 from icl_bench.search.contest import Contest
 from icl_bench.search.evidence import Evidence, facts_of, has_no_score, trials_of
 from icl_bench.search.looks import with_picks
@@ -23,10 +23,12 @@ def search(
     stored: SearchPath | None = None,
     on_path: Callable[[SearchPath], None] = lambda path: None,
     embed: Embed | None = None,
+    down: Mapping[str, str] | None = None,
 ) -> Rounds[list[Outcome]]:
     """Runs a search, or goes on with a stored one unless `misfit` objects. Returns the outcomes of its whole path.
 
-    `on_path` gets the path whenever it changes, before the calls that it describes are asked for.
+    `on_path` gets the path whenever it changes, before the calls that it describes are asked for. `down` gains the
+    models that turn out to give no replies.
     """
     path = stored if stored and not changes.misfit(problem, stored) else first_path(problem)
     showing = Showing(problem, path, embed)
@@ -37,6 +39,8 @@ def search(
         trials = trials_in(problem, path)
         if wanted := [trial for trial in trials if trial not in outcomes]:
             outcomes |= {outcome.trial: outcome for outcome in (yield wanted)}
+        if down and down != path.down:
+            on_path(path := replace(path, down=dict(down)))
         if (longer := steps.next_path(path, outcomes.values())) == path:
             return [outcomes[trial] for trial in trials]
         on_path(path := longer)
@@ -88,9 +92,12 @@ class _Steps:
         contest = Contest(evidence)
         if contest.must_name_picks:
             return contest.with_named_picks()
-        if wanted := contest.wanted_looks():
+        if wanted := contest.wanted_looks(self._openers(path)):
             return self._with_looks(replace(path, finished=False), wanted)
         return replace(path, finished=True)
+
+    def _openers(self, path: SearchPath) -> set[int]:
+        return menu.openers(self._problem, path) if path.variants else set()
 
     def _with_looks(self, path: SearchPath, wanted: Mapping[Contender, Look]) -> SearchPath:
         """All the wanted looks, or under a cap as many as it allows."""

@@ -1,10 +1,10 @@
 """One search on one cell: record what it lacks, then follow its stored path and decide."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from statistics import fmean
+from statistics import fmean, median
 from typing import TYPE_CHECKING
 
 from icl_bench.core import BenchError, Outcome, Trial
@@ -19,7 +19,8 @@ from icl_bench.search.changes import departure, has_other_rows, missing_rows, ne
 from icl_bench.search.decision import Decision, decide, today_labelled
 from icl_bench.search.evidence import Evidence, facts_of
 from icl_bench.search.path import TODAY, SearchPath, read_path, write_path
-from icl_bench.search.plan import Caps, dollars_to_come, problem_within
+from icl_bench.search.plan import Caps, dollars_to_come, lessons_within, problem_within
+from icl_bench.search.preparing import notes_on_teaching, stored_path, teach
 from icl_bench.search.problem import Problem, problem_of
 from icl_bench.search.recorded import earlier_tries, outcomes_along, path_to_resume, pilot_trials
 from icl_bench.search.result import OutdatedSearchError, SearchResult
@@ -71,7 +72,9 @@ class _Recorder:
         if not (so_far := outcomes_along(cell, self._path)):
             # This refuses too few queries or too small a cap, before any call.
             forecast(problem_within(cell, caps, None, cell.outcomes(pilot_trials(cell))))
-            self._check_health(so_far := self._play(_pilot(cell)), health.TOLERATED_AT_FIRST)
+            self._check_health(so_far := self._answers(pilot_trials(cell)), health.TOLERATED_AT_FIRST)
+        if not self._path:
+            teach(cell, lessons_within(cell, caps), self._answers, lambda one: self._recording.send(cell, [one]))
         embed = (
             partial(self._recording.embed, spec.prices_of("embedding"), store)
             if (store := embeddings_of(cell))
@@ -81,9 +84,12 @@ class _Recorder:
         while True:
             before = len(so_far)
             problem = replace(problem_within(cell, caps, self._path, so_far), earlier_tries=self._earlier_tries)
-            so_far = self._play(search(problem, self._path, self._on_path, embed))
+            so_far = self._play(search(problem, self._path, self._on_path, embed, cell.down))
             if caps.dollars is None or len(so_far) == before:
                 return
+
+    def _answers(self, trials: Sequence[Trial]) -> list[Outcome]:
+        return self._play(_one_round(trials))
 
     def _play(self, rounds: Rounds[list[Outcome]]) -> list[Outcome]:
         player = Player(rounds)
@@ -118,8 +124,8 @@ class _Recorder:
             write_path(cell.cassette.path, self._path)
 
 
-def _pilot(cell: Cell) -> Rounds[list[Outcome]]:
-    return (yield pilot_trials(cell))
+def _one_round(trials: Sequence[Trial]) -> Rounds[list[Outcome]]:
+    return (yield trials)
 
 
 def _diagnose(cell: Cell, outcomes: Sequence[Outcome], tolerated: float) -> str | None:
@@ -128,7 +134,7 @@ def _diagnose(cell: Cell, outcomes: Sequence[Outcome], tolerated: float) -> str 
 
 def _replay(cell: Cell) -> SearchResult:
     """It asks what the path holds, so a change of grading cannot lead to a prompt that was never recorded."""
-    spec, problem, path = cell.spec, problem_of(cell), read_path(cell.cassette.path)
+    spec, path, problem = cell.spec, stored_path(cell), problem_of(cell)
     advice = f"With OPENAI_BASE_URL or --icl-base-url set, record it:\n  {spec.record_command}"
     if path is None:
         raise BenchError(f"{spec.id}: no search is recorded. {advice}")
@@ -149,12 +155,18 @@ def _replay(cell: Cell) -> SearchResult:
         differing=_differing_rows(cell, Evidence(path, facts, outcomes)),
         commonest_share=max(facts.commonest_share, round(_constant_score(cell, outcomes), 6)),
         bill=bill_of(cell, path),
+        seconds=_seconds(cell, Evidence(path, facts, outcomes)),
         prompt_file=files.prompt.name if files and files.prompt else "",
     )
     evidence = Evidence(path, facts, outcomes, problem.prices)
     fields = _fields(cell, decide(evidence)) if cell.task.answers.scorer == "json" else {}
     non_labels = _non_labels(cell, evidence) if facts.labels and not all(one.answer for one in outcomes) else {}
-    notes = (*filter(None, [departure(problem, path, outcomes)]), *_on_changes(problem, path), *_on_versions(cell))
+    notes = (
+        *filter(None, [departure(problem, path, outcomes)]),
+        *_on_changes(problem, path),
+        *_on_versions(cell),
+        *notes_on_teaching(cell, path),
+    )
     return SearchResult(cell.info, {SEARCH: write_rows(SEARCH, outcomes)}, path, facts, notes, fields, non_labels)
 
 
@@ -179,6 +191,15 @@ def _on_versions(cell: Cell) -> Iterator[str]:
 
 
 # These need whole replies and golds, which the stored outcomes do not hold.
+
+
+def _seconds(cell: Cell, evidence: Evidence) -> dict[str, float]:
+    timed: dict[int, dict[str, float]] = defaultdict(dict)
+    for index, queries in evidence.path.asked() if evidence.path.variants else ():
+        for query, outcome in evidence.outcomes(index, set(queries).difference(timed.get(index, ()))).items():
+            if (reply := cell.cassette.replies.get(cell.request(outcome.trial).digest())) and reply.seconds is not None:
+                timed[index][query] = reply.seconds
+    return {str(index): round(median(times.values()), 3) for index, times in sorted(timed.items())}
 
 
 def _differing_rows(cell: Cell, evidence: Evidence) -> dict[str, list[str]]:

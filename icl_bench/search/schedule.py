@@ -6,6 +6,7 @@ from statistics import mean
 from typing import NamedTuple
 
 from icl_bench.core import BenchError
+from icl_bench.llm.prices import Tokens, cost
 from icl_bench.search import menu
 from icl_bench.search.looks import look_sizes, most_to_confirm, with_whole_menu
 from icl_bench.search.path import SearchPath, Stage
@@ -20,6 +21,8 @@ MANY_ROWS = 400  # with fewer, those that choose could neither find good sets no
 CHOOSING_SHARE_OF_QUERIES = 0.3
 CHOOSING_SHARE_OF_CAP = 0.4
 USUAL_SHARE_OF_A_RACE = 0.7  # of the calls that it would take if no recipe were dropped
+USUAL_CALLS_OF_A_GRID = 1.3  # for each row and each recipe that it starts with
+USUAL_CALL = Tokens(prompt=500, completion=10)
 ALL_AGREE = 6  # `enough` takes about this many queries over the margin, even if no answer differs
 
 
@@ -54,11 +57,12 @@ def first_path(problem: Problem) -> SearchPath:
     """A search before its first call."""
     check_rows(problem)
     most, choosing, schedule = most_to_confirm(problem.margin), list[str](), tuple[Stage, ...]()
-    if problem.groups >= MANY_ROWS:
+    if problem.groups >= MANY_ROWS and not problem.grid:
         may_choose_on = int(CHOOSING_SHARE_OF_QUERIES * (problem.groups + len(problem.unlabelled)))
         schedule = _schedule(problem, may_choose_on)
         choosing = problem.labelled[: min(may_choose_on, _choosing_queries(schedule))]
-    labelled = problem.apart_from(choosing)[:most]
+    grid, seen = problem.grid, set(problem.grid.lessons.seen if problem.grid else ())
+    labelled = sorted(problem.apart_from(choosing)[:most], key=seen.__contains__)
     confirming = (labelled + problem.unlabelled)[:most]
     path = SearchPath(
         margin=problem.margin,
@@ -77,11 +81,13 @@ def first_path(problem: Problem) -> SearchPath:
         unlabelled=len(confirming) > len(labelled),
         notes=notes_on_rows(problem),
     )
+    if grid:
+        path = replace(path, variants=grid.variants, grid=grid.digest, lessons=grid.lessons)
     if not choosing:
-        path = with_whole_menu(
-            replace(path, candidates=(problem.today, *menu.whole_menu(problem)), raced=len(labelled))
-        )
-    if problem.max_calls is not None and problem.max_calls < (least := _least_calls(path)):
+        if not (others := menu.whole_menu(problem)):
+            raise BenchError("--icl-only compares what you give, so it needs a second --icl-model or --icl-prompt.")
+        path = with_whole_menu(replace(path, candidates=(problem.today, *others), raced=len(labelled)))
+    if problem.max_calls is not None and problem.max_calls < (least := _least_calls(problem, path)):
         raise BenchError(
             f"A cap of {problem.max_calls:,} calls is too small to decide anything on {problem.task.name}: the "
             f"smallest search takes about {ceil(least / 10) * 10:,}. Raise --icl-max-calls or --icl-budget."
@@ -89,10 +95,10 @@ def first_path(problem: Problem) -> SearchPath:
     return path
 
 
-def _least_calls(path: SearchPath) -> int:
+def _least_calls(problem: Problem, path: SearchPath) -> int:
     """Up to the first look."""
     if path.raced:
-        return len(path.candidates) * path.contenders[0].looks[0].n
+        return (1 + len(menu.openers(problem, path))) * path.contenders[0].looks[0].n
     return _choosing_calls(path.schedule, len(path.choosing)) + 3 * look_sizes(len(path.confirming))[0]
 
 
@@ -106,18 +112,33 @@ class Forecast(NamedTuple):
     choosing_queries: int
     confirming_queries: int
     notes: tuple[str, ...]
+    usual_price: float = 1  # of a call, against one to today's model
+    highest_price: float = 1
 
 
 def forecast(problem: Problem) -> Forecast:
     """Needs no call and no retrieval. It raises what the search would raise about its size."""
     path = first_path(problem)
+    if problem.grid:
+        return _of_a_grid(problem, path, _of_a_race(problem, path))
     return _of_a_race(problem, path) if path.raced else _with_choosing(problem, path)
+
+
+def _of_a_grid(problem: Problem, path: SearchPath, whole: Forecast) -> Forecast:
+    """Few of its recipes are ever asked. A model with no price counts for nothing."""
+    assert problem.grid
+    asked = [path.candidates[index] for index in (0, *menu.openers(problem, path))]
+    per_call = {model: cost(prices, USUAL_CALL) if prices else 0 for model, prices in problem.grid.prices.items()}
+    todays = per_call[path.variants[""].model]
+    ratios = [per_call[path.variant_of(one).model] / todays if todays else 1 for one in asked]
+    usual = min(whole.usual_calls, round(USUAL_CALLS_OF_A_GRID * len(asked) * path.raced))
+    return whole._replace(usual_calls=usual, usual_price=mean(ratios), highest_price=max(ratios))
 
 
 def _of_a_race(problem: Problem, path: SearchPath) -> Forecast:
     """Only today's prompt and the two picks are asked on unlabelled rows."""
     race, unlabelled = len(path.candidates) * path.raced, 3 * (len(path.confirming) - path.raced)
-    usual = max(_least_calls(path), round(USUAL_SHARE_OF_A_RACE * race))
+    usual = max(_least_calls(problem, path), round(USUAL_SHARE_OF_A_RACE * race))
     usual, most = (min(calls + unlabelled, problem.max_calls or calls + unlabelled) for calls in (usual, race))
     sizes = [candidate.k for candidate in path.candidates]
     dearest_first = sorted(sizes, reverse=True)[: len(sizes) if most == race else 3]

@@ -45,7 +45,17 @@ def check_search_is_alone(run: Run, key: tuple[str, str], options: Options) -> N
     if latest.inherits and key not in run.largest_cells():
         raise BenchError("It also holds a study that was stopped before its end, so record that in full first.")
     for line in (line for line in run.lines if line.search and line.key == key):
-        names = ("task", "margin", "embedding_model", "metric", "sets_rows_aside")
+        names = (
+            "task",
+            "margin",
+            "embedding_model",
+            "metric",
+            "sets_rows_aside",
+            "models",
+            "teacher",
+            "rewrite",
+            "only",
+        )
         is_another = any(getattr(line, name) != getattr(latest, name) for name in names)
         if is_another and has_its_files(parse_options(line.task or {}, options.root)):
             raise BenchError("It also holds a search under earlier flags, whose replies those flags would use again.")

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
-from icl_bench.core import Selector
-from icl_bench.search.path import SearchPath
+from icl_bench.search.path import Candidate, SearchPath, Source
+from icl_bench.search.pool import Pool
 from icl_bench.search.problem import Problem
-from icl_bench.search.retrieval import Embed, retriever
+from icl_bench.search.retrieval import Embed, Retrieve, retriever
 
 _Wanted = dict[str, list[tuple[Sequence[str], int]]]  # query -> fixed rows, and how many others must follow them
 
@@ -16,19 +16,27 @@ class Showing:
     """No request shows its query's own row or group. What a path already shows stays."""
 
     def __init__(self, problem: Problem, path: SearchPath, embed: Embed | None) -> None:
-        self._problem, self._names = problem, problem.pool.names(with_queries=path.uses_every_row)
-        self._places = {name: place for place, name in enumerate(self._names)}
-        rows = [problem.rows[name] for name in self._names]
-        self._retriever = cache(partial(retriever, rows, embed=embed, matching=path.matching))  # by selector
+        self._problem, self._embed, self._path = problem, embed, path
+        self._indexes: dict[str, tuple[dict[str, int], Retrieve]] = {}  # by retrieval
 
     def completed(self, path: SearchPath) -> SearchPath:
         if path.uses_every_row:
             path = replace(path, spares=self._spares(path))
         retrieved = dict(path.retrieved)
-        for selector in self._problem.selectors:
-            if wanted := _lacking(path, selector):
-                retrieved[selector] = {**retrieved.get(selector, {}), **self._nearest(path, selector, wanted)}
+        for retrieval, one in {one.retrieval: one for one in path.candidates if one.nearest}.items():
+            if wanted := _lacking(path, retrieval):
+                retrieved[retrieval] = {**retrieved.get(retrieval, {}), **self._nearest(path, one, wanted)}
         return replace(path, retrieved=retrieved)
+
+    def _index_for(self, candidate: Candidate) -> tuple[dict[str, int], Retrieve]:
+        """The place of each row that it retrieves among, and what finds the nearest places."""
+        if candidate.retrieval not in self._indexes:
+            names = names_for(self._problem.pool, self._path, candidate.source)
+            retrieve = retriever(
+                map(self._problem.rows.__getitem__, names), candidate.selector, self._embed, self._path.matching
+            )
+            self._indexes[candidate.retrieval] = {name: place for place, name in enumerate(names)}, retrieve
+        return self._indexes[candidate.retrieval]
 
     def _spares(self, path: SearchPath) -> dict[str, dict[str, str]]:
         """A spare has the label of the row that it stands for, so that the labels shown give no hint."""
@@ -45,25 +53,31 @@ class Showing:
                     own[row] = spare({*left_out, *own.values(), *fixed}) or spare({*left_out, *own.values(), *rows})
         return spares
 
-    def _nearest(self, path: SearchPath, selector: Selector, wanted: _Wanted) -> dict[str, tuple[str, ...]]:
-        problem, known = self._problem, path.retrieved.get(selector, {})
-        depth = max(len(fixed) + k for needs in wanted.values() for fixed, k in needs)
-        left_out = [
-            [self._places[row] for row in problem.pool.left_out(query) if row in self._places] for query in wanted
-        ]
-        found = self._retriever(selector)([problem.by_id[query] for query in wanted], depth, left_out)
+    def _nearest(self, path: SearchPath, like: Candidate, wanted: _Wanted) -> dict[str, tuple[str, ...]]:
+        problem, known, (place_of, retrieve) = (
+            self._problem,
+            path.retrieved.get(like.retrieval, {}),
+            self._index_for(like),
+        )
+        depth, names = max(len(fixed) + k for needs in wanted.values() for fixed, k in needs), list(place_of)
+        left_out = [[place_of[row] for row in problem.pool.left_out(query) if row in place_of] for query in wanted]
+        found = retrieve([problem.by_id[query] for query in wanted], depth, left_out)
         nearest = {}
         for (query, needs), places in zip(wanted.items(), found, strict=True):
-            rows = list(dict.fromkeys([*known.get(query, ()), *(self._names[place] for place in places)]))
+            rows = list(dict.fromkeys([*known.get(query, ()), *(names[place] for place in places)]))
             needed = max(_depth_for(rows, fixed, k) for fixed, k in needs)
             nearest[query] = tuple(rows[: max(needed, len(known.get(query, ())))])
         return nearest
 
 
-def _lacking(path: SearchPath, selector: Selector) -> _Wanted:
-    known, wanted = path.retrieved.get(selector, {}), _Wanted()
+def names_for(pool: Pool, path: SearchPath, source: Source) -> list[str]:
+    return pool.names_in(source) if path.uses_every_row else pool.names(with_queries=False)
+
+
+def _lacking(path: SearchPath, retrieval: str) -> _Wanted:
+    known, wanted = path.retrieved.get(retrieval, {}), _Wanted()
     for index, queries in path.asked():
-        if (candidate := path.candidates[index]).selector == selector:
+        if (candidate := path.candidates[index]).retrieval == retrieval:
             for query in queries:
                 fixed = path.fixed_for(index, query)
                 if sum(row not in fixed for row in known.get(query, ())) < candidate.nearest:

@@ -43,7 +43,7 @@ def check_rows(problem: Problem) -> None:
 
 def _check_rows_for_f1(problem: Problem, labels: Counter[str]) -> None:
     flag = f"--icl-metric {problem.metric}"
-    if problem.task.unlabelled:
+    if problem.unlabelled:
         raise BenchError(f"{flag} needs the label of every row, so it cannot use --icl-unlabelled. Leave one out.")
     if problem.metric == MACRO_F1:
         if single := _with_a_single_row(labels):
@@ -78,7 +78,7 @@ def notes_on_rows(problem: Problem) -> tuple[str, ...]:
         )
     if problem.groups < FEWEST_GROUPS:
         notes.append("That is too few to advise a change that is not proved. Add rows that are not like these.")
-    if repeats := len(problem.task.unlabelled) - len(fresh):
+    if not problem.has_teacher and (repeats := len(problem.task.unlabelled) - len(fresh)):
         notes.append(
             f"Unlabelled rows that are near-copies of another row, or in its group, are not asked: {repeats:,}."
         )

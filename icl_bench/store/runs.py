@@ -67,6 +67,15 @@ class Settings:
 
 
 @dataclass(frozen=True)
+class ModelEntry:
+    """A further model of a search, or its teacher."""
+
+    name: str
+    settings: dict[str, Any] = field(default_factory=dict)  # those in which it differs from the run
+    prices: Prices | None = None
+
+
+@dataclass(frozen=True)
 class Entry:
     """A line of the settings file: a recording of one dataset and strategy, and what its replay needs to know."""
 
@@ -87,6 +96,11 @@ class Entry:
     unfinished: bool = False  # true on the line that is written with a study's first reply
     search: bool = False  # a search shares the cassette of the study
     embedding_model: str | None = None
+    own_settings: dict[str, Any] | None = None  # from the table of the run's model in pyproject.toml
+    models: tuple[ModelEntry, ...] = ()  # that a search tries beside the run's
+    teacher: ModelEntry | None = None
+    rewrite: bool = False
+    only: bool = False
     metric: str | None = None  # what a search decides on
     sets_rows_aside: bool = False  # an older search, which did not ask the rows that it drew as demos and pool
     inherits: bool = False  # the search began on a cassette which no line accounted for

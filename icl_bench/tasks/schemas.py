@@ -6,7 +6,7 @@ from contextlib import suppress
 from math import ceil, floor
 from typing import Any
 
-from icl_bench.core import Schema
+from icl_bench.core import BenchError, Schema
 
 _DEEPEST = 8  # a schema may refer to itself
 _TRUTHS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
@@ -116,3 +116,16 @@ def _blank(stated: Any, root: Schema, columns: Mapping[str, str], depth: int) ->
         case "boolean":
             return False
     return "-" * rule.get("minLength", 0)
+
+
+def fault_in(value: Any, schema: Schema) -> str | None:
+    """Why the value does not meet the schema, if it does not."""
+    from jsonschema import Draft202012Validator
+    from jsonschema.exceptions import best_match
+    from referencing import Registry
+
+    try:  # with an empty registry, no reference is looked up on the web
+        fault = best_match(Draft202012Validator(schema, registry=Registry()).iter_errors(value))
+    except Exception as error:  # a broken schema fails in many ways
+        raise BenchError(f"The prompt file's schema cannot be used ({error!s:.100}). Mend it.") from None
+    return fault and f"{'.'.join(map(str, fault.absolute_path)) or 'the whole'}: {fault.message:.150}"

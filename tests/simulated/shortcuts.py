@@ -64,7 +64,7 @@ def without_http(server):
         return intercept(cassette, mask)
 
     async def ask(endpoint, request):
-        if request.role == "embedding" or endpoint.addresses[request.role].url.port != server.server_port:
+        if request.role == "embedding" or endpoint.addresses.of(request).url.port != server.server_port:
             return await over_http(endpoint, request)
         call = Call(len(server.calls) + 1, request.path, {"x-icl-draw": str(request.draw)}, request.body)
         if isinstance(answer := server.model(call), Raw):

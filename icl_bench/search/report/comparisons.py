@@ -57,10 +57,12 @@ def group_of(pair: Pair) -> str:
 
 def comparisons(search: SearchResult) -> list[Comparison]:
     """The recommended pick first. Whoever labels the waiting rows must not know who said what, so they are left out."""
-    shortest, best = search.decisions
-    picks = {"shortest": shortest, "best": best}
-    if shortest.pairs == best.pairs:
-        picks = {"shortest and best": search.recommended or shortest}
+    picks: dict[str, Decision] = {}
+    for decision in search.decisions:
+        alike = [other for other in search.decisions if other.pairs == decision.pairs]
+        picks[" and ".join(one.pick for one in alike)] = next(
+            (one for one in alike if one is search.recommended), alike[0]
+        )
     waiting, found = set(search.facts.awaiting_label), []
     for title, pick in picks.items():
         pairs = [pair for pair in pick.pairs if pair.pick.trial.query not in waiting]

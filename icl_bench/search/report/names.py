@@ -8,11 +8,13 @@ from icl_bench.core import Matching
 from icl_bench.grading.recall import Recall
 from icl_bench.reporting.formats import counted, percent, points
 from icl_bench.search.decision import Decision
+from icl_bench.search.grid import WITH_REASONING
 from icl_bench.search.path import Candidate
-from icl_bench.search.pool import OF_A_QUERY
+from icl_bench.search.pool import OF_A_QUERY, OF_A_WORDING
 from icl_bench.search.result import SearchResult
 
 _MOST_LABELS = 8
+_SOURCES = {"taught": "partly model-labelled"}
 
 
 def nearness(selector: str, matching: Matching) -> str:
@@ -22,22 +24,36 @@ def nearness(selector: str, matching: Matching) -> str:
 def prompt_name(candidate: Candidate) -> str:
     counts = {"demo": len(candidate.rows), "retrieved demo": candidate.nearest}
     demos = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
-    return (demos or "no demos") + _variant(candidate)
+    return (demos or "no demos") + _in_brackets(candidate.variant, _SOURCES.get(candidate.source, ""))
 
 
 def demo_count(candidate: Candidate) -> str:
     fixed = f"{len(candidate.rows)} + " if candidate.rows else ""
-    return (f"{fixed}{candidate.nearest} retrieved" if candidate.nearest else str(candidate.k)) + _variant(candidate)
+    count = f"{fixed}{candidate.nearest} retrieved" if candidate.nearest else str(candidate.k)
+    return count + _in_brackets(_SOURCES.get(candidate.source, ""))
 
 
-def _variant(candidate: Candidate) -> str:
-    return candidate.variant and f" ({candidate.variant})"
+def _in_brackets(*parts: str) -> str:
+    return f" ({', '.join(filter(None, parts))})" if any(parts) else ""
+
+
+def recipe_name(search: SearchResult, candidate: Candidate) -> str:
+    """Such as "small-model under terse.yaml with 4 retrieved demos". It names what differs from today's."""
+    model, wording = search.model_of(candidate), search.wording_of(candidate)
+    name = "the prompt" if model == search.model_of(search.today) else model
+    if wording == WITH_REASONING:
+        name = f"{name}, reasoning first,"
+    elif wording != search.wording_of(search.today):
+        name = wording if name == "the prompt" else f"{name} under {wording}"
+    return f"{name} with {prompt_name(candidate._replace(variant=''))}"
 
 
 def row_name(search: SearchResult, row: str) -> str:
     """Today's demos go by their place in the prompt, and other rows by their ids."""
     if row.startswith(OF_A_QUERY):
         return f"row {row.removeprefix(OF_A_QUERY)}"
+    if row.startswith(OF_A_WORDING):
+        return f"a demo of {row.removeprefix(OF_A_WORDING).rpartition(':')[0]}"
     return f"demo {search.facts.rows[row].number}" if row in search.today.rows else f"pool row {row}"
 
 

@@ -52,9 +52,10 @@ def decisions_csv(searches: Iterable[SearchResult]) -> str:
             of_pick = [*map(safe_field, search.info.key), decision.pick, selector, k, decision.verdict]
             costs = [figure(tokens.prompt if tokens else nan, 1), len(search.outcomes)]
             advice = [str(decision is search.recommended).lower(), figure(decision.chance, 3)]
-            recipe = map(safe_field, (search.info.settings.model, search.facts.prompt_file))
+            candidate = decision.candidate or search.today
+            recipe = map(safe_field, (search.model_of(candidate), search.wording_of(candidate)))
             price, metric = (
-                figure(table.usd_per_1000(search, decision.outcomes)),
+                figure(search.usd_per_1000(candidate, decision.outcomes)),
                 safe_field(search.path.metric or "mean"),
             )
             figures = [*map(figure, (estimate, low, high)), n, figure(decision.accuracy)]

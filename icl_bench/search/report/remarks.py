@@ -17,10 +17,11 @@ from icl_bench.search.report.names import (
     prompt_name,
     row_name,
 )
+from icl_bench.search.report.savings import on_the_grid
 from icl_bench.search.report.troubles import troubles_text
 from icl_bench.search.result import SearchResult
 
-_ROLES = {"model": "the model", "judge": "the judge", "embedding": "embeddings"}
+_ROLES = {"model": "the model", "judge": "the judge", "embedding": "embeddings", "teacher": "the teacher"}
 _NOTABLY_UNREADABLE = 0.2
 _POOR_RETRIEVAL = 0.5
 
@@ -39,6 +40,7 @@ def sentences(search: SearchResult) -> Iterator[str]:
             f"always giving the commonest answer gets {percent(search.facts.commonest_share)}%. Check the "
             f"instruction, the labels and how replies are read, or try another model."
         )
+    yield from on_the_grid(search)
     yield from _on_unreadable(search)
     yield from _on_the_picks(search)
     nearest = search.without_a_model
@@ -54,7 +56,7 @@ def sentences(search: SearchResult) -> Iterator[str]:
 
 def _what_was_tested(search: SearchResult) -> str:
     spent = _bill_text(search)
-    shortest, best = (decision.change.n for decision in search.decisions)
+    shortest, best = search.shortest.change.n, max(decision.change.n for decision in search.decisions[1:])
     if not shortest and not best:
         return f"Nothing has been tested yet. {spent}."
     if search.path.raced:
@@ -76,14 +78,20 @@ def _what_was_tested(search: SearchResult) -> str:
 def _bill_text(search: SearchResult) -> str:
     answered = [outcome.reply for outcome in search.outcomes if not overflowed(outcome)]
     bill = search.facts.bill or {"model": spent_on(answered, search.info.prices)}
+    names = _ROLES | ({"model": search.info.settings.model} if len(search.facts.prices) > 1 else {})
+    bill = {
+        names.get(role, role.removeprefix("model ")): spent
+        for role, spent in bill.items()
+        if spent.calls or role == "embedding"
+    }
     calls = counted(sum(spent.calls for spent in bill.values()), "call")
     priced = {role: spent.dollars for role, spent in bill.items() if spent.dollars is not None}
-    if not any(priced.values()) and "model" not in priced:
+    if not any(priced.values()) and names["model"] not in priced:
         return calls
     text = f"{calls}, {dollars(sum(priced.values()))}"
     if len(priced) > 1:
-        text += f" ({', '.join(f'{dollars(amount)} for {_ROLES[role]}' for role, amount in priced.items())})"
-    unpriced = [_ROLES[role] for role in bill if role not in priced]
+        text += f" ({', '.join(f'{dollars(amount)} for {role}' for role, amount in priced.items())})"
+    unpriced = [role for role in bill if role not in priced]
     return f"{text}, and an unknown sum for {listed(unpriced)}" if unpriced else text
 
 
@@ -115,7 +123,7 @@ def _on_unreadable(search: SearchResult) -> Iterator[str]:
 
 
 def _on_the_picks(search: SearchResult) -> Iterator[str]:
-    shortest, best = search.decisions
+    shortest, best = search.shortest, search.best
     if shortest.replaces:
         yield f"A prompt with {prompt_name(shortest.replaces)} was tried first as shortest, and was not confirmed."
     if best.candidate and best.candidate.nearest:

@@ -1,13 +1,14 @@
 """The table under a decision: today's prompt and each pick, with their accuracy and cost."""
 
 from collections.abc import Sequence
-from math import isnan, nan
+from math import isnan
 
 from icl_bench.core import Outcome
 from icl_bench.grading.recall import Recall
-from icl_bench.llm.prices import cost, mean_tokens
+from icl_bench.llm.prices import mean_tokens
 from icl_bench.reporting.formats import Table
 from icl_bench.search.decision import Decision
+from icl_bench.search.path import Candidate
 from icl_bench.search.report.names import change_text, demo_count, margin_text, percent_text, rare_name
 from icl_bench.search.report.troubles import troubles_text
 from icl_bench.search.result import SearchResult
@@ -21,11 +22,23 @@ def decision_table(search: SearchResult) -> Table:
     for today, picks in blocks:
         block = [_todays_row(search, today, picks), *(_row(search, pick, _rare(picks)) for pick in picks)]
         if search.best in picks and (nearest := search.without_a_model):
-            block.append(["no model", "nearest row's label", percent_text(nearest.value), *[""] * 6])
+            block.append(["no model", "", "", "nearest row's label", percent_text(nearest.value), *[""] * 7])
         rows += [[name, f"{len(today):,}" if len(blocks) > 1 else "", *cells] for name, *cells in block]
     rare = _rare(search.decisions)
     figures = [search.evidence.metric.title, "against yours", f"recall of {rare_name(rare)}" if rare else ""]
-    header = ["", "queries", "demos", *figures, "prompt tokens", "$ per 1,000", "no answer", ""]
+    header = [
+        "",
+        "queries",
+        "model",
+        "wording",
+        "demos",
+        *figures,
+        "prompt tokens",
+        "$ per 1,000",
+        "seconds",
+        "no answer",
+        "",
+    ]
     return without_empty_columns(header, rows)
 
 
@@ -48,7 +61,16 @@ def _todays_row(search: SearchResult, today: Sequence[Outcome], picks: Sequence[
     billed = [pair.today for pair in max((pick.pairs for pick in picks), key=len)] or today
     accuracy = percent_text(search.evidence.score(today))
     troubles = troubles_text([*today, *search.left_out])
-    return ["yours", str(search.today.k), accuracy, "", found, *_cost(search, billed), troubles, ""]
+    return [
+        "yours",
+        *_names(search, search.today),
+        accuracy,
+        "",
+        found,
+        *_cost(search, search.today, billed),
+        troubles,
+        "",
+    ]
 
 
 def _row(search: SearchResult, decision: Decision, todays_recall: Recall | None) -> list[str]:
@@ -60,20 +82,32 @@ def _row(search: SearchResult, decision: Decision, todays_recall: Recall | None)
     verdict = f"within {margin_text(search)}" if decision.verdict == "enough" else decision.verdict
     if decision.lost_labels:
         verdict += f", but loses {rare_name(decision.lost_labels[-1])}"
-    figures = [percent_text(decision.accuracy), change, found, *_cost(search, decision.outcomes)]
-    return [decision.pick, demo_count(decision.candidate), *figures, troubles_text(decision.outcomes), verdict]
+    figures = [percent_text(decision.accuracy), change, found, *_cost(search, decision.candidate, decision.outcomes)]
+    return [decision.pick, *_names(search, decision.candidate), *figures, troubles_text(decision.outcomes), verdict]
 
 
-def usd_per_1000(search: SearchResult, outcomes: Sequence[Outcome]) -> float:
-    tokens = mean_tokens(outcome.reply for outcome in outcomes)
-    return 1000 * cost(search.info.prices, tokens) if tokens and search.info.prices else nan
+def _names(search: SearchResult, candidate: Candidate) -> list[str]:
+    """The model and the wording, where the search has several."""
+    variants = search.path.variants.values()
+    models, wordings = {one.model for one in variants}, {one.wording for one in variants}
+    wording = search.wording_of(candidate) or "yours"
+    return [
+        search.model_of(candidate) if len(models) > 1 else "",
+        wording if len(wordings) > 1 else "",
+        demo_count(candidate),
+    ]
 
 
-def _cost(search: SearchResult, outcomes: Sequence[Outcome]) -> list[str]:
-    if not (tokens := mean_tokens(outcome.reply for outcome in outcomes)):
-        return ["", ""]
-    price = usd_per_1000(search, outcomes)
-    return [f"{tokens.prompt:,.0f}", "" if isnan(price) else f"{price:,.{2 if price >= 0.1 else 4}f}"]
+def _cost(search: SearchResult, candidate: Candidate, outcomes: Sequence[Outcome]) -> list[str]:
+    """Its prompt tokens, its dollars for 1,000 requests, and the time to a reply."""
+    tokens, price = mean_tokens(outcome.reply for outcome in outcomes), search.usd_per_1000(candidate, outcomes)
+    unknown = "unknown" if any(search.facts.prices.values()) else ""
+    seconds = search.seconds_of(candidate)
+    return [
+        f"{tokens.prompt:,.0f}" if tokens else "",
+        unknown if isnan(price) else f"{price:,.{2 if price >= 0.1 else 4}f}",
+        "" if seconds is None else f"{seconds:.2f}",
+    ]
 
 
 def without_empty_columns(headers: list[str], rows: list[list[str]]) -> Table:

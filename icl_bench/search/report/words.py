@@ -3,13 +3,14 @@
 import shlex
 from collections import Counter
 from collections.abc import Sequence
+from math import isinf
 
 from tabulate import tabulate
 
 from icl_bench.core import Demos
-from icl_bench.llm.prices import cost, mean_tokens
 from icl_bench.reporting.formats import Table, counted, listed, terminal_text
 from icl_bench.search.decision import Decision, rows_to_label
+from icl_bench.search.evidence import has_no_score
 from icl_bench.search.recommendation import is_likely_better
 from icl_bench.search.report.names import (
     chance_text,
@@ -20,6 +21,7 @@ from icl_bench.search.report.names import (
     percent_text,
     prompt_name,
     rare_name,
+    recipe_name,
 )
 from icl_bench.search.report.remarks import sentences
 from icl_bench.search.report.table import decision_table, without_empty_columns
@@ -62,8 +64,8 @@ def headline(search: SearchResult) -> str:
     if (pick := search.recommended) is None or pick.candidate is None:
         return _why_not_fewer(search) if search.nothing_works else _why_keep_today(search)
     is_reordered = pick.candidate.is_plain_set and set(pick.candidate.rows) == set(search.today.rows)
-    demos = "your demos in another order" if is_reordered else prompt_name(pick.candidate)
-    return f"Ship the prompt with {demos}. It is {_how_sure(search, pick)}{_at_what_cost(search, pick)}."
+    name = "the prompt with your demos in another order" if is_reordered else recipe_name(search, pick.candidate)
+    return f"Ship {name}. It is {_how_sure(search, pick)}{_at_what_cost(search, pick)}."
 
 
 def _how_sure(search: SearchResult, pick: Decision) -> str:
@@ -80,10 +82,10 @@ def _likely(chance: float) -> str:
 
 def _at_what_cost(search: SearchResult, pick: Decision) -> str:
     """By the whole bill. Without prices, a reply's token is taken to cost what it usually does."""
-    own, today = (mean_tokens(outcome.reply for outcome in side) for side in zip(*pick.pairs, strict=True))
-    if not (own and today and (todays_cost := cost(search.evidence.prices, today))):
+    if isinf(ratio := pick.cost_ratio):
+        return ", at a cost that is not known"
+    if not all(outcome.reply.prompt_tokens for pair in pick.pairs for outcome in pair if not has_no_score(outcome)):
         return ""
-    ratio = cost(search.evidence.prices, own) / todays_cost
     if abs(ratio - 1) < _SAME_COST:
         return ", at about the same cost"
     about = "" if search.info.prices else "about "
@@ -105,7 +107,7 @@ def _why_keep_today(search: SearchResult) -> str:
         assert loser.candidate
         label = rare_name(loser.lost_labels[-1])
         return f"Keep your prompt: the one with {prompt_name(loser.candidate)} misses rows of {label} that yours finds."
-    if search.shortest.verdict == "worse":
+    if search.shortest.verdict == "worse" and not search.path.variants:
         return f"Keep your prompt: the closest shorter one loses more than {margin_text(search)}."
     return f"Keep your prompt: no other is likely to be better, or cheaper and within {margin_text(search)}."
 

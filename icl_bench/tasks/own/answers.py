@@ -8,7 +8,7 @@ from dataclasses import replace
 from decimal import Decimal
 from itertools import chain, islice
 
-from icl_bench.core import KINDS, Answers, BenchError, Kind
+from icl_bench.core import KINDS, Answers, BenchError, Kind, Row
 from icl_bench.tasks.own.cells import LABEL_JOIN, Number, fold, is_structured, labels_of, one_line, quoted
 from icl_bench.tasks.own.choices import gold_letters
 from icl_bench.tasks.own.files import TaskFiles
@@ -87,7 +87,7 @@ def _canonicalised(kind: Kind, groups: Sequence[Sequence[Record]], files: TaskFi
             answer, accepted = LABEL_JOIN.join(own_labels), list[str]()
         else:
             answer, *accepted = dict.fromkeys(islice(spellings, 1 + len(record.accepted)))
-        rationale = record.rationale and _bare_rationale(record, answer)
+        rationale = record.rationale and bare_rationale(record, answer)
         return replace(record, answer=answer, accepted=tuple(accepted), rationale=rationale)
 
     return [list(map(respelled, group)) for group in groups]
@@ -213,7 +213,7 @@ _CLOSING = re.compile(
 _TAIL_CHARACTERS = 200
 
 
-def _bare_rationale(record: Record, gold: str) -> str:
+def bare_rationale(record: Row, gold: str) -> str:
     text = record.rationale
     answer = f"{gold} {(record.choices or {}).get(gold, '')}"
     start = max(0, len(text) - len(answer) - _TAIL_CHARACTERS)

@@ -14,7 +14,7 @@ from icl_bench.tasks.own.prompt_file import PromptFile
 from icl_bench.tasks.own.records import Record
 from icl_bench.tasks.own.reply_forms import answer_name
 from icl_bench.tasks.replies import calls_for, json_reply
-from icl_bench.tasks.schemas import fields_of, options_of, schema_of_replies
+from icl_bench.tasks.schemas import fault_in, fields_of, options_of, schema_of_replies
 
 _OPEN_TAG = re.compile(r"<(\w+)>\s*\Z")
 
@@ -122,19 +122,10 @@ def check_demos(form: ReplyForm, wording: str, answers: Answers, rows: Iterable[
 
 
 def _check(value: Any, schema: Schema, row: Record) -> None:
-    from jsonschema import Draft202012Validator
-    from jsonschema.exceptions import best_match
-    from referencing import Registry
-
-    try:  # with an empty registry, no reference is looked up on the web
-        fault = best_match(Draft202012Validator(schema, registry=Registry()).iter_errors(value))
-    except Exception as error:  # a broken schema fails in many ways
-        raise BenchError(f"The prompt file's schema cannot be used ({error!s:.100}). Mend it.") from None
-    if fault:
-        field = ".".join(map(str, fault.absolute_path))
+    if fault := fault_in(value, schema):
         raise BenchError(
-            f"{row.where}: as a demo it breaks the prompt file's schema{field and f' at {field}'}: "
-            f"{fault.message:.150}. Mend the row or the schema, or give the field a column of its name."
+            f"{row.where}: as a demo it breaks the prompt file's schema ({fault}). Mend the row or the schema, or give "
+            "the field a column of its name."
         )
 
 

@@ -26,6 +26,7 @@ class TaskFiles:
     decimal: str | None = None  # settles numbers such as 1,234
     sheet: str | None = None
     prompt: Path | None = None
+    other_prompts: tuple[Path, ...] = ()
     pool: Path | None = None
     unlabelled: Path | None = None
     scorer: str | None = None

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
-from icl_bench.core import Model, Reply, Row
+from icl_bench.core import Reply, Row
 from icl_bench.engine.cell import Cell
 from icl_bench.engine.selection import CellSpec
 from icl_bench.store.outcomes import Arm, write_rows
@@ -46,11 +46,10 @@ def make(
     numbers = {ids.format(n): n for n in range(1, queries + 1)}
     asked = tuple(Row(query, f"Which number has query #{n}?", str(n)) for query, n in numbers.items())
     shown = tuple(new_demo(f"Which number has demo @{n}?", str(n), f"It says {n}.") for n in range(1, demos + 1))
-    source = SimpleNamespace(demo_count=demos, task=make_task(name, "number", asked, shown, **task))
+    source = SimpleNamespace(demo_count=demos, request={}, task=make_task(name, "number", asked, shown, **task))
     run = Run(Path("nowhere"), settings or Settings("small", "small"))
-    model_asked = Model(run.settings.model, run.settings.parameters)
     meant = tuple(built_in_arms([arm.experiment for arm in ARMS], demos))
-    cell = Cell(CellSpec(run, source, Entry(name, strategy), model_asked, "", meant))
+    cell = Cell(CellSpec(run, source, Entry(name, strategy), "", arms=meant))
 
     def answer(trials):
         for trial in trials:
