@@ -1,9 +1,9 @@
 """All the contenders together: which of them are the picks, and which are asked further."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
-from math import inf
+from math import inf, sqrt
 from typing import Literal, TypeVar
 
 from icl_bench.grading.recall import plainly_lost
@@ -22,6 +22,7 @@ LIKELY_WITHIN = 0.98  # a mere saving is worth far less than a loss of the margi
 LIKELY_WITHIN_FOR_CHEAPEST = 0.8  # which may save nine tenths of the bill
 CAN_WIN = 0.1  # the chance below which a recipe is dropped from a race
 LOST = 0.02  # and that of being within the margin, below which even a pick is
+TOLL = 0.25  # the further chance that a recipe of a grid needs, if it costs as much as today's
 CAN_ENTER, MOST_TO_ENTER = 0.25, 4  # the chance from which a recipe of a grid is first asked, and how many at a time
 
 
@@ -122,15 +123,20 @@ class Contest:
 
     # What is asked next
 
-    def wanted_looks(self, openers: Container[int] = ()) -> dict[Contender, Look]:
+    def wanted_looks(self) -> dict[Contender, Look]:
         """The next look of each contender that goes on, the most promising first."""
         if self._path.has_named_picks:
             return self._wanted_by_picks()
         going_on = [test for test in self.tests if test.remaining and test.remaining[0].n <= self._path.raced]
-        unopened = [test for test in going_on if test.contender.candidate in openers and not test.contender.asked]
+        unopened = [
+            test for test in going_on if test.contender.candidate in self._path.openers and not test.contender.asked
+        ]
         if self.by_role and self._running:
             promise = {test: self._promise(test) for test in going_on if test.settled}
-            going_on = sorted((test for test in promise if promise[test] >= CAN_WIN), key=lambda test: -promise[test])
+            going_on = sorted(
+                (test for test in promise if promise[test] >= CAN_WIN + self._toll(test)),
+                key=lambda test: -promise[test],
+            )
             going_on += unopened or self._entering()
         elif self._path.variants:
             going_on = unopened or [test for test in going_on if test.contender.asked and not test.looks]
@@ -142,8 +148,12 @@ class Contest:
         """The recipes of a grid that were not asked so far, and that the others' replies make promising."""
         waiting = [test for test in self.tests if not test.contender.asked and test.remaining and self._path.variants]
         promise = {test: self._promise(test) for test in waiting}
-        promising = [test for test in waiting if promise[test] >= CAN_ENTER]
+        promising = [test for test in waiting if promise[test] >= CAN_ENTER + self._toll(test)]
         return sorted(promising, key=lambda test: (-round(promise[test], 1), test.extra.cost))[:MOST_TO_ENTER]
+
+    def _toll(self, test: Confirmation) -> float:
+        """In a grid, the dearer a recipe is to ask, the more promising it must be."""
+        return TOLL * min(1, sqrt(test.extra.ratio)) if self._path.compares_variants else 0
 
     @cached_property
     def _costs(self) -> dict[int, tuple[float, int]]:

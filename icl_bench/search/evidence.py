@@ -123,12 +123,15 @@ class Evidence:
         is_telling = prices and (prices.prompt or prices.completion or len(facts.prices) > 1)
         self.prices, self._todays_prices = prices if prices and is_telling else USUAL_PRICES, prices
         self.metric = metric_of(path.metric, facts.labels)
+        self._by_candidate: dict[int, dict[str, Outcome | None]] = defaultdict(dict)  # each is looked up many times
         self._numbers = {name: row.number for name, row in facts.rows.items()}
 
     def outcomes(self, candidate: int, queries: Iterable[str]) -> dict[str, Outcome]:
         """By query, for those of the queries that were answered."""
-        trials = trials_of(self.path, self._numbers, candidate, queries)
-        return {trial.query: self._outcomes[trial] for trial in trials if trial in self._outcomes}
+        known, queries = self._by_candidate[candidate], list(queries)
+        for trial in trials_of(self.path, self._numbers, candidate, (query for query in queries if query not in known)):
+            known[trial.query] = self._outcomes.get(trial)
+        return {query: outcome for query in queries if (outcome := known[query])}
 
     def tallies(self, outcomes: Sequence[Outcome]) -> tuple[list[str], Floats]:
         """The groups, and the metric's mean tallies in each. So a group counts as one row."""

@@ -6,7 +6,7 @@ from itertools import chain, cycle, islice, zip_longest
 from random import Random
 from typing import TypeVar
 
-from icl_bench.search.grid import Wording
+from icl_bench.search.grid import Grid, Wording
 from icl_bench.search.path import Candidate, SearchPath, Source
 from icl_bench.search.problem import Problem
 
@@ -84,13 +84,10 @@ def _retrieving(problem: Problem, wording: Wording) -> Iterator[Candidate]:
             yield Candidate(problem.selectors[-1], len(rows) + NEAREST_AFTER_FIXED, rows, source=source)
 
 
-def openers(problem: Problem, path: SearchPath) -> set[int]:
-    """The candidates that a race starts with.
-
-    In a grid they show what each model, wording and kind of demos is worth. The others enter once they are promising.
-    """
-    if not (grid := problem.grid) or grid.only:
-        return set(range(1, len(path.candidates)))
+def openers(problem: Problem, path: SearchPath, grid: Grid) -> tuple[int, ...]:
+    """They show what each model, wording and kind of demos is worth. The others enter once they are promising."""
+    if grid.only:
+        return tuple(range(1, len(path.candidates)))
     todays_model, chosen = path.variants[""].model, set[Candidate]()
     for name, model, wording in grid.pairs():
         is_todays_wording = wording == grid.wordings[0]
@@ -100,7 +97,7 @@ def openers(problem: Problem, path: SearchPath) -> set[int]:
             sources = {wording.source, "taught"} if is_todays_wording else {wording.source}
             chosen |= {Candidate(problem.selectors[-1], RETRIEVED_COUNTS[0], (), name, source) for source in sources}
     chosen |= set(_covering_sets(problem, grid.wordings[0])[:1]) | {Candidate.fixed(())}
-    return {index for index, candidate in enumerate(path.candidates) if index and candidate in chosen}
+    return tuple(index for index, candidate in enumerate(path.candidates) if index and candidate in chosen)
 
 
 def rows_to_learn_from(problem: Problem) -> list[str]:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from itertools import chain, islice
+from operator import attrgetter
 from pathlib import Path
 from typing import Literal, NamedTuple, Self, TypeVar
 
@@ -130,6 +131,7 @@ class SearchPath:
     unspent: float = 0  # the share of each contender's alpha that waits for queries that are added later
     variants: Mapping[str, Variant] = field(default_factory=dict)  # empty with one model and wording, and no teacher
     grid: str = ""  # a digest of the models, the wordings and the teacher, as they were given
+    openers: tuple[int, ...] = ()  # the candidates that a grid starts with
     lessons: Lessons = Lessons()
     down: Mapping[str, str] = field(default_factory=dict)  # a further model that gave no replies -> why
     finished: bool = False  # false after a kill, and where a cap stopped it
@@ -178,7 +180,7 @@ class SearchPath:
     def asked(self) -> Iterator[tuple[int, list[str]]]:
         """The same for the whole search."""
         yield from self.asked_in_choosing()
-        for contender in self.contenders:
+        for contender in filter(attrgetter("asked"), self.contenders):
             for candidate in (TODAY, contender.candidate):
                 barred = self.barred_from(candidate)
                 yield candidate, [query for query in self.confirming[: contender.asked] if query not in barred]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from icl_bench.core import BenchError, Outcome, Trial
 from icl_bench.engine.loop import Rounds
-from icl_bench.search import changes, choosing, menu
+from icl_bench.search import changes, choosing
 from icl_bench.search.contest import Contest
 from icl_bench.search.evidence import Evidence, facts_of, has_no_score, trials_of
 from icl_bench.search.looks import with_picks
@@ -64,7 +64,8 @@ def most_trials(problem: Problem, path: SearchPath, outcomes: Iterable[Outcome])
 
 def trials_in(problem: Problem, path: SearchPath) -> list[Trial]:
     """One candidate's trials stand together, so that a server can keep their shared prefix."""
-    groups = (trials_of(path, problem.pool.numbers, candidate, queries) for candidate, queries in path.asked())
+    asked = dict.fromkeys((candidate, tuple(queries)) for candidate, queries in path.asked())
+    groups = (trials_of(path, problem.pool.numbers, *each) for each in asked)
     return list(dict.fromkeys(trial for group in groups for trial in group))
 
 
@@ -92,12 +93,9 @@ class _Steps:
         contest = Contest(evidence)
         if contest.must_name_picks:
             return contest.with_named_picks()
-        if wanted := contest.wanted_looks(self._openers(path)):
+        if wanted := contest.wanted_looks():
             return self._with_looks(replace(path, finished=False), wanted)
         return replace(path, finished=True)
-
-    def _openers(self, path: SearchPath) -> set[int]:
-        return menu.openers(self._problem, path) if path.variants else set()
 
     def _with_looks(self, path: SearchPath, wanted: Mapping[Contender, Look]) -> SearchPath:
         """All the wanted looks, or under a cap as many as it allows."""

@@ -87,7 +87,9 @@ def first_path(problem: Problem) -> SearchPath:
         if not (others := menu.whole_menu(problem)):
             raise BenchError("--icl-only compares what you give, so it needs a second --icl-model or --icl-prompt.")
         path = with_whole_menu(replace(path, candidates=(problem.today, *others), raced=len(labelled)))
-    if problem.max_calls is not None and problem.max_calls < (least := _least_calls(problem, path)):
+    if grid:
+        path = replace(path, openers=menu.openers(problem, path, grid))
+    if problem.max_calls is not None and problem.max_calls < (least := _least_calls(path)):
         raise BenchError(
             f"A cap of {problem.max_calls:,} calls is too small to decide anything on {problem.task.name}: the "
             f"smallest search takes about {ceil(least / 10) * 10:,}. Raise --icl-max-calls or --icl-budget."
@@ -95,10 +97,10 @@ def first_path(problem: Problem) -> SearchPath:
     return path
 
 
-def _least_calls(problem: Problem, path: SearchPath) -> int:
+def _least_calls(path: SearchPath) -> int:
     """Up to the first look."""
     if path.raced:
-        return (1 + len(menu.openers(problem, path))) * path.contenders[0].looks[0].n
+        return (1 + len(path.openers or path.contenders)) * path.contenders[0].looks[0].n
     return _choosing_calls(path.schedule, len(path.choosing)) + 3 * look_sizes(len(path.confirming))[0]
 
 
@@ -127,7 +129,7 @@ def forecast(problem: Problem) -> Forecast:
 def _of_a_grid(problem: Problem, path: SearchPath, whole: Forecast) -> Forecast:
     """Few of its recipes are ever asked. A model with no price counts for nothing."""
     assert problem.grid
-    asked = [path.candidates[index] for index in (0, *menu.openers(problem, path))]
+    asked = [path.candidates[index] for index in (0, *path.openers)]
     per_call = {model: cost(prices, USUAL_CALL) if prices else 0 for model, prices in problem.grid.prices.items()}
     todays = per_call[path.variants[""].model]
     ratios = [per_call[path.variant_of(one).model] / todays if todays else 1 for one in asked]
@@ -138,7 +140,7 @@ def _of_a_grid(problem: Problem, path: SearchPath, whole: Forecast) -> Forecast:
 def _of_a_race(problem: Problem, path: SearchPath) -> Forecast:
     """Only today's prompt and the two picks are asked on unlabelled rows."""
     race, unlabelled = len(path.candidates) * path.raced, 3 * (len(path.confirming) - path.raced)
-    usual = max(_least_calls(problem, path), round(USUAL_SHARE_OF_A_RACE * race))
+    usual = max(_least_calls(path), round(USUAL_SHARE_OF_A_RACE * race))
     usual, most = (min(calls + unlabelled, problem.max_calls or calls + unlabelled) for calls in (usual, race))
     sizes = [candidate.k for candidate in path.candidates]
     dearest_first = sorted(sizes, reverse=True)[: len(sizes) if most == race else 3]

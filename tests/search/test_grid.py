@@ -188,7 +188,7 @@ def test_a_teacher_that_fails_midway_loses_no_reply_and_fits_the_cap(grid):
 
 def test_rationales_let_reasoning_compete_and_are_kept_only_where_right(grid):
     def model(call):
-        demos, query = tickets_in(call.text)
+        _, query = tickets_in(call.text)
         if "Reason step by step" in call.text:
             return f"Think of {team(query)[::-1]}. The answer is {team(query + (query % 5 == 0))}."
         return f"The answer is {team(query if 'Think of' in call.text or query % 2 else query + 1)}."
@@ -198,7 +198,8 @@ def test_rationales_let_reasoning_compete_and_are_kept_only_where_right(grid):
 
     output = run(grid.folder, "tune", "tickets.csv", *flags)[0]
 
-    assert "wrote rationales for 72 of 90 labelled rows" in output
+    asked = [tickets_in(call.text)[1] for call in grid.large.calls if "Reason step by step" in call.text]
+    assert f"wrote rationales for {sum(query % 5 > 0 for query in asked)} of {len(asked)} labelled rows" in output
     assert (grid.pick("best")["pick_prompt"], grid.pick("best")["verdict"]) == ("with reasoning", "better")
     for demos, query in (tickets_in(call.text) for call in grid.large.calls if "Think of" in call.text):
         assert query not in demos

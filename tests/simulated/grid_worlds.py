@@ -61,7 +61,12 @@ class GridWorld:
         grid = Grid(
             PRICES, tuple(Wording(name, todays) for name in self.wordings), has_teacher=bool(teacher) or rewrite
         )
-        problem = Problem(Pool(self.task, self.seed), self.task.queries, prices=PRICES["large"], grid=grid)
+        problem = Problem(
+            Pool(self.task if teacher else replace(self.task, unlabelled=()), self.seed),
+            self.task.queries,
+            prices=PRICES["large"],
+            grid=grid,
+        )
         if teacher:
             taught = {
                 OF_THE_TEACHER + name: self._as_answered(self._log[name], teacher) for name in log_to_answer(problem)

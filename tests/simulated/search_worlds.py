@@ -272,7 +272,7 @@ class Run:
         self.outcomes = [answered[trial] for trial in trials_in(self.problem, self.path) if trial in answered]
         self.facts = facts_of(self.problem, self.path, with_text=True)
         self.evidence = Evidence(self.path, self.facts, self.outcomes, self.problem.prices)
-        self.shortest, self.best = self.decisions = decide(self.evidence)
+        self.shortest, self.best, *_ = self.decisions = decide(self.evidence)
 
 
 def result_of(run, dataset="tickets", with_text=True):

@@ -43,6 +43,6 @@ def _on_the_other_pick(search: SearchResult) -> Iterator[str]:
 def requests_to_pay_back(search: SearchResult) -> int | None:
     """The whole bill, over what the recommendation saves on a request."""
     pick, bill = search.recommended, [spent.dollars for spent in search.facts.bill.values() if spent.calls]
-    if not (pick and search.info.prices and pick.extra_cost < 0) or None in bill:
+    if not (pick and search.info.prices and pick.extra_cost < 0) or None in bill or not bill:
         return None
     return rounded_up(round(sum(spent.dollars or 0 for spent in search.facts.bill.values()) / -pick.extra_cost) + 1)
