@@ -11,6 +11,7 @@ from itertools import product
 from math import log2, sqrt
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr, softmax
 
 from icl_bench.search.evidence import Evidence
@@ -50,6 +51,7 @@ OF_A_GRID = {
     "model, with any demos": 0.08,
     "model, with retrieval": 0.10,
     "model, for each doubling": 0.015,
+    "model and demos": 0.02,
     "wording": 0.06,
     "model and wording": 0.025,
     "wording, with any demos": 0.03,
@@ -57,7 +59,11 @@ OF_A_GRID = {
     "model and source": 0.06,
     "recipe of a grid": 0.01,
 }
+MAIN_EFFECTS = ("model", "wording", "source")
+INTERPLAY = {0.15: 0.5, 1.0: 0.5}  # the sizes of all the others, each with its weight
+ANOTHER_MODEL = -0.05  # people try one that is cheaper than today's, and so mostly weaker
 TUNING = 0.04  # today's own deviation at any size, since people tune their prompts in ways that no other recipe shows
+_MOST_UNPOOLED = 6
 UNSEEN_SLIPS = 2  # a gain and a loss, since a sample with no difference does not show that there is none
 
 
@@ -68,7 +74,9 @@ class Belief:
         everyone = range(len(evidence.path.candidates)) if evidence.path.variants else ()  # some are not asked yet
         self._places = {index: place for place, index in enumerate(dict.fromkeys((TODAY, *measured, *everyone)))}
         known = slice(1, len(measured) + 1)
-        gains, errors = np.array([paired.gain for paired in measured.values()]), _errors(list(measured.values()))
+        path, gains = evidence.path, np.array([paired.gain for paired in measured.values()])
+        models = [path.variant_of(path.candidates[index]).model for index in measured] if path.variants else []
+        errors = _errors(list(measured.values()), models)
         means, covariances, fits = [], [], []
         # An F1 score that rests on a few of the rows moves that much further.
         reach = max((sqrt(one.step * len(one.groups)) for one in measured.values()), default=1)
@@ -101,12 +109,16 @@ def _priors(evidence: Evidence, candidates: list[int], reach: float) -> Iterator
     labels = Counter(evidence.facts.labels.values())
     matrix, columns = as_matrix([_traits(evidence, evidence.path.candidates[index], labels) for index in candidates])
     means, spreads = np.array([TRAITS.get(_kind(column), (0, 0)) for column in columns]).T
-    of_grid = np.array([OF_A_GRID.get(_kind(column), 0) ** 2 for column in columns])
+    of_grid = np.array([OF_A_GRID.get(_kind(column), 0) for column in columns])
     matrix = matrix - matrix[0]
     kinds = np.array(list(map(_kind, columns)))
-    for (size, weight), (trait, spread, share) in product(SIZES.items(), SURPRISES):
+    path, is_main = evidence.path, np.isin(kinds, MAIN_EFFECTS)
+    models = np.array([path.variant_of(path.candidates[index]).model for index in candidates])
+    handicaps, interplays = ANOTHER_MODEL * (models != models[0]), INTERPLAY.items() if path.variants else [(1, 1)]
+    for (size, weight), (trait, spread, share), (interplay, chance) in product(SIZES.items(), SURPRISES, interplays):
         variances = (size * spreads) ** 2 + spread**2 * (kinds == trait) + TUNING**2 * (kinds == "being today's")
-        yield weight * share, size * matrix @ means, reach**2 * (matrix * (variances + of_grid)) @ matrix.T
+        variances += (of_grid * np.where(is_main, 1, interplay)) ** 2
+        yield weight * share * chance, size * matrix @ means + handicaps, reach**2 * (matrix * variances) @ matrix.T
 
 
 def _kind(trait: Hashable) -> str:
@@ -114,7 +126,7 @@ def _kind(trait: Hashable) -> str:
 
 
 def _traits(evidence: Evidence, candidate: Candidate, labels: Counter[str]) -> Features:
-    traits: Features = {("itself", candidate): 1, "any demos": float(candidate.k > 0)}
+    traits: Features = {("itself", candidate._replace(variant="")): 1, "any demos": float(candidate.k > 0)}
     today = evidence.path.candidates[TODAY]
     traits["being today's"] = float(candidate == today)
     traits |= {("one of today's demos", row): 1 for row in candidate.rows if row in today.rows}
@@ -140,6 +152,7 @@ def _traits_in_a_grid(variant: Variant, candidate: Candidate) -> Features:
         ("model, with any demos", model): float(candidate.k > 0),
         ("model, with retrieval", model): float(candidate.nearest > 0),
         ("model, for each doubling", model): log2(candidate.k / 4) if candidate.k else 0,
+        ("model and demos", model, candidate._replace(variant="")): 1,
         ("wording", wording): 1,
         ("model and wording", model, wording): 1,
         ("wording, with any demos", wording): float(candidate.k > 0),
@@ -149,7 +162,29 @@ def _traits_in_a_grid(variant: Variant, candidate: Candidate) -> Features:
     }
 
 
-def _errors(measured: list[Paired]) -> Floats:
+def _errors(measured: list[Paired], models: list[str]) -> Floats:
     """The covariance of the measured gains. Recipes err together, since they are tested on the same rows."""
     influences, _ = as_matrix([dict(zip(one.groups, one.influences.tolist(), strict=True)) for one in measured])
-    return influences @ influences.T + np.diag([UNSEEN_SLIPS * one.step**2 for one in measured])
+    seen = influences @ influences.T
+    if len(models) > _MOST_UNPOOLED:
+        seen = _pooled(seen, np.array([len(one.groups) for one in measured]), np.equal.outer(models, models))
+    return seen + np.diag([UNSEEN_SLIPS * one.step**2 for one in measured])
+
+
+def _pooled(seen: Floats, rows: Floats, is_same_model: NDArray[np.bool_]) -> Floats:
+    """One variance for each model, and one correlation within models and one between them.
+
+    Among the many recipes of a grid, some would seem exact just for differing little from today's prompt on a few rows,
+    and would pull every gain towards 0.
+    """
+    variances = is_same_model @ (np.diag(seen) * rows**2) / (is_same_model @ rows)
+    shared = np.minimum.outer(rows, rows)
+    if_alike = np.sqrt(np.outer(variances, variances)) * shared / np.outer(rows, rows)
+    is_apart = ~np.eye(len(rows), dtype=bool)
+
+    def correlation(pairs: NDArray[np.bool_]) -> float:
+        return float(np.clip((seen * shared**2)[pairs].sum() / ((if_alike * shared**2)[pairs].sum() or 1), 0, 0.95))
+
+    within = correlation(is_same_model & is_apart)
+    between = min(within, correlation(~is_same_model))
+    return np.asarray(if_alike * np.where(is_apart, np.where(is_same_model, within, between), 1))

@@ -19,7 +19,7 @@ PICKS: tuple[Pick, ...] = ("shortest", "best", "cheapest")
 
 TIE = 0.01  # a smaller lead is not worth a dearer prompt
 LIKELY_WITHIN = 0.98  # a mere saving is worth far less than a loss of the margin
-LIKELY_WITHIN_FOR_CHEAPEST = 0.8  # which may save nine tenths of the bill
+LIKELY_WITHIN_FOR_CHEAPEST = 0.9  # which may save nine tenths of the bill
 CAN_WIN = 0.1  # the chance below which a recipe is dropped from a race
 LOST = 0.02  # and that of being within the margin, below which even a pick is
 TOLL = 0.25  # the further chance that a recipe of a grid needs, if it costs as much as today's

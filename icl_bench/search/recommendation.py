@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from math import inf, isnan
 
-from icl_bench.search.contest import LIKELY_WITHIN, LIKELY_WITHIN_FOR_CHEAPEST, TIE, cheapest_of_the_best
+from icl_bench.search.contest import LIKELY_WITHIN, TIE, cheapest_of_the_best
 from icl_bench.search.decision import Decision
 
 LIKELY_BETTER = 0.75
 LIKELY_WITHIN_FOR_A_GAIN = 0.9  # an expected gain is worth more risk than a mere saving
+LIKELY_WITHIN_FOR_HALF_THE_COST = 0.95
 HALF = 0.5  # of a bill, from which a saving is worth a loss within the margin
 
 
@@ -19,7 +20,7 @@ def is_likely_better(decision: Decision) -> bool:
 def _is_likely_within(decision: Decision) -> bool:
     needed = LIKELY_WITHIN_FOR_A_GAIN if decision.expected > TIE else LIKELY_WITHIN
     if decision.pick == "cheapest" and decision.cost_ratio <= HALF:
-        needed = LIKELY_WITHIN_FOR_CHEAPEST
+        needed = min(needed, LIKELY_WITHIN_FOR_HALF_THE_COST)
     return decision.confirmed or decision.chance_within >= needed
 
 
