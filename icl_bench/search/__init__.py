@@ -15,6 +15,8 @@
     contest         the picks, and who is asked next   decision   the two picks with their figures
     recommendation  which of them to ship              result     all that is stored and reported
     report/         the decision in words              picks      the picks, stored whole
+    grid            several models and wordings        teacher    demos that a strong model writes
+    rewriting       wordings that it writes            preparing  asking it, before the search
     serving         a pick as it ships                 export     a pick as one file
     recorded        where a stopped one goes on        changes    whether it still fits the task
 """
