@@ -21,6 +21,10 @@ class View(NamedTuple):
     page: str = ""  # HTML
     sheet: dict[str, Any] | None = None  # as scripts/sheet.js reads it
     aliases: Sequence[str] = ()  # other names that lead to it
+    shared: dict[str, Any] | None = (
+        None  # the texts that its sheet has in common with others of the cell
+    )
+    has_tab: bool = True  # or else only while it is open
 
 
 class PromptFile(NamedTuple):
@@ -41,19 +45,22 @@ def explorer_html(cells: Mapping[CellKey, Sequence[View]], **of_overview: object
     render = renderer("icl_bench.reporting")
     overview = View("overview", "All results", page=render("overview.html", **of_overview))
     views: dict[str, View] = {}  # by the id of the element that holds each
-    index = []
+    index, shared = [], {}
     for number, (key, own_views) in enumerate(cells.items()):
         by_id = {f"{view.name}-{number}": view for view in own_views}
         if len(cells) > 1:
             by_id[overview.name] = overview
         views |= by_id
+        shared |= {f"shared-{number}": view.shared for view in own_views if view.shared}
         tabs = [
             {"name": view.name, "names": [view.name, *view.aliases], "title": view.title, "id": element}
+            | ({"shared": f"shared-{number}"} if view.shared else {})
+            | ({} if view.has_tab else {"isHidden": True})
             for element, view in by_id.items()
         ]
         index.append({"model": key.run, "dataset": key.dataset, "strategy": key.strategy, "views": tabs})
     style, script = _source("style.css"), "\n".join(_source(f"scripts/{name}.js") for name in _SCRIPTS)
-    return render("explorer.html", views=views, index=index, style=style, script=script, hash=_hash)
+    return render("explorer.html", views=views, shared=shared, index=index, style=style, script=script, hash=_hash)
 
 
 def _source(name: str) -> str:

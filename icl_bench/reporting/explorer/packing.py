@@ -1,5 +1,6 @@
 """Queries and trials in the compact form that scripts/sheet.js unpacks."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import count
@@ -18,8 +19,9 @@ _LONGEST_SHORT_ID = 13
 class Packer:
     """A prompt is a list of messages, and a message a role and paragraphs. Both are pooled, so no demo is repeated."""
 
-    def __init__(self, cell: Cell) -> None:
-        self._cell = cell
+    def __init__(self, cell: Cell, *, with_fields: bool = False) -> None:
+        """`with_fields` shows the rest of each request, such as its model, after its messages."""
+        self._cell, self._with_fields = cell, with_fields
         # Each distinct value is held once, and goes by its index.
         self._texts: dict[str, int] = defaultdict(count().__next__)
         self._messages: dict[tuple[int, ...], int] = defaultdict(count().__next__)
@@ -28,6 +30,9 @@ class Packer:
         """The key stands in the page's address, and the name above the reply."""
         request, score, texts = self._cell.request(outcome.trial), outcome.score, self._texts.__getitem__
         turns = request.body.get("messages") or [{"role": "prompt", "content": request.body["prompt"]}]
+        if self._with_fields:
+            fields = {name: value for name, value in request.body.items() if name not in ("messages", "prompt")}
+            turns = [*turns, {"role": "the request's other fields", "content": json.dumps(fields, ensure_ascii=False)}]
         prompt = [self._messages[tuple(map(texts, [turn["role"], *said(turn).split("\n\n")]))] for turn in turns]
         answer = score.answer or ""
         if len(answer) == LONGEST_ANSWER:

@@ -1,10 +1,13 @@
 """A figure as plain data. Its SVG carries the digest of that data, and is redrawn only when it changes."""
 
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import Literal, NamedTuple
 
 STYLE_VERSION = 1  # raise it when the drawing changes, or stored figures keep their old look
 DIGEST_MARK = "<!-- data "
+
+Place = tuple[float, float]  # pixels from the left and from the top
 
 
 class Point(NamedTuple):
@@ -35,7 +38,7 @@ class Panel(NamedTuple):
 class Chart(NamedTuple):
     title: str
     panels: tuple[Panel, ...]
-    form: Literal["rows", "bars", "dots", "lines", "scatter"]
+    form: Literal["rows", "bars", "dots", "lines", "scatter", "frontier"]
 
     def digest(self) -> str:
         return sha256(repr((STYLE_VERSION, self)).encode()).hexdigest()[:16]
@@ -45,3 +48,9 @@ class Chart(NamedTuple):
         from icl_bench.reporting.figures.svg import svg_of  # a replay that changes nothing never loads matplotlib
 
         return svg_of(self, narrow=narrow)
+
+    def places(self, points: Sequence[Point], *, narrow: bool = False) -> tuple[Place, list[Place]]:
+        """The size of the SVG, and where in it points of the first panel lie."""
+        from icl_bench.reporting.figures.drawing import places_in
+
+        return places_in(self, points, narrow=narrow)

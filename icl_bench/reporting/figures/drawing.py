@@ -1,5 +1,6 @@
 """Chart -> matplotlib figure. Lengths are pixels, and are set here because layout engines are slow."""
 
+from collections.abc import Sequence
 from math import ceil
 from unicodedata import east_asian_width
 
@@ -7,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator, PercentFormatter, StrMethodFormatter
 
-from icl_bench.reporting.figures import Chart, Panel, Point, marks
+from icl_bench.reporting.figures import Chart, Panel, Place, Point, marks
 
 _WIDTH, _MARGIN, _GAP = 850, 14, 20
 _HEADER, _ABOVE_PANEL, _BELOW_PANEL = 58, 42, 46
@@ -15,10 +16,13 @@ _PHONE_WIDTH, _PHONE_HEADER = 400, 92
 _LETTER = 7.4  # a generous mean width, since the reader's fonts are unknown
 _LONGEST_ROW_NAME = 30
 _NARROW = 250
+_LEGEND_ROW, _LEGEND_KEY, _LONGEST_MODEL_NAME = 18, 34, 40
 
 
 def draw(chart: Chart, *, narrow: bool = False) -> Figure:
     full_width, header = (_PHONE_WIDTH, _PHONE_HEADER) if narrow else (_WIDTH, _HEADER)
+    if chart.form == "frontier":
+        header = _HEADER + _LEGEND_ROW * (_legend_rows(chart, full_width) - 1)
     count = len(chart.panels)
     columns = 1 if count == 1 else 2 if count <= 6 else 4  # even, so that pairs stay side by side
     if chart.form == "rows":
@@ -26,12 +30,17 @@ def draw(chart: Chart, *, narrow: bool = False) -> Figure:
         left, above, height = 2 * _MARGIN + _LETTER * max(map(_length, names)), 26, 30 + 40 * len(names)
     else:
         left, above, height = 54, _ABOVE_PANEL, {1: 240, 2: 200, 4: 130}[columns]
-    gap = {"rows": 2 * _GAP, "scatter": 3 * _GAP}.get(chart.form, _GAP)
+    if chart.form == "frontier" and columns == 1:
+        height = 320  # it has many points, close together
+    gap = {"rows": 2 * _GAP, "scatter": 3 * _GAP, "frontier": 3 * _GAP}.get(chart.form, _GAP)
     width, pitch = (full_width - left - 2 * _MARGIN + gap) / columns - gap, above + height + _BELOW_PANEL
     total = header + pitch * ceil(count / columns)
 
     figure = Figure((full_width / 72, total / 72), dpi=72)
-    (_phone_header if narrow else _header)(figure, chart, total)
+    if chart.form == "frontier":
+        _frontier_header(figure, chart, full_width, total, header)
+    else:
+        (_phone_header if narrow else _header)(figure, chart, total)
     for index, panel in enumerate(chart.panels):
         row, column = divmod(index, columns)
         x, y = left + column * (width + gap), total - header - row * pitch - above - height
@@ -48,6 +57,8 @@ def draw(chart: Chart, *, narrow: bool = False) -> Figure:
             _rows(axes, panel)
         elif chart.form == "scatter":
             _draw_scatter(axes, panel)
+        elif chart.form == "frontier":
+            _draw_frontier(axes, panel, width)
         else:
             _percent_scale(axes, chart)
             _x_scale(axes, panel, width)
@@ -59,9 +70,16 @@ def draw(chart: Chart, *, narrow: bool = False) -> Figure:
         axes.set_xlabel(panel.axis).set_color(marks.FAINT_INK)
         axes.xaxis.set_label_coords(0.5, -23 / height)
         axes.yaxis.set_label_coords(0, 0)
-        if chart.form != "scatter":  # whose panels each have a scale of their own
+        if chart.form not in ("scatter", "frontier"):  # whose panels each have a scale of their own
             axes.tick_params(labelleft=not any(earlier.series for earlier in chart.panels[index - column : index]))
     return figure
+
+
+def places_in(chart: Chart, points: Sequence[Point], *, narrow: bool) -> tuple[Place, list[Place]]:
+    figure = draw(chart, narrow=narrow)
+    width, height = (round(float(length), 1) for length in figure.bbox.size)
+    places = (figure.axes[0].transData.transform((point.x, point.value)) for point in points)
+    return (width, height), [(round(float(x), 1), round(height - float(y), 1)) for x, y in places]
 
 
 def _header(figure: Figure, chart: Chart, height: float) -> None:
@@ -79,8 +97,30 @@ def _phone_header(figure: Figure, chart: Chart, height: float) -> None:
     _legend(figure, chart, (left, 1 - 88 / height), rows=2)
 
 
+def _frontier_header(figure: Figure, chart: Chart, width: float, height: float, header: float) -> None:
+    """Its legend names models, so it takes as many rows as their names need."""
+    left, top = _MARGIN / width, 1 - 24 / height
+    figure.text(left, top, chart.title, size=15, weight="bold")
+    figure.text(1 - left, top, "with 95% intervals", color=marks.FAINT_INK, ha="right")
+    _legend(figure, chart, (left, 1 - (header - 6) / height), _legend_rows(chart, width))
+
+
+def _labels(chart: Chart) -> dict[str, str]:
+    labels = {series.role: series.label for panel in chart.panels for series in panel.series}
+    if chart.form != "frontier":
+        return labels
+    return {role: _fitted(label, _LONGEST_MODEL_NAME) for role, label in labels.items() if label}
+
+
+def _legend_rows(chart: Chart, width: float) -> int:
+    widths = [_LEGEND_KEY + _LETTER * _length(label) for label in _labels(chart).values()]
+    if sum(widths) + _GAP * len(widths) < width:  # one row is spaced more widely
+        return 1
+    return max(2, ceil(len(widths) / max(1, (width - _MARGIN) // max(widths))))
+
+
 def _legend(figure: Figure, chart: Chart, corner: tuple[float, float], rows: int) -> None:
-    if labels := {series.role: series.label for panel in chart.panels for series in panel.series}:
+    if labels := _labels(chart):
         keys = [marks.legend_key(role, joined=chart.form == "lines") for role in labels]
         spacing = {"columnspacing": 0.6, "handletextpad": 0.2} if rows > 1 else {}
         figure.legend(keys, labels.values(), loc=corner, ncols=ceil(len(keys) / rows), **spacing)
@@ -203,9 +243,7 @@ def _draw_scatter(axes: Axes, panel: Panel) -> None:
     steps = [1, 2, 5] if most < 100 * fewest else [1]
     axes.xaxis.set(major_locator=LogLocator(subs=steps), minor_locator=NullLocator())
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
-    low, high = min(point.low for point in points) - 0.03, max(point.high for point in points)
-    axes.set_yticks([tick for tick in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high) if 0 <= tick <= 1.001])
-    axes.set_ylim(low, high + 0.14 * (high - low))  # with room for a label
+    _fit_accuracy(axes, points)
     labelled = set()
     for series in panel.series:
         marks.prompts(axes, series)
@@ -214,3 +252,39 @@ def _draw_scatter(axes: Axes, panel: Panel) -> None:
                 labelled.add((point.label, point.x))
                 # Above the whisker, where no other candidate of the same size hides it.
                 axes.annotate(point.label, (point.x, point.high), (0, 6), textcoords="offset points", ha="center")
+
+
+def _fit_accuracy(axes: Axes, points: Sequence[Point]) -> None:
+    low, high = min(point.low for point in points) - 0.03, max(point.high for point in points)
+    axes.set_yticks([tick for tick in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(low, high) if 0 <= tick <= 1.001])
+    axes.set_ylim(low, high + 0.14 * (high - low))  # with room for a label
+
+
+def _draw_frontier(axes: Axes, panel: Panel, width: float) -> None:
+    """Prompts by their dollars and their accuracy. The first series lie on top."""
+    prompts = [series for series in panel.series if series.role not in ("level", "frontier")]
+    _dollar_scale(axes, [point.x for series in prompts for point in series.points], width)
+    _fit_accuracy(axes, [point for series in panel.series for point in series.points])
+    for series in reversed(panel.series):
+        {"level": marks.level, "frontier": marks.frontier}.get(series.role, marks.prompts)(axes, series)
+    taken: list[tuple[float, float, float]] = []
+    for point in dict.fromkeys(point for series in prompts for point in series.points if point.label):
+        label = _fitted(point.label, _LONGEST_ROW_NAME)
+        (x, y), half = axes.transData.transform((point.x, point.high)), _length(label) * _LETTER / 2
+        inside = min(max(x, axes.bbox.x0 + half), axes.bbox.x1 - half)
+        if all(abs(inside - at) > half + other or abs(y - height) > 12 for at, height, other in taken):
+            taken.append((inside, y, half))
+            axes.annotate(label, (point.x, point.high), (inside - x, 5), textcoords="offset points", ha="center")
+
+
+def _dollar_scale(axes: Axes, prices: Sequence[float], width: float) -> None:
+    """Logarithmic, unless a model is free."""
+    least, most = min(prices), max(prices)
+    if least:
+        axes.set(xscale="log", xlim=(min(least / 1.4, most / 4), most * 1.5))
+        steps = [1, 2, 5] if most < (10 if width < _PHONE_WIDTH else 300) * least else [1]
+        axes.xaxis.set(major_locator=LogLocator(subs=steps), minor_locator=NullLocator())
+    else:
+        axes.set_xlim(-0.05 * (most or 1), 1.1 * (most or 1))
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter(StrMethodFormatter("${x:,g}"))

@@ -38,14 +38,30 @@ _STYLES: dict[str, Style] = {
     "today": Style(INK, "s"),
     "shortest": Style("#d55e00", "v"),
     "best": Style("#009e73", "^"),
+    "cheapest": Style("#cc79a7", "D"),
+    "frontier": Style(FAINT_INK),
+    "level": Style(INK, line=":"),
 }
+_OF_MODELS = Style("#0072b2", "o"), Style("#e69f00", "P"), Style("#56b4e9", "X"), Style("#8c959f", "*")
+_FURTHER_MARKERS = "p<>hd1234"
+
+
+def _style_of(role: str) -> Style:
+    """The models of a search are "model-0", "model-1" and so on."""
+    if not role.startswith("model-"):
+        return _STYLES[role]
+    number = int(role.removeprefix("model-"))
+    style = _OF_MODELS[number % len(_OF_MODELS)]
+    return (
+        style if number < len(_OF_MODELS) else style._replace(marker=_FURTHER_MARKERS[number % len(_FURTHER_MARKERS)])
+    )
 
 
 def legend_key(role: str, *, joined: bool) -> Artist:
-    colour, marker, line, hatch = _STYLES[role]
+    colour, marker, line, hatch = _style_of(role)
     if role in ("hard", "between", "easy"):
         return Patch(facecolor=colour, edgecolor="white", hatch=hatch, linewidth=0)
-    return Line2D([], [], color=colour, marker=marker, linestyle=line if joined or role == "luck" else "")
+    return Line2D([], [], color=colour, marker=marker, linestyle=line if joined or role in ("luck", "frontier") else "")
 
 
 def row_dots(axes: Axes, series: Series, shift: float) -> None:
@@ -95,11 +111,18 @@ def level(axes: Axes, series: Series) -> None:
 
 def prompts(axes: Axes, series: Series) -> None:
     """The search's prompts: faint where they are exploratory, and with intervals where they were tested."""
-    style, (x, value, *_) = _STYLES[series.role], _columns(series)
-    tested = series.role not in ("tried", "retrieved")
+    style, (x, value, *_) = _style_of(series.role), _columns(series)
+    tested = not series.role.startswith(("tried", "retrieved", "model-"))
     if tested:
         _whiskers(axes, series, 0, style.colour)
     axes.plot(x, value, style.marker, color=style.colour, markersize=9 if tested else 5.5, gid=series.role)
+
+
+def frontier(axes: Axes, series: Series) -> None:
+    """In steps, since nothing lies between two prompts."""
+    x, value, *_ = _columns(series)
+    colour = _STYLES[series.role].colour
+    axes.plot(x, value, color=colour, linewidth=1.2, drawstyle="steps-post", zorder=1.5, gid=series.role)
 
 
 def _whiskers(axes: Axes, series: Series, shift: float, colour: ColorType) -> None:

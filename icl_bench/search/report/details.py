@@ -13,7 +13,7 @@ from icl_bench.search.audit import reorderings
 from icl_bench.search.evidence import Facts
 from icl_bench.search.path import Candidate
 from icl_bench.search.report.comparisons import YOURS, Column, Confusion, confusions, lineups, view_of
-from icl_bench.search.report.names import excerpt, label_list, nearness, prompt_name, row_name
+from icl_bench.search.report.names import excerpt, label_list, nearness, prompt_name, recipe_name, row_name
 from icl_bench.search.report.table import without_empty_columns
 from icl_bench.search.report.troubles import troubles_text
 from icl_bench.search.result import SearchResult
@@ -39,6 +39,8 @@ def sections(search: SearchResult, *, with_ids: bool = False) -> Iterator[Sectio
     for columns in tables:
         picks = f": {columns[1].title} against yours" if len(tables) > 1 else ""
         yield from (one._replace(title=one.title + picks) for one in _on_errors(search, columns, with_ids))
+    if search.path.compares_variants:
+        return  # grids.py has its table
     if search.tried and search.path.raced:
         text = (
             "A likely gain is in points over your prompt. It is drawn towards those of similar prompts, the more so "
@@ -93,6 +95,15 @@ def demos(search: SearchResult, candidate: Candidate) -> Table:
         [row_name(search, name), excerpt(row.question, _LONGEST_DEMO), excerpt(row.answer, _LONGEST_DEMO)]
         for name, row in rows.items()
     ]
+
+
+def on_recipe(search: SearchResult, candidate: Candidate) -> str:
+    """What a list of its fixed demos leaves unsaid, in a search over several models or wordings."""
+    if not (search.path.compares_variants and (candidate.variant or candidate.nearest)):
+        return ""
+    return f"It is {recipe_name(search, candidate)}." + (
+        " The retrieved ones follow these." if candidate.nearest else ""
+    )
 
 
 def on_uncovered(search: SearchResult, candidate: Candidate) -> str:
@@ -180,16 +191,16 @@ def _link(search: SearchResult, confusion: Confusion, columns: Sequence[Column])
 def candidates(search: SearchResult) -> Table:
     def row(candidate: Candidate, queries: int, gain: float, tokens: float) -> list[str]:
         figures = [str(queries), points(gain), f"{tokens:+z,.0f}", troubles_text(search.outcomes_under(candidate))]
-        return [prompt_name(candidate), _rows_of(search, candidate), *figures]
+        return [prompt_name(candidate), which_demos(search, candidate), *figures]
 
     headers = ["Candidate", "Demos", "Queries", "Likely gain", "Tokens against yours", "No answer"]
     return without_empty_columns(headers, [row(*tried) for tried in search.tried[:_MOST_CANDIDATES]])
 
 
-def _rows_of(search: SearchResult, candidate: Candidate) -> str:
+def which_demos(search: SearchResult, candidate: Candidate, most_named: int = _MOST_ROWS_NAMED) -> str:
     today = search.today.rows
     if candidate.nearest:
-        fixed = f"{_rows_of(search, Candidate.fixed(candidate.rows))}, then " if candidate.rows else ""
+        fixed = f"{which_demos(search, Candidate.fixed(candidate.rows), most_named)}, then " if candidate.rows else ""
         return f"{fixed}by {nearness(candidate.selector, search.path.matching)}"
     if candidate.rows and candidate.rows == today:
         return "yours"
@@ -197,7 +208,7 @@ def _rows_of(search: SearchResult, candidate: Candidate) -> str:
         left_out = [row_name(search, row) for row in today if row not in candidate.rows]
         return f"yours without {left_out[0]}" if left_out else "yours in another order"
     names = [row_name(search, row).removeprefix("demo ") for row in candidate.rows]
-    return _first_few(names, _MOST_ROWS_NAMED)
+    return _first_few(names, most_named)
 
 
 def _first_few(names: list[str], most: int) -> str:

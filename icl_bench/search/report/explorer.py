@@ -10,8 +10,12 @@ from icl_bench.engine.cell import Cell
 from icl_bench.grading.json_values import canonical
 from icl_bench.reporting.explorer import Offer, View
 from icl_bench.reporting.explorer.packing import Packer, gold_of, question_of
+from icl_bench.reporting.figures import Point
+from icl_bench.reporting.formats import counted, listed, points
 from icl_bench.search.evidence import Pair
-from icl_bench.search.report import names
+from icl_bench.search.path import Candidate
+from icl_bench.search.report import grids, names
+from icl_bench.search.report.charts import frontier_chart, plotted, search_chart
 from icl_bench.search.report.comparisons import (
     YOURS,
     Comparison,
@@ -23,7 +27,8 @@ from icl_bench.search.report.comparisons import (
     lineups,
     view_of,
 )
-from icl_bench.search.report.pages import render, search_chart
+from icl_bench.search.report.frontier import entries, view_of_entry
+from icl_bench.search.report.pages import render
 from icl_bench.search.result import SearchResult
 from icl_bench.store.outcomes import LONGEST_ANSWER
 
@@ -36,6 +41,8 @@ def search_views(search: SearchResult, cell: Cell, offer: Offer | None) -> Itera
         offer=offer,
         comparisons=compared,
         figure=chart.panels and chart,
+        frontier=frontier_chart([search]),
+        links=_links(search),
         demos={name: cell.rows[row.number - 1] for name, row in search.facts.rows.items()},
         queries=cell.queries,
         question_of=question_of,
@@ -48,6 +55,58 @@ def search_views(search: SearchResult, cell: Cell, offer: Offer | None) -> Itera
     for today, *picks in lineups(search):
         if not picks:
             yield View(YOURS, "Your replies", sheet=_todays_sheet(search, today.outcomes, cell))
+    yield from _exploratory_views(search, cell)
+
+
+def _links(search: SearchResult) -> list[tuple[Point, str, str]]:
+    """Each point of the figure, its address and its name. The last lie on top, so the picks come last."""
+    shown = plotted(search)[::-1]
+    addresses = grids.links_to(search, [entry for entry, _ in shown])
+    return [(point, to, grids.point_text(search, entry)) for (entry, point), to in zip(shown, addresses, strict=True)]
+
+
+def _exploratory_views(search: SearchResult, cell: Cell) -> Iterator[View]:
+    """There can be dozens, so they share their texts and have no tab until they are opened."""
+    packer, todays = _packer(search, cell), {one.trial.query: one for one in search.today_labelled}
+    sheets = {}
+    for entry in (entry for entry in entries(search) if not entry.roles):
+        own, view = search.outcomes_under(entry.candidate), view_of_entry(search, entry)
+        pairs = [Pair(one, todays[one.trial.query]) for one in own if one.trial.query in todays]
+        name = names.recipe_name(search, entry.candidate)
+        sheets[view] = {
+            "kind": "pick",
+            "explanation": (
+                f"Exploratory: {name}, beside your prompt on {counted(len(pairs), 'query', 'queries')}. The rows that "
+                f"it gains and loses are plain counts. Its likely gain is {points(entry.gain.value)} points."
+            ),
+            "columns": [{"key": YOURS, "title": _todays_title(search)}, {"key": view, "title": name}],
+            "queries": [
+                {"id": pair.pick.trial.query, **_row(search, packer, pair, entry.candidate, view, name, "this prompt")}
+                for pair in pairs
+            ],
+        }
+    shared = packer.queries({query: {} for query in todays}) if sheets else None
+    for view, sheet in sheets.items():
+        yield View(view, "Exploratory against yours", sheet=sheet, shared=shared, has_tab=False)
+
+
+def _packer(search: SearchResult, cell: Cell) -> Packer:
+    return Packer(cell, with_fields=search.path.compares_variants)
+
+
+def _row(
+    search: SearchResult, packer: Packer, pair: Pair, candidate: Candidate, key: str, title: str, name: str
+) -> dict[str, Any]:
+    group, shown = group_of(pair), search.path.rows_for(search.path.candidates.index(candidate), pair.pick.trial.query)
+    if taught := [place for place, row in enumerate(shown, 1) if names.is_model_labelled(row)]:
+        title += f"; model-labelled here: demo{'s' if taught[1:] else ''} {listed(taught)}"
+    return {
+        "group": group,
+        "rank": gain_of(pair),
+        "brief": "" if group == "same" else group,
+        "standing": "the same score with both prompts" if group == "same" else f"{group} by {name}",
+        "trials": [packer.trial(pair.today, YOURS, _todays_title(search)), packer.trial(pair.pick, key, title)],
+    }
 
 
 def _answers_of(search: SearchResult, cell: Cell, pick: str, pair: Pair) -> dict[str, str]:
@@ -82,35 +141,31 @@ def _confusions_in(view: str, search: SearchResult) -> dict[str, list[str]]:
 
 
 def _todays_title(search: SearchResult) -> str:
-    return f"Yours, with {names.prompt_name(search.today)}"
+    model = f"{search.model_of(search.today)} " if len(names.models_of(search)) > 1 else ""
+    return f"Yours, {model}with {names.prompt_name(search.today)}"
 
 
 def _sheet(search: SearchResult, comparison: Comparison, cell: Cell) -> dict[str, Any]:
-    packer, pick, candidate = Packer(cell), comparison.decision.pick, comparison.decision.candidate
+    packer, pick, candidate = _packer(search, cell), comparison.decision.pick, comparison.decision.candidate
     assert candidate  # it has pairs
-    today_title, pick_title = _todays_title(search), f"{pick.capitalize()}, with {names.prompt_name(candidate)}"
+    today_title, pick_title = _todays_title(search), names.pick_name(search, pick.capitalize(), candidate)
     apart = "was left out of its own prompt" if search.path.raced else "had no part in the choice"
-
-    def row(pair: Pair) -> dict[str, Any]:
-        group = group_of(pair)
-        return {
-            "group": group,
-            "rank": gain_of(pair),
-            "brief": "" if group == "same" else group,
-            "standing": "the same score with both prompts" if group == "same" else f"{group} by {pick}",
-            "trials": [packer.trial(pair.today, YOURS, today_title), packer.trial(pair.pick, pick, pick_title)],
-        }
-
+    name = names.recipe_name(search, candidate) if candidate.variant else names.prompt_name(candidate)
     return {
         "kind": "pick",
         "explanation": (
             f"Each row is a query that {apart}, with the replies to your prompt "
-            f"({names.prompt_name(search.today)}) and to {pick} ({names.prompt_name(candidate)}). A query is gained if "
+            f"({names.prompt_name(search.today)}) and to {pick} ({name}). A query is gained if "
             f"{pick} scores higher on it than yours, and lost if it scores lower."
         ),
         "columns": [{"key": YOURS, "title": today_title}, {"key": pick, "title": pick_title}],
         "subsets": _confusions_in(pick, search),
-        **packer.queries({pair.pick.trial.query: row(pair) for pair in comparison.pairs}),
+        **packer.queries(
+            {
+                pair.pick.trial.query: _row(search, packer, pair, candidate, pick, pick_title, pick)
+                for pair in comparison.pairs
+            }
+        ),
     }
 
 

@@ -10,7 +10,7 @@ from icl_bench.reporting.formats import counted, percent, points
 from icl_bench.search.decision import Decision
 from icl_bench.search.grid import WITH_REASONING
 from icl_bench.search.path import Candidate
-from icl_bench.search.pool import OF_A_QUERY, OF_A_WORDING
+from icl_bench.search.pool import OF_A_QUERY, OF_A_WORDING, OF_THE_TEACHER
 from icl_bench.search.result import SearchResult
 
 _MOST_LABELS = 8
@@ -48,8 +48,27 @@ def recipe_name(search: SearchResult, candidate: Candidate) -> str:
     return f"{name} with {prompt_name(candidate._replace(variant=''))}"
 
 
+def models_of(search: SearchResult) -> list[str]:
+    """Today's first."""
+    return list(dict.fromkeys([search.model_of(search.today), *(one.model for one in search.path.variants.values())]))
+
+
+def pick_name(search: SearchResult, pick: str, candidate: Candidate) -> str:
+    """Such as "best, with 4 demos" or "cheapest, small-model with 4 demos"."""
+    return f"{pick}, {recipe_name(search, candidate) if candidate.variant else f'with {prompt_name(candidate)}'}"
+
+
+def is_model_labelled(row: str) -> bool:
+    """Of a labelled row, a teacher writes only the reasoning or other fields."""
+    return row.startswith(OF_THE_TEACHER) and not row.startswith(OF_THE_TEACHER + OF_A_QUERY)
+
+
 def row_name(search: SearchResult, row: str) -> str:
     """Today's demos go by their place in the prompt, and other rows by their ids."""
+    if is_model_labelled(row):
+        return f"model-labelled row {row.removeprefix(OF_THE_TEACHER)}"
+    if row.startswith(OF_THE_TEACHER):
+        return f"{row_name(search, row.removeprefix(OF_THE_TEACHER))} (filled in by the teacher)"
     if row.startswith(OF_A_QUERY):
         return f"row {row.removeprefix(OF_A_QUERY)}"
     if row.startswith(OF_A_WORDING):
@@ -85,6 +104,16 @@ def change_text(search: SearchResult, decision: Decision) -> str:
 
 def percent_text(fraction: float) -> str:
     return "" if isnan(fraction) else f"{percent(fraction)}%"
+
+
+def price_text(search: SearchResult, usd_per_1000: float) -> str:
+    if isnan(usd_per_1000):
+        return "unknown" if any(search.facts.prices.values()) else ""
+    return f"{usd_per_1000:,.{2 if usd_per_1000 >= 0.1 else 4}f}"
+
+
+def seconds_text(search: SearchResult, candidate: Candidate) -> str:
+    return "" if (seconds := search.seconds_of(candidate)) is None else f"{seconds:.2f}"
 
 
 def chance_text(chance: float) -> str:

@@ -1,5 +1,6 @@
 """The sentences under a decision: what was tested, what to beware of, and how to go on."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from icl_bench.llm.prices import spent_on
@@ -15,6 +16,7 @@ from icl_bench.search.report.names import (
     nearness,
     percent_text,
     prompt_name,
+    recipe_name,
     row_name,
 )
 from icl_bench.search.report.savings import on_the_grid
@@ -123,12 +125,16 @@ def _on_unreadable(search: SearchResult) -> Iterator[str]:
 
 
 def _on_the_picks(search: SearchResult) -> Iterator[str]:
-    shortest, best = search.shortest, search.best
+    shortest = search.shortest
     if shortest.replaces:
         yield f"A prompt with {prompt_name(shortest.replaces)} was tried first as shortest, and was not confirmed."
-    if best.candidate and best.candidate.nearest:
-        by = nearness(best.candidate.selector, search.path.matching)
-        yield f"Best shows each query the nearest rows by {by}, the nearest last."
+    retrieving = defaultdict(list)
+    for pick in search.decisions[1:]:
+        if pick.candidate and pick.candidate.nearest:
+            retrieving[nearness(pick.candidate.selector, search.path.matching)].append(pick.pick)
+    for by, picks in retrieving.items():
+        shows = "show" if picks[1:] else "shows"
+        yield f"{listed(picks).capitalize()} {shows} each query the nearest rows by {by}, the nearest last."
     explained = search.recommended and not search.recommended.awaited and search.recommended.candidate
     for pick in {(each.candidate, each.change): each for each in search.shown_picks}.values():
         if pick.candidate != explained:
@@ -146,7 +152,9 @@ def _on_the_picks(search: SearchResult) -> Iterator[str]:
 def _on_undecided(search: SearchResult, decision: Decision) -> Iterator[str]:
     if not (candidate := decision.candidate):
         return
-    name = f"The prompt with {prompt_name(candidate)}"
+    name = recipe_name(search, candidate)
+    if name.startswith("the prompt"):  # the name of a model or a file keeps its case
+        name = f"T{name[1:]}"
     if candidate.rows and candidate.is_plain_set:
         name = f"The {candidate.k}-demo prompt"
     picks = (other.candidate for other in search.decisions)

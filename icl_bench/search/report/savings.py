@@ -1,6 +1,7 @@
 """The sentences on a search over several models or wordings: the other pick, what it saves, and who took no part."""
 
 from collections.abc import Iterator
+from math import inf
 
 from icl_bench.engine.models import how_to_price
 from icl_bench.reporting.formats import points
@@ -38,6 +39,17 @@ def _on_the_other_pick(search: SearchResult) -> Iterator[str]:
                 f"{other.pick.capitalize()}, {recipe_name(search, other.candidate)}, also stands up. It is expected "
                 f"{points(other.expected - chosen.expected)} points from {chosen.pick}."
             )
+
+
+def on_no_saving(search: SearchResult) -> Iterator[str]:
+    """Why no number of requests is given after which the search has paid for itself."""
+    if requests_to_pay_back(search):
+        return
+    pick = search.recommended
+    if not pick or (0 <= pick.extra_cost < inf and search.info.prices):
+        yield "The advice saves nothing on a request, so the search does not pay for itself in dollars."
+    else:
+        yield "When the search has paid for itself is not known, since a price is not."
 
 
 def requests_to_pay_back(search: SearchResult) -> int | None:

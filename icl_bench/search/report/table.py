@@ -9,7 +9,15 @@ from icl_bench.llm.prices import mean_tokens
 from icl_bench.reporting.formats import Table
 from icl_bench.search.decision import Decision
 from icl_bench.search.path import Candidate
-from icl_bench.search.report.names import change_text, demo_count, margin_text, percent_text, rare_name
+from icl_bench.search.report.names import (
+    change_text,
+    demo_count,
+    margin_text,
+    percent_text,
+    price_text,
+    rare_name,
+    seconds_text,
+)
 from icl_bench.search.report.troubles import troubles_text
 from icl_bench.search.result import SearchResult
 
@@ -101,13 +109,7 @@ def _names(search: SearchResult, candidate: Candidate) -> list[str]:
 def _cost(search: SearchResult, candidate: Candidate, outcomes: Sequence[Outcome]) -> list[str]:
     """Its prompt tokens, its dollars for 1,000 requests, and the time to a reply."""
     tokens, price = mean_tokens(outcome.reply for outcome in outcomes), search.usd_per_1000(candidate, outcomes)
-    unknown = "unknown" if any(search.facts.prices.values()) else ""
-    seconds = search.seconds_of(candidate)
-    return [
-        f"{tokens.prompt:,.0f}" if tokens else "",
-        unknown if isnan(price) else f"{price:,.{2 if price >= 0.1 else 4}f}",
-        "" if seconds is None else f"{seconds:.2f}",
-    ]
+    return [f"{tokens.prompt:,.0f}" if tokens else "", price_text(search, price), seconds_text(search, candidate)]
 
 
 def without_empty_columns(headers: list[str], rows: list[list[str]]) -> Table:

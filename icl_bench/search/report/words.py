@@ -19,6 +19,7 @@ from icl_bench.search.report.names import (
     margin_text,
     nearness,
     percent_text,
+    pick_name,
     prompt_name,
     rare_name,
     recipe_name,
@@ -32,6 +33,12 @@ TERMS = (
     "Yours is the prompt that you use today. A search picks two others and tests them against it: shortest, the "
     "shortest fixed set of demos that looked as good, and best, the prompt that looked most accurate."
 )
+_TERMS_OF_A_GRID = (
+    "Yours is the model, wording and demos that you use today. A search picks other prompts and tests them against it: "
+    "shortest, the shortest fixed set of demos that looked as good under your model and wording; best, the prompt that "
+    "looked most accurate; and cheapest, the one with the fewest dollars a request among those likely within the "
+    "margin of yours. Best and cheapest may have another model or wording."
+)
 ON_INTERVALS = (
     "Brackets hold intervals in percentage points, widened because the search tests several prompts several times. "
     "The last column is what the data prove: the chance that it wrongly calls any prompt better, or within the margin "
@@ -39,6 +46,10 @@ ON_INTERVALS = (
 )
 _VERY_LIKELY = 0.95
 _SAME_COST = 0.05
+
+
+def on_terms(searches: Sequence[SearchResult]) -> str:
+    return _TERMS_OF_A_GRID if any(search.path.compares_variants for search in searches) else TERMS
 
 
 def decision_text(search: SearchResult, flags: Sequence[str] = ()) -> str:
@@ -106,7 +117,9 @@ def _why_keep_today(search: SearchResult) -> str:
     if loser := next((each for each in search.shown_picks if each.lost_labels), None):
         assert loser.candidate
         label = rare_name(loser.lost_labels[-1])
-        return f"Keep your prompt: the one with {prompt_name(loser.candidate)} misses rows of {label} that yours finds."
+        name = f"the one with {prompt_name(loser.candidate)}"
+        name = recipe_name(search, loser.candidate) if loser.candidate.variant else name
+        return f"Keep your prompt: {name} misses rows of {label} that yours finds."
     if search.shortest.verdict == "worse" and not search.path.variants:
         return f"Keep your prompt: the closest shorter one loses more than {margin_text(search)}."
     return f"Keep your prompt: no other is likely to be better, or cheaper and within {margin_text(search)}."
@@ -172,7 +185,7 @@ def on_pick(search: SearchResult, decision: Decision) -> str:
         "worse": f"loses more than {margin_text(search)}",
         "undecided": "is not confirmed",
     }
-    name = f"{decision.pick}, with {prompt_name(decision.candidate)}," if decision.candidate else decision.pick
+    name = f"{pick_name(search, decision.pick, decision.candidate)}," if decision.candidate else decision.pick
     change = f": {change_text(search, decision)} points on {decision.change.n:,} queries" if decision.pairs else ""
     caution = f" {_why_not_fewer(search)}" if search.nothing_works and decision != search.recommended else ""
     if decision.lost_labels:

@@ -1,7 +1,7 @@
 // The cells that the file holds: which one a wish comes nearest to, and the pickers that offer them.
 
 const LEVELS = ["model", "dataset", "strategy"];
-const OTHER_PICK = new Map([["best", "shortest"], ["shortest", "best"]]);
+const OTHER_PICK = new Map([["best", "shortest"], ["shortest", "best"], ["cheapest", "best"]]);
 
 const cells = JSON.parse(byId("index").textContent);
 

@@ -13,8 +13,9 @@ function showTabs(cell, current) {
     return element("a", attributes, view.title);
   };
   const hadFocus = byId("tabs").contains(document.activeElement);
-  byId("tabs").replaceChildren(...cell.views.map(tab));
-  if (hadFocus) byId("tabs").children[cell.views.indexOf(current)].focus();
+  const views = cell.views.filter((view) => !view.isHidden || view === current);
+  byId("tabs").replaceChildren(...views.map(tab));
+  if (hadFocus) byId("tabs").children[views.indexOf(current)].focus();
 }
 
 // Returns the view that it shows.
@@ -30,7 +31,7 @@ function show(wanted) {
   byId("page").replaceChildren(...(isPage ? [source.content.cloneNode(true)] : []));
   place = { ...keyOf(cell), view: view.name };
   if (!isPage) {
-    if (!sheets.has(view)) sheets.set(view, readSheet(source.textContent));
+    if (!sheets.has(view)) sheets.set(view, readSheet(source.textContent, byId(view.shared)?.textContent));
     place = browser.show(sheets.get(view), { ...wanted, ...place });
   }
   writeAddress(place);
@@ -79,7 +80,7 @@ document.onclick = (event) => {
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   if (link.dataset.view) return move({ ...keyOf(place), view: link.dataset.view }, LEVELS);
-  history.pushState(null, "", link.hash);
+  history.pushState(null, "", link.getAttribute("href")); // a link in a figure has no hash
   scrollTo(0, 0);
   follow();
 };

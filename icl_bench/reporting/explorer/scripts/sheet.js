@@ -30,8 +30,11 @@ const SHEET_KINDS = {
   },
 };
 
-function readSheet(json) {
-  const { kind, queries, messages, texts, cutOff, subsets = {}, ...sheet } = JSON.parse(json);
+// Several sheets can have their texts and questions in common.
+function readSheet(json, sharedJson = "{}") {
+  const shared = JSON.parse(sharedJson);
+  const { kind, queries, messages, texts, cutOff, subsets = {}, ...sheet } = { ...shared, ...JSON.parse(json) };
+  const questions = new Map(shared.queries?.map((query) => [query.id, query]));
 
   function readMessage(message) {
     const [role, ...paragraphs] = messages[message].map((text) => texts[text]);
@@ -58,7 +61,7 @@ function readSheet(json) {
   // The subsets are further groups, which a page to read links to.
   function readQuery({ group, trials, ...query }) {
     const groups = [group, ...Object.keys(subsets).filter((name) => subsets[name].includes(query.id))];
-    return { ...query, groups, trials: trials.map(readTrial) };
+    return { ...questions.get(query.id), ...query, groups, trials: trials.map(readTrial) };
   }
 
   const read = queries.map(readQuery);
