@@ -21,9 +21,7 @@ class View(NamedTuple):
     page: str = ""  # HTML
     sheet: dict[str, Any] | None = None  # as scripts/sheet.js reads it
     aliases: Sequence[str] = ()  # other names that lead to it
-    shared: dict[str, Any] | None = (
-        None  # the texts that its sheet has in common with others of the cell
-    )
+    shared: dict[str, Any] | None = None  # the texts that its sheet has in common with others of the cell
     has_tab: bool = True  # or else only while it is open
 
 

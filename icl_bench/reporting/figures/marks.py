@@ -39,7 +39,7 @@ _STYLES: dict[str, Style] = {
     "shortest": Style("#d55e00", "v"),
     "best": Style("#009e73", "^"),
     "cheapest": Style("#cc79a7", "D"),
-    "frontier": Style(FAINT_INK),
+    "frontier": Style(FAINT_INK, line="--"),
     "level": Style(INK, line=":"),
 }
 _OF_MODELS = Style("#0072b2", "o"), Style("#e69f00", "P"), Style("#56b4e9", "X"), Style("#8c959f", "*")
@@ -121,8 +121,8 @@ def prompts(axes: Axes, series: Series) -> None:
 def frontier(axes: Axes, series: Series) -> None:
     """In steps, since nothing lies between two prompts."""
     x, value, *_ = _columns(series)
-    colour = _STYLES[series.role].colour
-    axes.plot(x, value, color=colour, linewidth=1.2, drawstyle="steps-post", zorder=1.5, gid=series.role)
+    colour, _, line, _ = _STYLES[series.role]
+    axes.plot(x, value, line, color=colour, linewidth=1.2, drawstyle="steps-post", zorder=1.5, gid=series.role)
 
 
 def _whiskers(axes: Axes, series: Series, shift: float, colour: ColorType) -> None:

@@ -113,7 +113,7 @@ def plotted(search: SearchResult) -> list[tuple[Entry, Point]]:
 
 def _dollar_panel(search: SearchResult, models: Sequence[str]) -> Panel:
     """`models` are those of all panels, which share a legend."""
-    points, todays = dict(plotted(search)), _point(0, _todays_point(search)[1])
+    points, todays = dict(plotted(search)), _point(0, [_todays_point(search)[1].value] * 3)
 
     def series() -> Iterator[Series]:
         for role in (YOURS, *(pick.pick for pick in search.shown_picks)):
@@ -127,5 +127,5 @@ def _dollar_panel(search: SearchResult, models: Sequence[str]) -> Panel:
     def of(chosen: Iterable[Entry]) -> tuple[Point, ...]:
         return tuple(points[entry] for entry in chosen)
 
-    subtitle = "small marks are exploratory, at their expected gain"
+    subtitle = "marks with no interval are exploratory likely gains"
     return Panel(_title(search), subtitle, "dollars for 1,000 requests", tuple(one for one in series() if one.points))

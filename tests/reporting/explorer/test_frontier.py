@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from icl_bench.cli import main
 from tests.reporting.explorer.reading import DESKTOP, PHONE, address, prompt, table_rows, tickets_listed
 from tests.search.test_grid import LARGE, SMALL, Setup, with_a_log, write_prompt
-from tests.simulated.commands import run
 from tests.simulated.routing import tickets_in
 from tests.simulated.server import SimulatedServer
 
@@ -18,7 +18,8 @@ def explored(folder, flags):
         patch.setenv("SMALL_KEY", "key-of-the-small")
         grid = Setup(folder, large, small)
         grid.tune(*flags(grid))
-        run(folder, "explore", "--no-open")
+        patch.chdir(folder)
+        assert main(["explore", "--no-open"]) == 0  # with its figures drawn
     return grid, folder / "icl-study/reports/explorer.html"
 
 
