@@ -43,7 +43,7 @@ def explorer_html(cells: Mapping[CellKey, Sequence[View]], **of_overview: object
     render = renderer("icl_bench.reporting")
     overview = View("overview", "All results", page=render("overview.html", **of_overview))
     views: dict[str, View] = {}  # by the id of the element that holds each
-    index, shared = [], {}
+    index, shared = [], dict[str, object]()
     for number, (key, own_views) in enumerate(cells.items()):
         by_id = {f"{view.name}-{number}": view for view in own_views}
         if len(cells) > 1:

@@ -1,6 +1,9 @@
 """A search over several models in the explorer: each point opens its requests, and the rows that it gains and loses."""
 
 import json
+import re
+from base64 import b64decode
+from xml.etree import ElementTree
 
 import pytest
 
@@ -53,14 +56,10 @@ def test_a_click_on_the_mark_of_a_pick_opens_its_request(explore, two_models, vi
     assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]
     image = page.locator(".linked img")
     image.scroll_into_view_if_needed()
-    x, y = image.evaluate("""async image => {
-        await image.decode();
-        const svg = new DOMParser().parseFromString(atob(image.currentSrc.split(",")[1]), "image/svg+xml");
-        const mark = svg.querySelector("#panel-1-cheapest use");
-        return ["x", "y"].map(name => mark.getAttribute(name) * image.width / image.naturalWidth);
-    }""")
+    source, width = image.evaluate("e => e.decode().then(() => [e.currentSrc, e.naturalWidth])")
+    mark = ElementTree.fromstring(b64decode(source.partition(",")[2])).find(".//*[@id='panel-1-cheapest']//{*}use")
     box = image.bounding_box()
-    page.mouse.click(box["x"] + x, box["y"] + y)
+    page.mouse.click(*(box[axis] + float(mark.get(axis)) * box["width"] / width for axis in "xy"))
 
     assert "cheapest" in page.inner_text('#tabs [aria-current="page"]').lower()
     assert sent_as(page, "chosen") in [call.body for call in grid.small.calls]
@@ -107,10 +106,13 @@ def test_the_page_names_every_model_and_wording_as_text(explore, two_models):
 
 
 def test_model_labelled_demos_are_marked_in_each_request(explore, taught):
-    page = explore(taught[1], "view=cheapest&trial=cheapest")
-    demos, _ = tickets_in(str(prompt(page, "chosen")))
-    marked = page.inner_text("#chosen-prompt h3").partition("model-labelled here:")[2]
-    assert [place for place in range(1, len(demos) + 1) if str(place) in marked] == [
-        place for place, demo in enumerate(demos, 1) if demo >= 6000
-    ]
-    assert marked
+    page, taught_places = explore(taught[1], ""), []
+    page.locator('tr:has-text("model-labelled") a').first.dispatch_event("click")
+    for row in page.locator("#grid tbody tr").all()[:6]:
+        row.locator(".symbol").last.click()
+        demos, _ = tickets_in(str(prompt(page, "chosen")))
+        marked = page.inner_text("#chosen-prompt h3").partition("model-labelled here:")[2]
+        places = [str(place) for place, demo in enumerate(demos, 1) if demo >= 6000]
+        assert re.findall(r"\d+", marked) == places
+        taught_places += places
+    assert taught_places
