@@ -123,7 +123,8 @@ class CellSpec:
         return notes
 
     def priced(self, request: Request) -> Request:
-        return request if request.role == "model" else request._replace(prices=self.prices_of(request.role))
+        is_further = request.role == "model" and any(one.name == request.model for one in self.entry.models)
+        return request if is_further else request._replace(prices=self.prices_of(request.role))
 
 
 def _given(options: Options, names: tuple[str, ...]) -> dict[str, Any]:

@@ -67,7 +67,7 @@ def price_lines(spec: CellSpec) -> Iterator[str]:
     for role, title in titles.items():
         if prices := spec.prices_of(role):
             yield f"{title}: {describe_prices(prices)}."
-    for model in spec.models[1:]:
+    for model in {one.name: one for one in spec.models if one.name != spec.model.name}.values():
         unknown = f"No price is known for {model.name}, so the cost leaves it out. {how_to_price(model.name)}"
         yield f"The prices of {model.name}: {describe_prices(model.prices)}." if model.prices else unknown
     for sentence in lacking_prices(spec.entry).values():

@@ -55,11 +55,12 @@ OF_A_GRID = {
     "wording": 0.06,
     "model and wording": 0.025,
     "wording, with any demos": 0.03,
+    "wording, with retrieval": 0.04,
     "source": 0.06,
     "model and source": 0.06,
     "recipe of a grid": 0.01,
 }
-MAIN_EFFECTS = ("model", "wording", "source")
+MAIN_EFFECTS = ("model", "model, with any demos", "model, with retrieval", "wording", "source", "model and source")
 INTERPLAY = {0.15: 0.5, 1.0: 0.5}  # the sizes of all the others, each with its weight
 ANOTHER_MODEL = -0.05  # people try one that is cheaper than today's, and so mostly weaker
 TUNING = 0.04  # today's own deviation at any size, since people tune their prompts in ways that no other recipe shows
@@ -156,6 +157,7 @@ def _traits_in_a_grid(variant: Variant, candidate: Candidate) -> Features:
         ("wording", wording): 1,
         ("model and wording", model, wording): 1,
         ("wording, with any demos", wording): float(candidate.k > 0),
+        ("wording, with retrieval", wording): float(candidate.nearest > 0),
         ("source", candidate.source): is_teachers,
         ("model and source", model, candidate.source): is_teachers,
         ("recipe of a grid", candidate): 1,
@@ -172,12 +174,13 @@ def _errors(measured: list[Paired], models: list[str]) -> Floats:
 
 
 def _pooled(seen: Floats, rows: Floats, is_same_model: NDArray[np.bool_]) -> Floats:
-    """One variance for each model, and one correlation within models and one between them.
+    """Each variance halfway to that of its model, with one correlation within models and one between them.
 
     Among the many recipes of a grid, some would seem exact just for differing little from today's prompt on a few rows,
     and would pull every gain towards 0.
     """
-    variances = is_same_model @ (np.diag(seen) * rows**2) / (is_same_model @ rows)
+    own = np.diag(seen) * rows
+    variances = (own + is_same_model @ (own * rows) / (is_same_model @ rows)) / 2
     shared = np.minimum.outer(rows, rows)
     if_alike = np.sqrt(np.outer(variances, variances)) * shared / np.outer(rows, rows)
     is_apart = ~np.eye(len(rows), dtype=bool)

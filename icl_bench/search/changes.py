@@ -86,16 +86,6 @@ def serves_other_rows(problem: Problem, path: SearchPath) -> bool:
     return has_other_rows(problem, path) if path.rows_digest else path.inputs != problem.inputs
 
 
-def with_todays_rows(problem: Problem, path: SearchPath) -> SearchPath:
-    """What ships retrieves among the rows as they are now, so its tests must too. The choice that was made stands."""
-    choosing = set(path.choosing)
-    retrieved = {
-        selector: {query: rows for query, rows in nearest.items() if query in choosing}
-        for selector, nearest in path.retrieved.items()
-    }
-    return replace(path, retrieved=retrieved, rows_digest=problem.pool.digest, finished=False)
-
-
 def with_margin(path: SearchPath, margin: float) -> SearchPath:
     earlier = dict.fromkeys(each for each in (*path.earlier_margins, path.margin) if each != margin)
     return replace(path, margin=margin, earlier_margins=tuple(earlier))

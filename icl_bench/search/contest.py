@@ -6,9 +6,11 @@ from functools import cached_property
 from math import inf, sqrt
 from typing import Literal, TypeVar
 
+import numpy as np
+
 from icl_bench.grading.recall import plainly_lost
 from icl_bench.search.belief import Belief
-from icl_bench.search.confirm import Confirmation
+from icl_bench.search.confirm import Confirmation, Standing
 from icl_bench.search.evidence import Evidence, Extra
 from icl_bench.search.path import TODAY, Contender, Look, Part, SearchPath
 from icl_bench.search.ranking import Tried
@@ -18,6 +20,7 @@ Pick = Literal["shortest", "best", "cheapest"]
 PICKS: tuple[Pick, ...] = ("shortest", "best", "cheapest")
 
 TIE = 0.01  # a smaller lead is not worth a dearer prompt
+SAME_COST = 0.05
 LIKELY_WITHIN = 0.98  # a mere saving is worth far less than a loss of the margin
 LIKELY_WITHIN_FOR_CHEAPEST = 0.9  # which may save nine tenths of the bill
 CAN_WIN = 0.1  # the chance below which a recipe is dropped from a race
@@ -109,17 +112,29 @@ class Contest:
 
     def _cheapest(self, running: list[int]) -> int:
         cheaper = [index for index in running if self._running[index].extra.cost < 0]
-        likely = (index for index in cheaper if self.chance_within(index) >= LIKELY_WITHIN_FOR_CHEAPEST)
-        return next(likely, max(cheaper, key=self.chance_within, default=TODAY))
+        if not (likely := [index for index in cheaper if self.chance_within(index) >= LIKELY_WITHIN_FOR_CHEAPEST]):
+            return max(cheaper, key=self.chance_within, default=TODAY)
+        most = (1 + SAME_COST) * self._running[likely[0]].extra.ratio
+        return max((index for index in likely if self._running[index].extra.ratio <= most), key=self.belief.gain)
 
     def tried(self) -> list[Tried]:
         """Every recipe of a race that has scores, the highest expected gain first."""
         found = (
-            Tried(self._path.candidates[index], len(test.settled.pairs), self.belief.gain(index), test.extra.tokens)
+            Tried(
+                self._path.candidates[index],
+                len(test.settled.pairs),
+                self._shown_gain(index, test.settled),
+                test.extra.tokens,
+            )
             for index, test in self._running.items()
             if test.settled and index != TODAY
         )
         return sorted(found, key=lambda one: -one.gain)
+
+    def _shown_gain(self, index: int, standing: Standing) -> float:
+        """In a grid, recipes that did well must not lift one that plainly did not."""
+        most = standing.paired.gain + float(np.linalg.norm(standing.paired.influences)) + standing.paired.step
+        return min(self.belief.gain(index), round(most, 9)) if self._path.variants else self.belief.gain(index)
 
     # What is asked next
 

@@ -93,9 +93,8 @@ def openers(problem: Problem, path: SearchPath, grid: Grid) -> tuple[int, ...]:
         is_todays_wording = wording == grid.wordings[0]
         if model == todays_model or is_todays_wording:
             chosen.add(Candidate.fixed(wording.demos)._replace(variant=name))
-        if model != todays_model or is_todays_wording or wording.source == "explained":
-            sources = {wording.source, "taught"} if is_todays_wording else {wording.source}
-            chosen |= {Candidate(problem.selectors[-1], RETRIEVED_COUNTS[0], (), name, source) for source in sources}
+        sources = {wording.source, "taught"} if is_todays_wording else {wording.source}
+        chosen |= {Candidate(problem.selectors[-1], RETRIEVED_COUNTS[0], (), name, source) for source in sources}
     chosen |= set(_covering_sets(problem, grid.wordings[0])[:1]) | {Candidate.fixed(())}
     return tuple(index for index, candidate in enumerate(path.candidates) if index and candidate in chosen)
 

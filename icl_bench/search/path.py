@@ -117,7 +117,8 @@ class SearchPath:
     matching: Matching = "grams"
     uses_every_row: bool = True  # whether the queries serve as demos too
     pool: int = 0  # how many rows the pool file had
-    rows_digest: str = ""  # of the rows that `retrieved` was found among
+    rows: tuple[str, ...] = ()  # those that `retrieved` was found among
+    rows_digest: str = ""  # of their content
     raced: int = 0  # on how many confirming queries, from the first on, the whole menu is raced; 0 after choosing
     groups: Mapping[str, str] = field(default_factory=dict)  # query -> its group, unless it is one by itself
     # Query -> a fixed demo that its test must not show -> the row that takes its place, if any.

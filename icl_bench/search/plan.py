@@ -14,7 +14,7 @@ from icl_bench.llm.prices import Tokens, cost, highest_cost, spent_on
 from icl_bench.reporting.formats import counted
 from icl_bench.search import teacher
 from icl_bench.search.bill import bill_of, embeddings_of, texts_to_embed
-from icl_bench.search.changes import has_other_rows, with_todays_rows
+from icl_bench.search.changes import has_other_rows
 from icl_bench.search.evidence import trials_of
 from icl_bench.search.path import Lessons, SearchPath
 from icl_bench.search.problem import Problem, problem_of
@@ -147,7 +147,7 @@ def _surely_unchanged(problem: Problem, path: SearchPath, outcomes: Sequence[Out
         fixed = ((index, queries) for index, queries in path.asked() if not path.candidates[index].nearest)
         same = {trial for asked in fixed for trial in trials_of(path, problem.pool.numbers, *asked)}
     else:
-        same = set(trials_in(problem, Showing(problem, path, None).completed(with_todays_rows(problem, path))))
+        same = set(trials_in(problem, Showing(problem, path, None).with_todays_rows(path)))
     return [outcome for outcome in outcomes if outcome.trial in same]
 
 
@@ -159,7 +159,8 @@ def _outline(cell: Cell, expected: Forecast) -> str:
     unlabelled = f", and then its picks on {confirming - labelled:,} unlabelled ones" if confirming > labelled else ""
     grid, others = problem_of(cell).grid, "other demos"
     if grid and len(grid.variants) > 1:
-        pairs = f"{counted(len(grid.prices), 'model')} and {counted(len(grid.wordings), 'wording')}"
+        sizes = {"model": len(grid.prices), "wording": len(grid.wordings)}
+        pairs = " and ".join(counted(size, noun) for noun, size in sizes.items() if size > 1)
         others = pairs if grid.only else f"{pairs}, with other demos,"
     return f"It tests {others} against yours on your {labelled:,} rows, each left out of its own prompt{unlabelled}."
 

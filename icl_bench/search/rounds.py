@@ -34,7 +34,7 @@ def search(
     showing = Showing(problem, path, embed)
     steps, outcomes = _Steps(problem, showing), dict[Trial, Outcome]()
     if changes.has_other_rows(problem, path):
-        on_path(path := showing.completed(changes.with_todays_rows(problem, path)))
+        on_path(path := showing.with_todays_rows(path))
     while True:
         trials = trials_in(problem, path)
         if wanted := [trial for trial in trials if trial not in outcomes]:

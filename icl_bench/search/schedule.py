@@ -75,6 +75,7 @@ def first_path(problem: Problem) -> SearchPath:
         metric=problem.metric,
         selectors=problem.selectors,
         pool=len(problem.task.pool),
+        rows=tuple(problem.rows),
         rows_digest=problem.pool.digest,
         groups=problem.groups_among(labelled, {}),
         earlier_tries=problem.earlier_tries,

@@ -28,6 +28,21 @@ class Showing:
                 retrieved[retrieval] = {**retrieved.get(retrieval, {}), **self._nearest(path, one, wanted)}
         return replace(path, retrieved=retrieved)
 
+    def with_todays_rows(self, path: SearchPath) -> SearchPath:
+        """What ships retrieves the new rows too, so a test that is near one is redone. The choice stands."""
+        problem, earlier, choosing = self._problem, set(path.rows), set(path.choosing)
+        others = {
+            retrieval: {query: rows for query, rows in nearest.items() if query in choosing}
+            for retrieval, nearest in path.retrieved.items()
+        }
+        anew = self.completed(replace(path, retrieved=others)).retrieved
+        retrieved = {retrieval: dict(nearest) for retrieval, nearest in path.retrieved.items()}
+        for retrieval, nearest in retrieved.items():
+            nearest |= {query: rows for query, rows in anew[retrieval].items() if not earlier.issuperset(rows)}
+        return replace(
+            path, retrieved=retrieved, rows=tuple(problem.rows), rows_digest=problem.pool.digest, finished=False
+        )
+
     def _index_for(self, candidate: Candidate) -> tuple[dict[str, int], Retrieve]:
         """The place of each row that it retrieves among, and what finds the nearest places."""
         if candidate.retrieval not in self._indexes:

@@ -146,7 +146,7 @@ def test_dropping_demos_below_the_caches_minimum_costs_more(tmp_path, serve_dire
 
 
 def test_the_report_does_not_vouch_for_the_servers_decoding(clean):
-    assert summary_of(clean.study).info.settings.greedy
+    assert summary_of(clean.study).info.greedy
     assert (
         "Temperature 0 asks for greedy decoding, but a server can add defaults of its own, such as a repetition "
         "penalty."

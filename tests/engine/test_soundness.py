@@ -55,7 +55,7 @@ def test_an_overflow_is_never_scored_and_sampling_is_noted(planted, serve):
     assert "is incomplete" in output
     assert ("random_k", "2") in scored
     assert not scored & {("all_demos", ""), ("random_k", "4")}
-    assert not summary_of(planted).info.settings.greedy
+    assert not summary_of(planted).info.greedy
     assert (
         "**Decoding was not greedy**, so a reply also varies by chance, and a demo can be positive by luck alone."
     ) in planted.report("accuracy.md")

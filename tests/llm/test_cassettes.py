@@ -22,7 +22,16 @@ pytestmark = pytest.mark.usefixtures("guarded_key", "clock")
 
 quick = settings(max_examples=30, derandomize=True, database=None, deadline=None)
 counts = st.none() | st.integers(0, 10**6)
-replies = st.builds(Reply, st.text(), st.sampled_from(["stop", "length"]), counts, counts, counts, served=st.just("v1"))
+replies = st.builds(
+    Reply,
+    st.text(),
+    st.sampled_from(["stop", "length"]),
+    counts,
+    counts,
+    counts,
+    served=st.just("v1"),
+    seconds=st.none() | st.floats(0, 600),
+)
 entries = st.lists(replies, min_size=1, max_size=4).map(lambda each: {f"{n:032x}": r for n, r in enumerate(each)})
 
 

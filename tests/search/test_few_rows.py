@@ -224,18 +224,19 @@ def test_one_more_row_keeps_the_picks_and_the_labels_that_were_asked_for(labelle
 
     before = run_with(labelled)
     after = run_with(labelled + 1, before.path)
-    assert [(each.candidate, each.awaited) for each in after.decisions] == [
-        (each.candidate, each.awaited) for each in before.decisions
-    ]
+    for earlier, later in zip(before.decisions, after.decisions, strict=True):
+        assert earlier.candidate == later.candidate
+        assert len(set(later.awaited).difference(earlier.awaited)) <= 2  # of the rows that the new one is near to
     assert 0 < after.path.calls - before.path.calls <= 3
 
 
-def test_added_rows_join_the_race_and_only_they_are_asked():
+def test_added_rows_join_the_race_and_no_fixed_set_is_asked_again():
     world = few(worlds.AnyTwo, queries=150)
     queries = world.task.queries
     before = Run(with_task(world, queries=queries[:100]))
     asked, after = set(world.recorded), Run(with_task(world, queries=queries), stored=before.path)
     leaders = [each.candidate for each in before.path.contenders if each.asked == 100]
+    leaders = [index for index in leaders if not before.path.candidates[index].nearest]
     again = {
         trial for index in (0, *leaders) for trial in after.evidence.outcomes(index, before.path.confirming).values()
     }

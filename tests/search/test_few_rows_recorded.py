@@ -119,7 +119,9 @@ def test_a_label_that_only_the_prompts_demos_show_can_be_given_to_an_unlabelled_
     assert (lost.today.right, lost.pick.right) == (True, False)
 
 
-def test_a_row_that_moves_from_the_log_to_the_labelled_rows_costs_no_call(study, serve_directly):
+def test_a_row_that_moves_from_the_log_to_the_labelled_rows_costs_only_the_requests_that_now_show_it(
+    study, serve_directly
+):
     server = serve_directly(NEEDS_EACH_TEAM)
     write_rows(study.folder / "log.csv", range(40, 100), labelled=False)
     flags = [*write_routing_task(study.folder, queries=40), "--icl-unlabelled", "log.csv"]
@@ -129,7 +131,7 @@ def test_a_row_that_moves_from_the_log_to_the_labelled_rows_costs_no_call(study,
     write_rows(study.folder / "tickets.csv", range(41))
     study.record_here(server, *flags)
 
-    assert len(server.calls) == asked
+    assert all(40 in tickets_in(call.text)[0] for call in server.calls[asked:])
 
 
 @pytest.mark.parametrize("job", [["--icl-search"], ["--icl-limit", 100]], ids=["search", "study"])

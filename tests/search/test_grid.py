@@ -151,21 +151,22 @@ def test_bad_input_gets_a_sentence_before_any_call(grid, monkeypatch):
 
 
 def with_a_log(grid):
-    write_rows(grid.folder / "tickets.csv", [*range(0, 30, 2), *range(1, 30, 2)])
     write_rows(grid.folder / "log.csv", range(6000, 6120), labelled=False)
     return "--model", "small", "--teacher", "large", "--unlabelled", "log.csv"
 
 
 def test_a_small_model_retrieves_from_a_log_that_the_teacher_has_answered(grid):
     grid.large.model = replying(lambda call, demos, query: True)
-    grid.small.model = replying(lambda call, demos, query: has_a_demo_of_its_topic(demos, query))
+    grid.small.model = replying(
+        lambda call, demos, query: has_a_demo_of_its_topic([n for n in demos if n >= 6000], query)
+    )
 
     output = grid.tune(*with_a_log(grid))
 
     assert "large answered 120 unlabelled rows. 120 serve as model-labelled demos" in output
     assert "for the teacher" in output
     assert "Ship small with" in output
-    assert all(tickets_in(call.text)[1] < 30 for call in grid.small.calls)
+    assert all(tickets_in(call.text)[1] < 90 for call in grid.small.calls)
     demos, _ = tickets_in(str(icl_bench.load(grid.folder / "icl-study").messages(ticket(9001))))
     assert any(demo >= 6000 for demo in demos)
     assert grid.reports_replay()

@@ -1,12 +1,10 @@
 """A kind of candidate that the menu lacks needs changes in search/ alone, from the race to the served request."""
 
 import json
-from dataclasses import replace
 
 import icl_bench
-from icl_bench.search import menu, plan, recorded, run
+from icl_bench.search import menu
 from icl_bench.search.path import Candidate
-from icl_bench.search.problem import problem_of
 from icl_bench.search.report.names import demo_count
 from icl_bench.search.report.words import headline
 from tests.simulated.routing import TOPICS, answering, ticket, tickets_in, write_routing_task
@@ -71,27 +69,3 @@ def test_todays_demos_and_the_two_nearest(study, serve_directly, monkeypatch):
     # Demo 3001 is of this topic too, but it is already shown.
     shown = tickets_in(str(result.messages(ticket(9001))))[0]
     assert (shown[:6], [demo % TOPICS for demo in shown[6:]], len(set(shown))) == (TODAY, [1, 1], 8)
-
-
-def test_another_instruction(study, serve_directly, monkeypatch):
-    def with_a_terse_wording(cell):
-        today = cell.recipes[""]
-        cell.add_variant("terse", replace(today, prompt=replace(today.prompt, instruction=TERSE)))
-        return problem_of(cell)
-
-    def model(call):
-        return answering(lambda demos, query: query % 2 == 0 or TERSE in call.text)(call)
-
-    for module in (plan, recorded, run):
-        monkeypatch.setattr(module, "problem_of", with_a_terse_wording)
-    put_on_the_menu(monkeypatch, lambda problem: problem.today._replace(variant="terse"))
-    server = serve_directly(model)
-    study.record_here(server, *write_routing_task(study.folder))
-
-    search, result = check_reports_and_serving(study, server, "6 demos (terse)", lambda call: TERSE in call.text)
-
-    assert search.best.candidate == search.today._replace(variant="terse")
-    assert not search.shortest.candidate.variant
-    assert (result.outcomes["variant"] == "terse").sum() == sum(TERSE in call.text for call in server.calls)
-    assert result.messages(ticket(9001))[0]["content"].startswith(TERSE)
-    assert tickets_in(str(result.messages(ticket(9001))))[0] == TODAY

@@ -16,7 +16,15 @@ outcomes = st.builds(
     Outcome,
     st.builds(Trial, printable, demos, st.booleans(), st.integers(0, 99), printable),
     st.builds(
-        Reply, st.just(""), printable, positive_counts, counts, counts, *[positive_counts] * 2, *[st.just("")] * 2
+        Reply,
+        st.just(""),
+        printable,
+        positive_counts,
+        counts,
+        counts,
+        *[positive_counts] * 2,
+        *[st.just("")] * 2,
+        st.none(),
     ),
     st.builds(Score, st.integers(0, 10**6).map(lambda n: n / 10**6), st.none() | printable.filter(bool), statuses),
 )

@@ -24,7 +24,7 @@ def test_a_clean_run_asks_each_prompt_once_and_shows_plain_progress(clean):
         rf"recording: {clean.calls}/{clean.calls} calls, .*/s, .* left, .* tokens, 0 retries", clean.output
     )
     assert "\x1b" not in clean.output
-    assert summary_of(clean.study).info.settings.greedy
+    assert summary_of(clean.study).info.greedy
 
 
 def test_passing_faults_change_nothing(planted, serve, clean):

@@ -225,7 +225,7 @@ def _how_to_go_on(search: SearchResult) -> Iterator[str]:
             yield f"{holds}Stopped before its end. Run it again to go on, and raise any cap."
     elif not search.recommended and not search.nothing_works and has_forecast:
         more = "Raise --icl-limit" if search.info.queries < search.info.all_queries else "Add rows"
-        yield f"{more} and run again. Only the new rows cost calls."
+        yield f"{more} and run again. Only the new rows, and requests that show them, cost calls."
     if not search.recommended and search.path.selectors == ("bm25",):
         nearest = search.nearest_label("bm25", search.path.used_queries())
         if nearest and nearest.value < _POOR_RETRIEVAL:

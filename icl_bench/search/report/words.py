@@ -9,6 +9,7 @@ from tabulate import tabulate
 
 from icl_bench.core import Demos
 from icl_bench.reporting.formats import Table, counted, listed, terminal_text
+from icl_bench.search.contest import SAME_COST
 from icl_bench.search.decision import Decision, rows_to_label
 from icl_bench.search.evidence import has_no_score
 from icl_bench.search.recommendation import is_likely_better
@@ -45,7 +46,6 @@ ON_INTERVALS = (
     "of loss that you accept, is at most 5%. The advice on what to ship goes by what is likely, proved or not."
 )
 _VERY_LIKELY = 0.95
-_SAME_COST = 0.05
 
 
 def on_terms(searches: Sequence[SearchResult]) -> str:
@@ -97,7 +97,7 @@ def _at_what_cost(search: SearchResult, pick: Decision) -> str:
         return ", at a cost that is not known"
     if not all(outcome.reply.prompt_tokens for pair in pick.pairs for outcome in pair if not has_no_score(outcome)):
         return ""
-    if abs(ratio - 1) < _SAME_COST:
+    if abs(ratio - 1) < SAME_COST:
         return ", at about the same cost"
     about = "" if search.info.prices else "about "
     return f", at {about}{f'{ratio:.0%} of' if ratio < 1 else f'{ratio:.1f} times'} the cost"

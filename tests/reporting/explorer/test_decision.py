@@ -133,7 +133,7 @@ def test_a_decision_gives_the_prices_and_says_what_overflowed(explore, study, se
         return completion(call, routing.NEEDS_EACH_TEAM(call)) | {"usage": usage}
 
     flags = routing.write_routing_task(study.folder, queries=100)
-    record(study, serve(model), *flags, "--icl-price-in", 2, "--icl-price-out", 8)
+    record(study, serve(model), *flags, "--icl-price-in", 2, "--icl-price-out", 8, "--icl-budget", 9)
     study.cli("explore", "--no-open")
 
     page = explore(study.folder / "reports/explorer.html", "", PHONE)
