@@ -7,12 +7,11 @@ import pytest
 
 
 @pytest.mark.experiment("search")
-def test_search(search, search_task):
-    path, rows = search.path, (*search_task.demos, *search_task.pool, *search_task.queries)
-    queries = {query.id: query for query in search_task.askable}
+def test_search(search, search_task, search_rows):
+    path, queries = search.path, {query.id: query for query in search_task.askable}
 
     for trial, _, _ in search.outcomes:  # no request shows its own row, or one of its group
-        asked, shown = queries[trial.query], [rows[number - 1] for number in trial.demos]
+        asked, shown = queries[trial.query], [search_rows[number - 1] for number in trial.demos]
         assert all((demo.question, demo.choices) != (asked.question, asked.choices) for demo in shown)
         if path.uses_every_row and not search.notes:
             assert not asked.group or all(demo.group != asked.group for demo in shown)

@@ -1,6 +1,7 @@
 """Making a study folder. It replays from files, so rows and prompts that are given in memory are saved in it."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from os import PathLike
@@ -40,7 +41,10 @@ def write_new_files(files: dict[Path, bytes]) -> None:
 
 def files_lacking(folder: Path) -> dict[Path, bytes]:
     """What would make a study of the folder, if it is none yet."""
-    return {} if is_study(folder) else scaffold(folder, with_sample_task=False)
+    files, settings = {} if is_study(folder) else scaffold(folder, with_sample_task=False), folder / "pyproject.toml"
+    tables = re.findall(r"^\[(.*)", settings.read_text("utf-8-sig"), re.MULTILINE) if settings.is_file() else []
+    is_only_ours = tables and all(table.startswith("tool.icl-bench") for table in tables)  # written for the study to be
+    return {path: text for path, text in files.items() if path != settings or not is_only_ours}
 
 
 def json_lines(rows: pd.DataFrame) -> str:

@@ -191,6 +191,8 @@ class Cell:
             return
         if self.spec.entry.search and (is_blank(reply) or self._lacks_room(trial, request, reply)):
             self._outcomes[trial] = Outcome(trial, reply, _UNSCORED)
+        elif self.spec.entry.search and reply.finish == "content_filter":
+            self._outcomes[trial] = Outcome(trial, reply, _NO_REPLY)
         elif reply.finish == REFUSED:
             self._outcomes[trial] = Outcome(trial, reply, _NO_REPLY if self.spec.entry.search else _CUT_OFF)
         else:
@@ -224,7 +226,8 @@ class Cell:
         recorded = list(map(self.cassette.replies.get, keys))
         for key, request, reply in zip(keys, requests, recorded, strict=True):
             if reply:
-                self._used[key] = request.role
+                if self._used.get(key) != "model":  # the teacher may have been asked the very same
+                    self._used[key] = request.role
                 if reply.text:
                     self.answered.setdefault(request.model, request)
         return self._playback.replies(self.cassette, requests) if self._playback else recorded

@@ -247,13 +247,17 @@ def _parse_table(table: Any, valid: list[str], root: Path, title: str) -> dict[s
     return parse_options(values, root, lambda name: f"{name.replace('_', '-')} in [{title}] of pyproject.toml")
 
 
-def _read_pyproject(root: Path) -> dict[str, Any]:
-    path = root / "pyproject.toml"
+def _table_in(folder: Path) -> dict[str, Any]:
+    path = folder / "pyproject.toml"
     try:
         document = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
     except ValueError as error:
         raise BenchError(f"{path} is not valid TOML: {error}.") from None
-    table = dict(document.get("tool", {}).get("icl-bench", {}))
+    return dict(document.get("tool", {}).get("icl-bench", {}))
+
+
+def _read_pyproject(root: Path) -> dict[str, Any]:
+    table = _table_in(root)
     declared, tasks = table.pop("tasks", {}), {}
     if not isinstance(declared, dict):
         raise BenchError("Declare each task in pyproject.toml as [tool.icl-bench.tasks.NAME].")
@@ -261,7 +265,10 @@ def _read_pyproject(root: Path) -> dict[str, Any]:
         tasks[name] = _parse_table(task, [*TASK_OPTIONS, *GRADING_OPTIONS], root, f"tool.icl-bench.tasks.{name}")
         if "queries" not in tasks[name]:
             raise BenchError(f'[tool.icl-bench.tasks.{name}] in pyproject.toml needs queries = "FILE".')
-    models = _parse_models(table.pop("models", {}), root)
+    # Before the first `tune` there is no study, so people describe their models beside it.
+    models = _parse_models(_table_in(root.parent).get("models", {}), root) | _parse_models(
+        table.pop("models", {}), root
+    )
     return {**_parse_table(table, list(DECLARED), root, "tool.icl-bench"), "tasks": tasks, "models": models}
 
 

@@ -49,7 +49,7 @@ class Estimator:
             some = counted[:: len(counted) // _PROMPTS_TO_CALIBRATE + 1]
             self._scale = fmean((one.reply.prompt_tokens or 0) / _rough_tokens(cell.request(one.trial)) for one in some)
             lengths = [reply.completion_tokens or 0 for reply in cell.paid_for("model") if reply.prompt_tokens]
-            self._reply_tokens = max(fmean(lengths), sum(lengths) / len(counted))  # some are asked twice
+            self._reply_tokens = max(fmean(lengths or [0]), sum(lengths) / len(counted))  # some are asked twice
         elif lengths := [one.completion_tokens for one in cell.cassette.replies.values() if one.completion_tokens]:
             self._reply_tokens = fmean(lengths)  # to prompts that are no longer asked
         else:

@@ -123,7 +123,8 @@ class Recording:
             raise
         except StopError as fault:
             cell.down[name] = _ADDRESS.sub("its endpoint", str(fault))  # it is stored, and no host ever is
-            self.progress.say(f"{name} takes no further part. {fault}")
+            cell.down[name] += f' Its own settings go in [tool.icl-bench.models."{name}"].'
+            self.progress.say(f"{name} failed, and takes no further part.")
 
     def send(self, cell: Cell, requests: Iterable[Request]) -> None:
         def distinct() -> Iterator[Request]:

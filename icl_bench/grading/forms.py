@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from icl_bench.core import Reply, ReplyForm, Row, Task
 from icl_bench.tasks.messages import Call, calls_of, calls_said_in, calls_text, written_text
-from icl_bench.tasks.own.cells import is_structured
+from icl_bench.tasks.own.cells import fold, is_structured
 
 _PLAIN = ReplyForm()
+_NO_CALL = ("none", "null", "no call", "no_call", "no tool", "no_tool")  # golds for which any text is right
 
 
 class Said(NamedTuple):
@@ -28,6 +29,8 @@ def said_in(reply: Reply, query: Row, task: Task) -> Said:
         return _of_calls(calls, query, wanted)
     if form.called == "name":
         return Said(_label_for_no_call(reply.text, task, form))
+    if form.called == "call" and fold(query.answer) in _NO_CALL and reply.text.strip():
+        return Said(query.answer)
     if form.called == "arguments" or (form.called and _names_in(query.answer)):
         return Said("")
     return Said(_after(written_text(form.prefill), reply.text) if form.prefill and reply.text.strip() else reply.text)

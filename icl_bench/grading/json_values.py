@@ -68,11 +68,17 @@ def leaves(text: str) -> frozenset[Leaf]:
     return frozenset(found)
 
 
-def field_in(text: str, key: str) -> str | None:
-    """The value under this key, at any depth, in the last JSON of a text that has it. A list is joined by commas."""
+def path_of_answer(wording: str) -> str:
+    """Such as route.team, where the wording is JSON."""
+    marked = wording.replace('"{answer}"', "{answer}").replace("{answer}", '"{answer}"')
+    return next((_field(leaf) for value in values_in(marked) for leaf in leaves(value) if leaf[1] == '"{answer}"'), "")
+
+
+def field_in(text: str, key: str, path: str = "") -> str | None:
+    """The value at the path, or else under the key at any depth, in the last JSON that has it. Commas join a list."""
     for value in reversed(list(values_in(text))):
         found = [leaf for leaf in leaves(value) if _field(leaf).rpartition(".")[2] == key]
-        if found:
+        if found := [leaf for leaf in found if _field(leaf) == path] or found:
             return ", ".join(json.loads(one) if one.startswith('"') else one for _, one in sorted(found, key=str))
     return None
 

@@ -4,7 +4,7 @@ import re
 
 from icl_bench.core import Prompt, answer_field
 from icl_bench.grading.cleaning import CUT, own_answer, usual_width
-from icl_bench.grading.json_values import field_in
+from icl_bench.grading.json_values import field_in, path_of_answer
 from icl_bench.grading.words import word_start
 from icl_bench.tasks.fields import headed_fields, marked_fields
 
@@ -28,7 +28,7 @@ class Wording:
         if template is None:
             return
         wording = template.cot_answer if strategy == "cot" else template.answer
-        self._field = answer_field(wording)
+        self._field, self._path = answer_field(wording), path_of_answer(wording)
         # Beside commentary, a lone "Team: {answer}" is a field too.
         fields = marked_fields(wording) or headed_fields(f"{wording}\nNote: x") or headed_fields(f"{wording}\n# Note")
         self._name = next((field.name for field in fields if field.value == "{answer}"), None)
@@ -79,7 +79,7 @@ class Wording:
 
     def _in_field(self, text: str) -> str | None:
         if self._field:
-            return field_in(text, self._field)
+            return field_in(text, self._field, self._path)
         if not self._name:
             return None
         fields = marked_fields(text) or ([] if self._has_lines else headed_fields(text))

@@ -87,6 +87,8 @@ def parse_reply(content: bytes, request: Request) -> Reply | None:
         text = _text(choice, finish)
         if calls_of(choice.get("message")) and finish not in ("length", "content_filter"):
             finish = "tool_calls"  # a call that was forced can end with "stop"
+        elif (message := choice.get("message") or {}).get("refusal") and not message.get("content"):
+            finish = "content_filter"
         reply = Reply(text, finish, model=request.body["model"], served=_version(body.get("model")))
         reply = with_usage(reply, usage)
         if not (finish or reply.text or reply.completion_tokens):  # no sign that the model ran

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from icl_bench.api.folder import StudyFolder
-from icl_bench.core import BenchError, Outcome, Task
+from icl_bench.core import BenchError, Outcome, Row, Task
 from icl_bench.plugin.collection import arms_of, cell_of
 from icl_bench.store.outcomes import Arm
 from icl_bench.store.upgrade import RegradedError
@@ -61,6 +61,17 @@ class Fixtures:
         """The rows of that search, whose result holds only their ids."""
         task: Task = request.node.callspec.params["search"].source.task
         return task
+
+    @pytest.fixture
+    def search_rows(self, search: "SearchResult", request: pytest.FixtureRequest) -> tuple[Row, ...]:
+        """All that its trials can show, as they number them from 1. A teacher's come last."""
+        from icl_bench.search.preparing import stored_path
+
+        spec = request.node.callspec.params["search"]
+        if not spec.entry.teacher:
+            return tuple(spec.source.task.rows)
+        stored_path(cell := self._folder.cell(spec))
+        return cell.rows
 
     @pytest.fixture
     def matrix(self, cell: StudyCell) -> Matrix:

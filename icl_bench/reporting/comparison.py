@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from icl_bench.core import BenchError, Prices
 from icl_bench.grading.recall import Recall, plainly_lost, recalls
-from icl_bench.llm.prices import Tokens, cost
+from icl_bench.llm.prices import cost
 from icl_bench.reporting.formats import dollars, listed, percent, terminal_table, terminal_text, with_interval
 from icl_bench.stats import Estimate, change
 from icl_bench.store.results import RECOMMENDED, CellInfo, CellResult, Measured
@@ -92,16 +92,17 @@ def _scorer(info: CellInfo) -> str:
 
 def _measured(results: Iterable[CellResult]) -> dict[_Key, tuple[Measured, str]]:
     return {
-        (result.info.dataset, result.info.strategy, metric): (measured, _cost(result.info.prices, measured.tokens))
+        (result.info.dataset, result.info.strategy, metric): (measured, _cost(result.info.prices, measured))
         for result in results
         for metric, measured in result.measured().items()
     }
 
 
-def _cost(prices: Prices | None, tokens: Tokens | None) -> str:
-    if tokens is None:
+def _cost(prices: Prices | None, measured: Measured) -> str:
+    prices = measured.prices if measured.model else prices
+    if (tokens := measured.tokens) is None:
         return ""
-    length = f"{tokens.prompt:,.0f} prompt tokens"
+    length = f"{tokens.prompt:,.0f} prompt tokens{measured.model and f' of {measured.model}'}"
     return f"{length}, {dollars(1000 * cost(prices, tokens))} per 1,000" if prices else length
 
 

@@ -34,6 +34,8 @@ def misfit(problem: Problem, path: SearchPath) -> str | None:
         return reason
     if any(query not in problem.by_id for query in path.confirming):
         return "a query that it planned to use is gone"
+    if path.lessons.log and not {row.id for row in problem.pool.fresh_unlabelled}.issuperset(path.lessons.log):
+        return "a row that the teacher answered is gone, or is now like a labelled one"
     if reason := unheeded_groups(problem, path):
         return reason
     setting = other_setting(problem, path)

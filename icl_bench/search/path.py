@@ -156,8 +156,11 @@ class SearchPath:
         return self.variants.get(candidate.variant, Variant("", ""))
 
     def barred_from(self, candidate: int) -> frozenset[str]:
-        """The rows that cannot test it."""
-        return frozenset(self.lessons.seen if self.variant_of(self.candidates[candidate]).is_written else ())
+        """The rows that cannot test it: those that its writer saw, and any that have joined their groups."""
+        if not self.variant_of(self.candidates[candidate]).is_written:
+            return frozenset()
+        groups = set(map(self.group_of, self.lessons.seen))
+        return frozenset(self.lessons.seen).union(query for query, group in self.groups.items() if group in groups)
 
     @property
     def compares_variants(self) -> bool:

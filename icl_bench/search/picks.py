@@ -135,11 +135,11 @@ def store_picks(cell: Cell, search: SearchResult) -> str | None:
 def _on_earlier(earlier: Picks, now: Picks) -> str | None:
     before, after = (one.picks[one.recommended] for one in (earlier, now))
     if earlier.recipe(earlier.recommended) == now.recipe(now.recommended):
-        return f"The pick that you ship, {before.name}, still stands." if earlier.content != now.content else None
+        return f"The earlier pick, {before.name}, still stands." if earlier.content != now.content else None
     if (before.name, before.recipe.model, before.recipe.prompt.chat) == (
         after.name,
         after.recipe.model,
         after.recipe.prompt.chat,
     ):
-        return f"The pick that you ship, {before.name}, still stands. Its rows have changed, so export it again."
-    return f"The pick that you shipped, {before.name}, no longer stands. Export the new one: {after.name}."
+        return f"The earlier pick, {before.name}, still stands. Its rows have changed, so export it again."
+    return f"The earlier pick, {before.name}, no longer stands. If you ship it, export the new one: {after.name}."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import ceil
 from statistics import fmean
 
-from icl_bench.core import Outcome, Trial, token_cap_in
+from icl_bench.core import BenchError, Outcome, Trial, token_cap_in
 from icl_bench.engine.cell import Cell
 from icl_bench.engine.options import Options
 from icl_bench.engine.plan import Estimator, Plan, Usage
@@ -19,14 +19,16 @@ from icl_bench.search.evidence import trials_of
 from icl_bench.search.path import Lessons, SearchPath
 from icl_bench.search.problem import Problem, problem_of
 from icl_bench.search.recorded import outcomes_along, path_to_resume, pilot_trials
+from icl_bench.search.rewriting import ROOM_TO_WRITE
 from icl_bench.search.rounds import most_trials, trials_in
-from icl_bench.search.schedule import Forecast, forecast
+from icl_bench.search.schedule import Forecast, forecast, least_with_a_teacher
 from icl_bench.search.showing import Showing
 from icl_bench.search.teacher import SHARE_OF_A_CAP, lessons_for
 
 _EMBEDDING_CALLS_FOR_SHORT_ROUNDS = 16
 _ROOM_FOR_DEARER_CALLS = 1.15
 _BYTES_PER_TOKEN, _USUAL_LESSON = 3, 50  # a chat template adds some; the tokens of a reply
+_FEWEST_LESSONS = 20
 _RECORDED = "The search is recorded to its end."
 _CAP_IS_SPENT = "The search has used up its cap. A larger one lets it go on."
 
@@ -64,11 +66,27 @@ def problem_within(cell: Cell, caps: Caps, path: SearchPath | None, so_far: Sequ
 
 
 def lessons_within(cell: Cell, caps: Caps) -> Lessons:
-    """What the teacher is asked in a new search. It gets a share of each cap."""
-    limits = [] if caps.calls is None else [caps.calls]
-    if caps.dollars is not None and (price := _of_teaching(cell, 1).cost):
-        limits.append(int(caps.dollars / price))
-    return lessons_for(cell, problem_of(cell), int(SHARE_OF_A_CAP * min(limits)) if limits else None)
+    """What the teacher is asked in a new search. It gets a share of each cap, but none that the first look needs."""
+    problem, entry, limits = problem_of(cell), cell.spec.entry, []
+    if not entry.teacher or (caps.calls is None and caps.dollars is None):
+        return lessons_for(cell, problem, None)
+    least = least_with_a_teacher(problem, rewrites=entry.rewrite) + len(lessons_for(cell, problem, None).seen)
+    if caps.calls is not None:
+        limits.append(min(SHARE_OF_A_CAP * caps.calls, caps.calls - least * (2 if cell.spec.judge else 1) - 1))
+    if caps.dollars is not None and (lesson := _of_teaching(cell, 1)).cost:
+        trial = _usual(Estimator(cell), 1, forecast(problem))
+        writing = (
+            cost(entry.teacher.prices, Tokens(ROOM_TO_WRITE, ROOM_TO_WRITE))
+            if entry.rewrite and entry.teacher.prices
+            else 0
+        )
+        needed = _ROOM_FOR_DEARER_CALLS * least * trial.cost + trial.highest_cost + lesson.highest_cost + writing
+        limits.append(min(SHARE_OF_A_CAP * caps.dollars, caps.dollars - needed) / lesson.cost)
+    if limits and min(limits) < _FEWEST_LESSONS:
+        raise BenchError(
+            f"{caps.flags} is too small for both the teacher and a search. Raise it, or leave out --icl-teacher."
+        )
+    return lessons_for(cell, problem, int(min(limits)) if limits else None)
 
 
 def _of_teaching(cell: Cell, calls: int) -> Usage:
@@ -134,7 +152,9 @@ def plan_search(cell: Cell, caps: Caps) -> Plan:
         usual, most = (replace(one, calls=min(one.calls, caps.calls)) for one in (usual, most))
     if caps.dollars is not None:
         left = max(0, caps.dollars - spent.cost)
-        most = replace(most, cost=min(most.cost, left), highest_cost=min(most.highest_cost, left))
+        usual, most = (
+            replace(one, cost=min(one.cost, left), highest_cost=min(one.highest_cost, left)) for one in (usual, most)
+        )
     notes = [_outline(cell, expected), *expected.notes]
     if reason:
         notes.insert(0, f"The search will start anew, since {reason}. Recorded replies are used again where they fit.")

@@ -48,7 +48,10 @@ def recommend(decisions: Iterable[Decision], margin: float, *, confirmed: bool =
         return None
     chosen = cheapest_of_the_best(worthy, gain, lambda decision: decision.extra_cost)
     for cheapest in (one for one in worthy if one.pick == "cheapest"):
-        if cheapest.cost_ratio <= HALF * chosen.cost_ratio < inf and gain(cheapest) > gain(chosen) - margin:
+        if (
+            cheapest.cost_ratio <= HALF * chosen.cost_ratio < inf
+            and cheapest.change.value > chosen.change.value - margin
+        ):
             chosen = cheapest
     # One prompt that is both picks goes by the name of what it achieves.
     names = [decision for decision in worthy if decision.candidate == chosen.candidate]

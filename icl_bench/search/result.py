@@ -233,9 +233,13 @@ class SearchResult(CellResult):
         unlabelled = set(self.facts.unlabelled)
         scores = {one.trial.query: one.score.value for one in outcomes if one.trial.query not in unlabelled}
         flattered = self.evidence.score(outcomes) - pick.accuracy if pick and self._is_corrected(pick) else 0.0
-        is_todays_model = not (pick and pick.candidate) or self.model_of(pick.candidate) == self.info.settings.model
-        tokens = mean_tokens(one.reply for one in outcomes) if is_todays_model else None  # they are priced as today's
-        return Measured(scores, tokens, dict(self.facts.labels), dict(self.path.groups), flattered)
+        tokens, model = (
+            mean_tokens(one.reply for one in outcomes),
+            self.model_of((pick and pick.candidate) or self.today),
+        )
+        other = "" if model == self.info.settings.model else model
+        labels, groups = dict(self.facts.labels), dict(self.path.groups)
+        return Measured(scores, tokens, labels, groups, flattered, other, self.facts.prices.get(other))
 
     def _is_corrected(self, pick: Decision) -> bool:
         return pick.change.n == self.path.raced and not self.path.metric

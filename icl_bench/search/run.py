@@ -58,7 +58,9 @@ class _Recorder:
         try:
             self._search()
             is_finished = bool(self._path and self._path.finished)
-        except CapReachedError:
+        except CapReachedError as cap:
+            if not self._path:
+                raise BenchError(f"{self._cell.spec.id}: it stopped before its first test. {cap}") from None
             is_finished = False  # even if it once was: edited rows still lack their replies
         except StopError:
             raise

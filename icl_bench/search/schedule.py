@@ -11,6 +11,7 @@ from icl_bench.search import menu
 from icl_bench.search.looks import look_sizes, most_to_confirm, with_whole_menu
 from icl_bench.search.path import SearchPath, Stage
 from icl_bench.search.problem import Problem
+from icl_bench.search.rewriting import MOST_WORDINGS
 from icl_bench.search.sufficiency import check_rows, notes_on_rows
 
 WITHOUT_POOL = (Stage(40, 16), Stage(10, 32), Stage(6, 48), Stage(3, 96))
@@ -103,6 +104,14 @@ def _least_calls(path: SearchPath) -> int:
     if path.raced:
         return (1 + len(path.openers or path.contenders)) * path.contenders[0].looks[0].n
     return _choosing_calls(path.schedule, len(path.choosing)) + 3 * look_sizes(len(path.confirming))[0]
+
+
+def least_with_a_teacher(problem: Problem, *, rewrites: bool) -> int:
+    """The calls of the first look, once the teacher's rows and wordings have joined it."""
+    path = first_path(problem)
+    models = len({variant.model for variant in path.variants.values()})
+    further = models + rewrites * MOST_WORDINGS * (models + 1)
+    return _least_calls(path) + further * path.contenders[0].looks[0].n
 
 
 class Forecast(NamedTuple):

@@ -98,6 +98,8 @@ class Measured:
     labels: dict[str, str] = field(default_factory=dict)  # query -> gold label, where answers are classes
     groups: dict[str, str] = field(default_factory=dict)  # query -> its group, unless it is one by itself
     flattered: float = 0.0  # how far the mean score overstates it, since the prompt was picked on these queries
+    model: str = ""  # where that is not the run's
+    prices: Prices | None = None  # of that model
 
 
 @dataclass(frozen=True)

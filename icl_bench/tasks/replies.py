@@ -19,7 +19,7 @@ def json_reply(form: ReplyForm, wording: str, values: Mapping[str, str]) -> str:
         if f'"{{{name}}}"' in wording
     }
     text = unfenced(fill(wording, {**values, **inside_quotes}))
-    if not (form.schema and is_structured(text)):
+    if not (form.schema and is_structured(text)) or wording == "{answer}":  # a whole gold is shown as it is
         return text
     return json.dumps(completed(json.loads(text), form.schema, _columns(values)), ensure_ascii=False)
 

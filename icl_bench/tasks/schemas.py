@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from math import ceil, floor
+from itertools import count
+from math import ceil, floor, inf
 from typing import Any
 
 from icl_bench.core import BenchError, Schema
@@ -35,7 +36,9 @@ def _resolved(rule: Any, root: Schema) -> Schema:
         if str(rule.get("$ref", "")).startswith("#"):
             steps, rule = rule["$ref"].split("/")[1:], root
             for step in steps:
-                rule = rule.get(step, {})
+                rule = dict(zip(map(str, count()), rule, strict=False) if isinstance(rule, list) else rule).get(
+                    step, {}
+                )
         elif options := rule.get("anyOf") or rule.get("oneOf") or rule.get("allOf"):
             rule = next((option for option in options if option != {"type": "null"}), {})
         else:
@@ -71,9 +74,10 @@ def completed(value: Any, root: Schema, columns: Mapping[str, str], rule: Any = 
         return value
     whole = {}
     for name, member in rule.get("properties", {}).items():
-        if name in value or columns.get(name):
+        is_required = name in rule.get("required", ())
+        if name in value or (is_required and columns.get(name)):
             whole[name] = completed(value.get(name, columns.get(name)), root, columns, member, depth + 1)
-        elif name in rule.get("required", ()):
+        elif is_required:
             whole[name] = _blank(member, root, columns, depth + 1)
     return whole | {name: member for name, member in value.items() if name not in whole}
 
@@ -112,7 +116,9 @@ def _blank(stated: Any, root: Schema, columns: Mapping[str, str], depth: int) ->
         case "array":
             return [_blank(rule.get("items"), root, columns, depth + 1)] * rule.get("minItems", 0)
         case "number" | "integer":
-            return max(0, ceil(rule.get("minimum", 0)), floor(rule.get("exclusiveMinimum", -1)) + 1)
+            least = max(0, ceil(rule.get("minimum", 0)), floor(rule.get("exclusiveMinimum", -1)) + 1)
+            most, low = rule.get("exclusiveMaximum", rule.get("maximum", inf)), rule.get("exclusiveMinimum", least)
+            return least if least < most else (rule.get("minimum", low) + most) / 2
         case "boolean":
             return False
     return "-" * rule.get("minLength", 0)

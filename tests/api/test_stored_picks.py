@@ -75,7 +75,7 @@ def test_rows_that_are_added_to_the_pool_are_measured_before_they_ship(tmp_path,
     output = tune(tmp_path, server, "--pool", "pool.csv")
 
     assert float(decisions(tmp_path)["best"]["accuracy"]) < before - 0.05
-    assert "The pick that you ship" in output
+    assert "The earlier pick" in output
 
 
 def test_a_pick_needs_no_task_file(tmp_path, server):

@@ -259,3 +259,82 @@ def test_the_tools_of_a_fine_tuning_file_are_sent_with_no_prompt_file(tmp_path, 
 
     assert all(call.body["tools"] == [ROUTE] for call in server.calls)
     assert "100.0%" in output
+
+
+def under(schema):
+    return {"model": "simulated", "messages": [ASK], "response_format": {"json_schema": {"schema": schema}}}
+
+
+def shown_replies(server):
+    return [json.loads(turn["content"]) for call in server.calls for turn in call.body["messages"][1::2]]
+
+
+def test_of_two_fields_of_one_name_the_user_says_which_is_the_answer(tmp_path, serve_directly):
+    choice = {"properties": {"label": {"enum": TEAMS}}, "required": ["label"]}
+    prompt = under({"properties": {"first": choice, "second": choice}, "required": ["first", "second"]})
+    server = serve_directly(lambda call: json.dumps({"first": {"label": team_of(call)}, "second": {"label": "login"}}))
+
+    assert "first.label, second.label" in tune(tmp_path, server, prompt, ok=False)
+    assert accuracy_in(tune(tmp_path, server, prompt | {"answer": '{"first": {"label": "{answer}"}}'})) == "100.0%"
+    assert {reply["second"]["label"] for reply in shown_replies(server)} == {"billing"}
+
+
+def test_a_whole_gold_is_shown_as_it_is(tmp_path, serve_directly):
+    kinds = [{"properties": {team: {"type": "boolean"}, "text": {}}, "required": [team]} for team in TEAMS]
+    rows = [{"text": text, "label": {team: True}} for text, team in ROWS]
+    server = serve_directly(lambda call: json.dumps({team_of(call): True}))
+
+    tune(tmp_path, server, under({"anyOf": kinds}), rows=rows)
+
+    assert {json.dumps(reply) for reply in shown_replies(server)} == {f'{{"{team}": true}}' for team in TEAMS}
+
+
+def test_a_blank_keeps_within_its_range_and_a_reference_may_lead_into_a_list(tmp_path, serve_directly):
+    sure = {"anyOf": [{"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 1}]}
+    fields = {"team": {"enum": TEAMS}, "sure": sure, "again": {"$ref": "#/properties/sure/anyOf/0"}}
+    server = serve_directly(lambda call: json.dumps({"team": team_of(call)}))
+
+    tune(tmp_path, server, under({"properties": fields, "required": list(fields)}))
+
+    assert {"team": "login", "sure": 0.5, "again": 0.5} in shown_replies(server)
+
+
+def test_a_gold_may_say_that_no_call_is_due(tmp_path, serve_directly):
+    rows = [
+        {"text": text, "label": "none" if team == "login" else {"name": team, "arguments": {}}} for text, team in ROWS
+    ]
+    server = serve_directly(lambda call: "Hello!" if team_of(call) == "login" else calling(call, team_of(call), {}))
+
+    assert (
+        accuracy_in(tune(tmp_path, server, {"model": "simulated", "tools": TOOLS, "messages": [ASK]}, rows=rows))
+        == "100.0%"
+    )
+
+
+@pytest.mark.parametrize("start", ["{", "<thinking>"])
+def test_a_closing_turn_that_does_not_lead_to_the_answer_needs_its_wording(tmp_path, serve_directly, start):
+    prompt = {"model": "simulated", "messages": [ASK, {"role": "assistant", "content": start}]}
+
+    assert "Add a key `answer`" in tune(tmp_path, serve_directly(team_of), prompt, ok=False)
+
+
+def test_a_key_under_any_clients_name_is_neither_sent_nor_stored(tmp_path, serve_directly):
+    server = serve_directly(team_of)
+
+    output = tune(tmp_path, server, {"model": "simulated", "openai_api_key": "sk-of-a-client", "messages": [ASK]})
+
+    stored = [file.read_text() for file in (tmp_path / "icl-study").rglob("*.*") if file.is_file()]
+    assert "sk-of-a-client" not in "".join([output, json.dumps(server.calls[0].body), *stored])
+
+
+def test_a_models_own_refusal_of_todays_prompt_is_no_gain_for_another(tmp_path, serve_directly):
+    def model(call):
+        body = completion(call, team_of(call))
+        if call.texts == [ROWS[0][0]]:
+            body["choices"][0]["message"] |= {"content": None, "refusal": "No."}
+        return body
+
+    output = tune(tmp_path, serve_directly(model), {"model": "simulated", "messages": [ASK]})
+
+    assert accuracy_in(output) == "100.0%"
+    assert "1 refused" in output

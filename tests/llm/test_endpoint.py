@@ -279,7 +279,10 @@ QUIRKS = {  # the body -> text, finish, prompt, cached and reply tokens, verdict
         {"choices": [{"finish_reason": "stop", "message": {"content": SAID}, "content_filter_results": {"error": {}}}]},
         (SAID, "stop", None, None, None, "right"),
     ),
-    "refusal": (body(content=None, refusal="I cannot."), ("I cannot.", "stop", None, None, None, "unreadable")),
+    "refusal": (
+        body(content=None, refusal="I cannot."),
+        ("I cannot.", "content_filter", None, None, None, "truncated"),
+    ),
     "parts": (
         body(content=[{"type": "thinking"}, {"type": "text", "text": SAID}]),
         (SAID, "stop", None, None, None, "right"),

@@ -1,19 +1,20 @@
 """One search over several models and wordings, each model at its own endpoint with its own key and prices."""
 
 import json
+import os
 
 import pytest
 
 import icl_bench
-from icl_bench.api.conclusion import conclude
-from icl_bench.api.folder import StudyFolder
 from tests.simulated.commands import exported, run
 from tests.simulated.planted import error
-from tests.simulated.routing import has_a_demo_of_its_topic, team, ticket, tickets_in, write_rows
+from tests.simulated.routing import TEAMS, has_a_demo_of_its_topic, team, ticket, tickets_in, write_rows
+from tests.simulated.shortcuts import forked_pytest
 from tests.simulated.tuning import decisions
 
 pytestmark = pytest.mark.usefixtures("no_drawing")
 TABLE = '[tool.icl-bench.models.small]\nbase-url = "{url}"\nkey-variable = "SMALL_KEY"\nextra = {{ top_k = 1 }}\n'
+ENV = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
 PRICES = "price-in = 0.1\nprice-out = 0.4\n"
 
 
@@ -44,11 +45,10 @@ class Setup:
         self.folder, self.large, self.small = folder, large, small
         write_rows(folder / "tickets.csv", range(90))
         write_prompt(folder, "route.json", "Route it.", range(3000, 3006))
-        run(folder, "init", "icl-study")
         self.describe(TABLE + PRICES)
 
     def describe(self, table):
-        (self.folder / "icl-study/pyproject.toml").write_text(table.format(url=self.small.url))
+        (self.folder / "pyproject.toml").write_text(table.format(url=self.small.url))
 
     def tune(self, *flags, ok=True):
         command = ["tune", "tickets.csv", "--prompt", "route.json", "--model", "large", "--base-url", self.large.url]
@@ -58,8 +58,8 @@ class Setup:
         return decisions(self.folder, "large")[name]
 
     def reports_replay(self):
-        folder = StudyFolder.open(self.folder / "icl-study", check=True)
-        return not conclude(folder, list(map(folder.search, folder.searches))).gates["check"]
+        status, output = forked_pytest(["benchmarks", "--icl-check"], self.folder / "icl-study", ENV, draws=False)
+        return status == 0 or pytest.fail(output)
 
 
 @pytest.fixture
@@ -109,6 +109,7 @@ def test_only_compares_the_wordings_as_they_stand(grid):
     assert (grid.pick("best")["pick_prompt"], grid.pick("best")["verdict"]) == ("terse.json", "better")
     sent = {(call.texts[0], *tickets_in(call.text)[0]) for call in grid.large.calls}
     assert sent == {("Route it.", *range(3000, 3006)), ("Team?", *range(4000, 4003))}
+    assert grid.reports_replay()
 
 
 def test_another_wording_never_shows_the_demos_of_todays_file(grid):
@@ -128,12 +129,12 @@ def test_another_wording_never_shows_the_demos_of_todays_file(grid):
 def test_a_model_that_fails_is_reported_and_is_asked_again_next_time(grid, fault):
     grid.small.model = lambda call: fault
 
-    assert "small gave no replies" in grid.tune("--model", "small")
+    assert "small failed, and took no" in grid.tune("--model", "small")
     assert grid.pick("cheapest")["pick_model"] == "large"
     assert grid.reports_replay()
 
     grid.small.model = SMALL
-    assert "gave no replies" not in grid.tune("--model", "small")
+    assert "failed, and took no" not in grid.tune("--model", "small")
     assert grid.pick("cheapest")["pick_model"] == "small"
 
 
@@ -225,3 +226,23 @@ def test_no_row_tests_a_wording_that_was_written_from_it(grid):
     assert grid.seen.isdisjoint(tickets_in(call.text)[1] for call in grid.large.calls if "Be careful." in call.text)
     assert icl_bench.load(grid.folder / "icl-study").messages("New")[0]["content"] == "Be careful."
     assert grid.reports_replay()
+
+    added = [f"{ticket(number)} thanks,{team(number)}\n" for number in sorted(grid.seen)]
+    (grid.folder / "tickets.csv").write_text((grid.folder / "tickets.csv").read_text() + "".join(added))
+    grid.tune("--teacher", "large", "--rewrite")
+    assert grid.seen.isdisjoint(tickets_in(call.text)[1] for call in grid.large.calls if "Be careful." in call.text)
+
+
+def test_todays_model_as_the_teacher_fills_the_other_fields_of_a_schema(grid):
+    schema = {"properties": {"why": {"type": "string"}, "label": {"enum": list(TEAMS)}}, "required": ["why", "label"]}
+    request = {"messages": [{"role": "user", "content": "{question}"}], "response_format": {"schema": schema}}
+    (grid.folder / "route.json").write_text(json.dumps(request))
+    grid.large.model = lambda call: json.dumps({"why": "It reads so.", "label": LARGE(call)})
+
+    assert "wrote the other fields for 81 of 90" in grid.tune("--teacher", "large")
+    assert any("It reads so." in call.text for call in grid.large.calls)
+
+
+def test_a_budget_with_no_room_for_a_teacher_and_a_search_is_refused_before_any_call(grid):
+    assert "too small for both the teacher" in grid.tune(*with_a_log(grid), "--budget", 0.1, ok=False)
+    assert not grid.large.calls

@@ -107,7 +107,7 @@ def what_was_run(search: SearchResult) -> Iterator[str]:
         return
     for number, model in enumerate(models_of(search)):
         prices = search.facts.prices.get(model)
-        down = " It gave no replies." if model in search.path.down else ""
+        down = " It failed, and took no further part." if model in search.path.down else ""
         role = "Another model" if number else "Your model"
         yield f"{role}, {model}: {describe_prices(prices) if prices else 'no price is known'}.{down}"
     wordings = {variant.wording: _wording_name(variant) for variant in search.path.variants.values()}

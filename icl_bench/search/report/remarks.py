@@ -108,9 +108,8 @@ def _what_was_raced(search: SearchResult) -> str:
         tested += f", and on {furthest - labelled:,} unlabelled ones"
     for early in (each for each in search.shown_picks if 0 < each.change.n < min(labelled, furthest)):
         tested += f"; {early.pick} on the first {early.change.n:,}"
-    return (
-        f"{tested}. The picks' figures are corrected for being picked from {len(search.path.candidates) - 1} prompts."
-    )
+    prompts = counted(len(search.path.candidates) - 1, "prompt")
+    return f"{tested}. The picks' figures are corrected for being picked from {prompts}."
 
 
 def _on_unreadable(search: SearchResult) -> Iterator[str]:

@@ -18,7 +18,7 @@ def on_the_grid(search: SearchResult) -> Iterator[str]:
     if requests := requests_to_pay_back(search):
         yield f"The search pays for itself after about {requests:,} requests."
     for model, why in search.path.down.items():
-        yield f"{model} gave no replies, and took no further part. {why}"
+        yield f"{model} failed, and took no further part. {why}"
     for model, prices in search.facts.prices.items() if len(search.facts.prices) > 1 else ():
         if not prices:
             yield f"No price is known for {model}, so no other model's cost is compared with it. {how_to_price(model)}"
@@ -37,7 +37,7 @@ def _on_the_other_pick(search: SearchResult) -> Iterator[str]:
         ):
             yield (
                 f"{other.pick.capitalize()}, {recipe_name(search, other.candidate)}, also stands up. It is expected "
-                f"{points(other.expected - chosen.expected)} points from {chosen.pick}."
+                f"{points(other.change.value - chosen.change.value)} points from {chosen.pick}."
             )
 
 

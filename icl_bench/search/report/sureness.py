@@ -46,7 +46,7 @@ def on_passed_over(search: SearchResult) -> Iterator[str]:
 
 
 def on_earlier_tries(search: SearchResult) -> Iterator[str]:
-    if tries := search.path.earlier_tries:
+    if tries := list(dict.fromkeys(search.path.earlier_tries)):
         yield (
             f"These rows were searched before, with {listed(tries)}. Each further try is allowed half the error of "
             f"the one before, so this one has {100 * alpha_of(search.path):.2g}% and wider intervals."

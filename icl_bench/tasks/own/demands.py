@@ -16,6 +16,7 @@ from icl_bench.tasks.own.reply_forms import answer_name
 from icl_bench.tasks.replies import calls_for, json_reply
 from icl_bench.tasks.schemas import fault_in, fields_of, options_of, schema_of_replies
 
+_BEFORE_AN_ANSWER = re.compile(r"think|thought|reason|analy|scratch|step by step", re.IGNORECASE)
 _OPEN_TAG = re.compile(r"<(\w+)>\s*\Z")
 
 
@@ -40,7 +41,7 @@ def _with_calls(form: ReplyForm, file: PromptFile, golds: set[str], gold_header:
         return replace(form, called="call")
     if len(golds & tools.keys()) >= len(golds) / 2:
         return replace(form, called="name")
-    forced = [choice["function"]["name"]] if isinstance(choice, dict) and "function" in choice else []
+    forced = [_forced_by(choice, file)] if isinstance(choice, dict) and "function" in choice else []
     fitting = [name for name, schema in tools.items() if _has_room_for(schema, golds, gold_header)]
     names = forced or sorted(shown) or ([] if file.turns else fitting) or (list(tools) if choice == "required" else [])
     if len(names) > 1:
@@ -49,6 +50,13 @@ def _with_calls(form: ReplyForm, file: PromptFile, golds: set[str], gold_header:
             'Give each answer as a tool\'s name, or as {"name": ..., "arguments": {...}}.'
         )
     return replace(form, called="arguments", tool=names[0], schema=tools.get(names[0], {})) if names else None
+
+
+def _forced_by(choice: Mapping[str, Any], file: PromptFile) -> str:
+    match choice:
+        case {"function": {"name": str(name)}}:
+            return name
+    raise BenchError(f'{file.path}: its tool_choice names no tool. Write "function": {{"name": ...}}.')
 
 
 def _shared(texts: set[str], otherwise: str) -> str:
@@ -65,7 +73,7 @@ def _has_room_for(schema: Schema, golds: set[str], gold_header: str) -> bool:
 def _holding(schema: Schema, golds: Iterable[str]) -> list[str]:
     """The fields that may be one of these answers and little else."""
     labels = {fold(label) for gold in golds for label in gold.split(", ")}
-    options = {path[-1]: set(map(fold, options_of(rule, schema))) for path, rule in fields_of(schema)}
+    options = {".".join(path): set(map(fold, options_of(rule, schema))) for path, rule in fields_of(schema)}
     return [name for name in options if len(options[name] & labels) > len(labels) / 2]
 
 
@@ -85,12 +93,22 @@ def wording_under(form: ReplyForm, file: PromptFile, found: str, golds: Collecti
     are_whole = all(map(is_structured, golds))
     if form.called in ("call", "name") or (form.schema is not None and are_whole):
         return "{answer}"
-    if form.schema and (paths := {path[-1]: path for path, _ in fields_of(form.schema)}):
-        shown = [name for name in paths if name == answer_field(found)]
-        name = answer_name(file, shown or _holding(form.schema, golds) or list(paths), gold_header)
+    if form.schema and (paths := {".".join(path): path for path, _ in fields_of(form.schema)}):
+        shown = [name for name, path in paths.items() if path[-1] == answer_field(found)]
+        names = [name for name in _holding(form.schema, golds) if name in shown or not shown] or shown or list(paths)
+        as_the_golds = [name for name in names if field_name(paths[name][-1]) == field_name(gold_header)]
+        name = answer_name(file, as_the_golds or names, gold_header)
         return "".join(f"{{{json.dumps(step)}: " for step in paths[name]) + '"{answer}"' + "}" * len(paths[name])
-    if form.prefill and not file.turns and not found.startswith(start := written_text(form.prefill)):
-        return found if are_whole and start.strip() in "{[" else _going_on_from(start)
+    start = written_text(form.prefill or {})
+    if start and not file.turns and not found.partition("{answer}")[0].startswith(start):
+        if are_whole and start.strip() in "{[":
+            return found
+        if start.strip() in "{[" or _BEFORE_AN_ANSWER.search(start):
+            raise BenchError(
+                f"{file.path}: a reply starts with {quoted(start)}, and it is not clear where its answer stands. Add a "
+                "key `answer` beside `messages` that shows a whole reply, with {answer} in its place."
+            )
+        return _going_on_from(start)
     return found
 
 

@@ -25,6 +25,9 @@ _JSON_MESSAGES = re.compile(r'\s*[\[{].*"role"\s*:.*[\]}]\s*\Z', re.DOTALL)
 _OF_THE_CLIENT = "api_key base_url api_base api_version azure_endpoint organization project timeout request_timeout"
 _OF_THE_CLIENT += " max_retries headers extra_headers default_headers extra_query default_query"
 _OF_THE_FILE = "name title description version author authors tags labels test_data evaluators input_variables $schema"
+_LIKE_A_SECRET = re.compile(
+    r"(api_?(key|token|base)|access_(key|token)(_id)?|secret(_key)?|password|authorization)$", re.I
+)
 _NOT_SENT = frozenset(f"{_OF_THE_CLIENT} {_OF_THE_FILE}".split())
 
 
@@ -39,7 +42,7 @@ def read_saved_prompt(path: Path) -> SavedPrompt:
     for name, value in saved.request.items():
         if name == "messages" and isinstance(value, list):
             request[name] = list(map(in_api_form, value))
-        elif api_fields({name: value}).keys() & _NOT_SENT:
+        elif any(key in _NOT_SENT or _LIKE_A_SECRET.search(key) for key in api_fields({name: value})):
             left_out.append(name)
         elif name != "extra_body":
             request[name] = value

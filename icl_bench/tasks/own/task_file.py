@@ -54,7 +54,7 @@ class TaskFile:
 
 
 def read_sources(
-    files: TaskFiles, placeholders: Sequence[str], demo_placeholders: Sequence[str]
+    files: TaskFiles, placeholders: Sequence[str], demo_placeholders: Sequence[str], reply_fields: Sequence[str] = ()
 ) -> dict[str, TaskFile]:
     columns = Columns(files.columns, placeholders, joins_instruction=files.rules.joins_instruction)
     paths = {"queries": files.queries, "demos": files.demos, "pool": files.pool, "unlabelled": files.unlabelled}
@@ -88,6 +88,8 @@ def read_sources(
         inputs = {name: roles[name] if name == "question" else inputs.get(name, []) for name in placeholders}
         inputs = {name: found for name, found in inputs.items() if found}
         demo_only = _named([name for name in demo_placeholders if name not in ROLE_PLACEHOLDERS], table)
+        fields = _named([name for name in reply_fields if name not in ROLE_PLACEHOLDERS], table)
+        demo_only |= {name: found for name, found in fields.items() if found != roles["answer"]}
         sources[part] = TaskFile(part, path, table, roles, inputs, demo_only, shared)
         if files.rules.reads_rows_as_kept and part != "demos":  # without one of its demos, it is another prompt
             sources[part] = _without_empty_rows(sources[part])

@@ -68,7 +68,7 @@ def read_worded_sources(
     if prompt:
         if prompt.turns and files.demos:
             raise BenchError(f"{files.prompt} has demos of its own. Give {files.demos} as --icl-pool, or remove them.")
-        sources = read_sources(files, prompt.placeholders, prompt.demo_placeholders + prompt.reply_fields)
+        sources = read_sources(files, prompt.placeholders, prompt.demo_placeholders, prompt.reply_fields)
         notes = check_prompt_file(prompt, sources["queries"], plain)
     elif template and files.template:
         in_answers = placeholders_in([template.answer, template.cot_answer])
