@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from icl_bench.core import BenchError, content_id
 from icl_bench.engine.options import TASK_OPTIONS, flag_of
-from icl_bench.engine.selection import CellSpec
+from icl_bench.engine.spec import CellSpec
 from icl_bench.reporting.formats import listed
 from icl_bench.store.results import CellKey, CellResult
 

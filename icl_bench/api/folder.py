@@ -14,7 +14,8 @@ from icl_bench.engine.extensions import find_grade_hook
 from icl_bench.engine.options import Options, load_options
 from icl_bench.engine.plan import Plan
 from icl_bench.engine.scores import MissingScoreError
-from icl_bench.engine.selection import CellSpec, Selection
+from icl_bench.engine.selection import Selection
+from icl_bench.engine.spec import CellSpec
 from icl_bench.grading.grader import GradeHook
 from icl_bench.llm.faults import PromptError, StopError
 from icl_bench.search.selection import searches_of

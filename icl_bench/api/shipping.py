@@ -9,7 +9,7 @@ from icl_bench.api.embedding import Embedder
 from icl_bench.api.folder import StudyFolder, is_study
 from icl_bench.api.stored import WHERE_TO_RUN, Names, need_one
 from icl_bench.core import BenchError, Demos, unknown_name
-from icl_bench.engine.selection import CellSpec
+from icl_bench.engine.spec import CellSpec
 from icl_bench.search.changes import serves_other_rows
 from icl_bench.search.contest import PICKS
 from icl_bench.search.export import javascript_module, python_module

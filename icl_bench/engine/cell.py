@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from icl_bench.core import BenchError, Demos, Outcome, Prompt, Recipe, Reply, Request, Role, Row, Score, Trial
 from icl_bench.engine.judging import Judging
 from icl_bench.engine.requests import Requests, paragraphs
-from icl_bench.engine.selection import CellSpec
+from icl_bench.engine.spec import CellSpec
 from icl_bench.grading.grader import GradeHook, Grader
 from icl_bench.llm.cassette import Cassette
 from icl_bench.llm.responses import REFUSED, is_blank
@@ -90,7 +90,7 @@ class Cell:
             prices=spec.model.prices,
             grading=self.grader.name,
             pass_score=spec.pass_score,
-            prompt=prompt_digests(task),
+            prompt=prompt_digests(task.prompt, task.demos),
             fields=_in_short(spec.model.fields) if task.prompt.request else None,
             opening_share=self._opening_share() if spec.model.prices and not spec.entry.search else 0.0,
         )

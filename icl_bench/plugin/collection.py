@@ -11,7 +11,7 @@ from xdist.scheduler import LoadScopeScheduling
 
 from icl_bench.api.folder import StudyFolder, Wanted
 from icl_bench.core import BenchError, unknown_name
-from icl_bench.engine.selection import CellSpec
+from icl_bench.engine.spec import CellSpec
 from icl_bench.store.outcomes import SEARCH, Arm
 
 _CELL_IN_TEST_ID = re.compile(r"\[(.+-(?:standard|cot))(?:-k\d+)?\]$")

@@ -6,7 +6,7 @@ from icl_bench.core import Role
 from icl_bench.engine.models import how_to_price
 from icl_bench.engine.plan import Plan, Usage
 from icl_bench.engine.precedence import lacking_prices
-from icl_bench.engine.selection import CellSpec
+from icl_bench.engine.spec import CellSpec
 from icl_bench.llm.prices import describe_prices
 from icl_bench.reporting.formats import dollars, terminal_table, terminal_text
 

@@ -12,7 +12,8 @@
     choosing        the picks, where rows are many     audit      demos that do harm in a set
     looks           when it looks, and its 5% of error paired     one prompt's change against today's
     confirm         a contender's verdict at each look belief     its expected gain, and its chance
-    contest         the picks, and who is asked next   decision   the two picks with their figures
+    contest         who leads for each pick            race       who is asked next
+    decision        the picks with their figures
     recommendation  which of them to ship              result     all that is stored and reported
     report/         the decision in words              picks      the picks, stored whole
     grid            several models and wordings        teacher    demos that a strong model writes

@@ -10,6 +10,7 @@ from icl_bench.search.evidence import Evidence, facts_of
 from icl_bench.search.looks import most_to_confirm, with_more_queries
 from icl_bench.search.path import TODAY, SearchPath
 from icl_bench.search.problem import Problem
+from icl_bench.search.race import Race
 from icl_bench.search.sufficiency import notes_on_rows
 
 _TOLERATED_COPIES = 0.1  # the share of an older search's queries that may have had a near-copy
@@ -130,6 +131,6 @@ def departure(problem: Problem, path: SearchPath, outcomes: Sequence[Outcome]) -
     evidence, picks = Evidence(path, facts, outcomes, problem.prices), {c.role: c.candidate for c in path.contenders}
     if picks and not path.raced and choosing.picks(evidence) != picks:
         return f"{opening} pick other prompts. The recorded picks are still tested fairly."
-    if path.finished and not path.down and Contest(evidence).wanted_looks():
+    if path.finished and not path.down and Race(Contest(evidence)).wanted_looks():
         return f"{opening} go on testing. Record again to let it."
     return None

@@ -13,6 +13,7 @@ from icl_bench.search.contest import TIE, Contest, Pick, picks_in
 from icl_bench.search.evidence import Evidence, Pair, has_no_score
 from icl_bench.search.looks import further_look
 from icl_bench.search.path import TODAY, Candidate, Part
+from icl_bench.search.race import Race
 from icl_bench.stats import EMPTY, Estimate, rounded_up
 
 _MOST_LOWERED, _MOST_RAISED = 1.5, 0.5  # by the correction for picking, in standard errors
@@ -74,7 +75,8 @@ def decide(evidence: Evidence) -> tuple[Decision, ...]:
     contest = Contest(evidence)
     if not (tests := contest.by_role):
         return tuple(Decision(pick, cut_short=True) for pick in picks_in(evidence.path))
-    wanted = {contender.role for contender in contest.wanted_looks()} | ({"menu"} if contest.must_name_picks else set())
+    race = Race(contest)
+    wanted = {contender.role for contender in race.wanted_looks()} | ({"menu"} if race.must_name_picks else set())
 
     def of(pick: Pick, role: Part, *waiting_for: Part) -> Decision:
         return replace(decision_on(pick, contest, tests[role]), cut_short=bool(wanted & {role, "menu", *waiting_for}))

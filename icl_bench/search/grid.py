@@ -1,15 +1,17 @@
 """The models and wordings of a search that has several, or a teacher."""
 
+import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from itertools import product
 from typing import NamedTuple
 
-from icl_bench.core import Prices, Prompt, content_id
+from icl_bench.core import Prices, Prompt, Task, content_id
 from icl_bench.engine.cell import Cell, recipe_under
 from icl_bench.engine.roles import prompt_names
 from icl_bench.search.path import Lessons, Source, Variant
 from icl_bench.search.pool import Pool
+from icl_bench.store.results import prompt_digests
 
 WITH_REASONING = "with reasoning"
 
@@ -50,26 +52,17 @@ def grid_of(cell: Cell, pool: Pool, lessons: Lessons, written: Mapping[str, Prom
     if not (entry.models or task.wordings or entry.teacher or entry.only):
         return None
     models = {one.name: one for one in (spec.todays, *entry.models)}
-    todays = Wording(
-        next(iter(prompt_names(spec.source.files) if spec.source.files else ()), ""),
-        tuple(pool.names()[: len(task.demos)]),
-    )
+    names = prompt_names(spec.source.files) if spec.source.files else []
+    todays = Wording(names[0] if names else "", tuple(pool.names()[: len(task.demos)]))
     prompts, is_worded = {todays: task.prompt}, any(demo.turns for demo in task.demos)
     for name, (prompt, _) in task.wordings.items():
         demos = pool.demos_of(name) or (() if is_worded else todays.demos)
         prompts[Wording(name, demos, "plain" if is_worded else "")] = prompt
-    given = [
-        (prompt, [spec.model_under(prompt.request, one).fields for one in models.values()])
-        for prompt in prompts.values()
-    ]
-    digest = content_id(
-        repr([*models, *given[1:], given[0][1][1:], entry.only, entry.rewrite, entry.teacher and entry.teacher.name])
-    )
     prompts |= {Wording(name, todays.demos, is_written=True): prompt for name, prompt in written.items()}
     if not task.prompt.chat and pool.names_in("explained"):
         prompts[Wording(WITH_REASONING, (), "explained")] = task.prompt
     prices = {name: one.prices for name, one in models.items()}
-    grid = Grid(prices, tuple(prompts), entry.only, digest, entry.teacher is not None, lessons)
+    grid = Grid(prices, tuple(prompts), entry.only, _digest(cell), entry.teacher is not None, lessons)
     for name, model, wording in grid.pairs():
         recipe = recipe_under(spec, prompts[wording], model=models[model])
         if wording.source == "explained":
@@ -77,3 +70,16 @@ def grid_of(cell: Cell, pool: Pool, lessons: Lessons, written: Mapping[str, Prom
         if name:
             cell.add_variant(name, recipe)
     return grid
+
+
+def _digest(cell: Cell) -> str:
+    """Of what was given beside today's model and prompt."""
+    entry = cell.spec.entry
+    models = [(one.name, one.settings) for one in (*entry.models, *filter(None, [entry.teacher]))]
+    return content_id(
+        json.dumps([models, bool(entry.teacher), entry.only, entry.rewrite]), *digests_of_wordings(cell.task)
+    )
+
+
+def digests_of_wordings(task: Task) -> list[str]:
+    return [digest for own in task.wordings.values() for digest in astuple(prompt_digests(*own))]

@@ -15,6 +15,7 @@ from icl_bench.engine.precedence import files_in
 from icl_bench.llm.cassette import replace_records
 from icl_bench.llm.responses import MALFORMED
 from icl_bench.search.decision import Decision
+from icl_bench.search.grid import digests_of_wordings
 from icl_bench.search.path import Candidate, Source
 from icl_bench.search.problem import problem_of
 from icl_bench.search.report.names import prompt_name
@@ -93,7 +94,7 @@ def picks_of(cell: Cell, search: SearchResult) -> Picks:
 
 
 def content_digest(cell: Cell) -> str:
-    return content_id(cell.info.task_digest, problem_of(cell).pool.digest, *map(repr, cell.task.wordings.items()))
+    return content_id(cell.info.task_digest, problem_of(cell).pool.digest, *digests_of_wordings(cell.task))
 
 
 def file_digest(file: Path) -> str:

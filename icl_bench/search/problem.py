@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from icl_bench.core import Prices, Prompt, Row, Selector, Task, content_id, stable_hash
 from icl_bench.engine.cell import Cell
-from icl_bench.engine.selection import CellSpec
+from icl_bench.engine.spec import CellSpec
 from icl_bench.grading.metrics import settled_name
 from icl_bench.search.grid import Grid, grid_of
 from icl_bench.search.path import Candidate, Lessons

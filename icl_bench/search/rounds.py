@@ -11,6 +11,7 @@ from icl_bench.search.evidence import Evidence, facts_of, has_no_score, trials_o
 from icl_bench.search.looks import with_picks
 from icl_bench.search.path import TODAY, Contender, Look, SearchPath
 from icl_bench.search.problem import Problem
+from icl_bench.search.race import Race
 from icl_bench.search.retrieval import Embed
 from icl_bench.search.schedule import first_path
 from icl_bench.search.showing import Showing
@@ -48,10 +49,10 @@ def search(
 
 def most_trials(problem: Problem, path: SearchPath, outcomes: Iterable[Outcome]) -> int:
     """The most that a path with contenders can come to hold if the search goes on, those that it holds included."""
-    contest = Contest(Evidence(path, facts_of(problem, path), outcomes, problem.prices))
+    race = Race(Contest(Evidence(path, facts_of(problem, path), outcomes, problem.prices)))
     if problem.offered > path.offered:
         path = changes.with_new_queries(problem, path)
-    elif path.finished and path.margin == problem.margin and not contest.wanted_looks():
+    elif path.finished and path.margin == problem.margin and not race.wanted_looks():
         return path.calls
     picks = {each.candidate for each in path.contenders if each.role != "menu"} - {TODAY}
     if path.has_named_picks:
@@ -90,10 +91,10 @@ class _Steps:
             return changes.with_margin(path, problem.margin)
         if problem.offered > path.offered:
             return changes.with_new_queries(problem, path)
-        contest = Contest(evidence)
-        if contest.must_name_picks:
-            return contest.with_named_picks()
-        if wanted := contest.wanted_looks():
+        race = Race(Contest(evidence))
+        if race.must_name_picks:
+            return race.with_named_picks()
+        if wanted := race.wanted_looks():
             return self._with_looks(replace(path, finished=False), wanted)
         return replace(path, finished=True)
 

@@ -6,7 +6,8 @@ from icl_bench.core import BenchError
 from icl_bench.engine.options import Options, parse_options
 from icl_bench.engine.precedence import has_its_files
 from icl_bench.engine.roles import Split
-from icl_bench.engine.selection import CellSpec, Selection
+from icl_bench.engine.selection import Selection
+from icl_bench.engine.spec import CellSpec
 from icl_bench.store import upgrade
 from icl_bench.store.runs import Entry, Run
 

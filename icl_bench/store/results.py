@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import msgspec
 
-from icl_bench.core import BenchError, Outcome, Prices, Prompt, Task
+from icl_bench.core import BenchError, Outcome, Prices, Prompt, Row, Task
 from icl_bench.llm.prices import Tokens
 from icl_bench.llm.responses import MALFORMED
 from icl_bench.store import FORMAT, upgrade
@@ -191,11 +191,10 @@ def _beside_messages(prompt: Prompt) -> dict[str, Any]:
     return {"request": prompt.request, **{name: part and asdict(part) for name, part in parts.items()}}
 
 
-def prompt_digests(task: Task) -> PromptDigests:
-    prompt = task.prompt
+def prompt_digests(prompt: Prompt, rows: Iterable[Row]) -> PromptDigests:
     template, chat = prompt.template and astuple(prompt.template), prompt.chat and astuple(prompt.chat)
     wording = [prompt.instruction, prompt.system, template, chat, *filter(None, _beside_messages(prompt).values())]
-    demos = [(demo.question, demo.answer, demo.rationale, demo.choices) for demo in task.demos]
+    demos = [(demo.question, demo.answer, demo.rationale, demo.choices) for demo in rows]
     return PromptDigests(_digest(json.dumps(wording)), _digest(json.dumps(demos)))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from icl_bench.core import BenchError
 from icl_bench.engine.options import Options, parse_options
 from icl_bench.engine.precedence import has_its_files
-from icl_bench.engine.selection import CellSpec
+from icl_bench.engine.spec import CellSpec
 from icl_bench.store.runs import Entry, Run
 from icl_bench.study.cell import StudyCell
 from icl_bench.study.result import StudyResult

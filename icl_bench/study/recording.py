@@ -10,7 +10,7 @@ from icl_bench.core import BenchError
 from icl_bench.engine.health import TOLERATED_AT_FIRST
 from icl_bench.engine.loop import asked
 from icl_bench.engine.plan import Estimator, Plan
-from icl_bench.engine.selection import CellSpec
+from icl_bench.engine.spec import CellSpec
 from icl_bench.store.outcomes import Arm
 from icl_bench.study.catalog import BUILT_IN_EXPERIMENTS
 from icl_bench.study.cell import StudyCell

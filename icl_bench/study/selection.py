@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from icl_bench.engine.roles import STUDY_SPLIT
-from icl_bench.engine.selection import CellSpec, Selection
+from icl_bench.engine.selection import Selection
+from icl_bench.engine.spec import CellSpec
 from icl_bench.store.runs import Entry, Run
 from icl_bench.study.catalog import BUILT_IN_EXPERIMENTS
 from icl_bench.study.experiment import Catalog

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from icl_bench.core import Reply, Row
 from icl_bench.engine.cell import Cell
-from icl_bench.engine.selection import CellSpec
+from icl_bench.engine.spec import CellSpec
 from icl_bench.store.outcomes import Arm, write_rows
 from icl_bench.store.runs import Entry, Run, Settings
 from icl_bench.study.catalog import BUILT_IN_EXPERIMENTS
