@@ -1,4 +1,4 @@
-"""The tutorial's prompts on the tickets that its files lack: `python -m measurements.tutorial_check STUDY BASE_URL`."""
+"""The tutorial's prompts on the tickets that its files lack: `python -m measurements.tutorial_check`."""
 
 import argparse
 import csv
@@ -15,11 +15,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study")
     parser.add_argument("base_url", help="of a server that needs no key")
+    parser.add_argument("embedding_url")
     options, files = parser.parse_args(), example_files()
     *today, _ = json.loads(files["tickets-prompt.json"])
     seen = {message["content"] for message in today} | {row[0] for row in csv.reader(files["tickets.csv"].splitlines())}
     unseen = [(text, label) for text, label in distinct_tickets() if text not in seen]
-    result = icl_bench.load(options.study, "tickets")
+    result = icl_bench.load(options.study, "tickets", embedding_url=options.embedding_url)
     client, model = OpenAI(base_url=options.base_url, api_key="none"), result.decisions["pick_model"][0]
 
     def scores(messages_for):

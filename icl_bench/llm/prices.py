@@ -43,12 +43,13 @@ def mean_tokens(replies: Iterable[Reply]) -> Tokens | None:
 
 
 def steady_tokens(replies: Sequence[Reply]) -> Tokens | None:
-    """As under steady traffic. The first calls found the cache cold, so its share is that of the later half."""
-    whole, later = mean_tokens(replies), mean_tokens(replies[len(replies) // 2 :])
-    if not (whole and later):
+    """As under steady traffic. A search's first calls, and its turns between prompts, find the server's cache cold."""
+    by_warmth = sorted(replies, key=lambda reply: (reply.cached_tokens or 0) / (reply.prompt_tokens or 1))
+    whole, warm = mean_tokens(replies), mean_tokens(by_warmth[len(replies) // 3 :])
+    if not (whole and warm):
         return whole
-    scale = whole.prompt / later.prompt
-    return whole._replace(cached=later.cached * scale, written=later.written * scale)
+    scale = whole.prompt / warm.prompt
+    return whole._replace(cached=warm.cached * scale, written=warm.written * scale)
 
 
 def cost(prices: Prices, tokens: Tokens) -> float:

@@ -6,8 +6,8 @@ from importlib.metadata import version
 import pytest
 from genai_prices import Usage, calc_price
 
-from icl_bench.core import Prices
-from icl_bench.llm.prices import Tokens, cost, describe_prices, listed_prices, with_cached_prefix
+from icl_bench.core import Prices, Reply
+from icl_bench.llm.prices import Tokens, cost, describe_prices, listed_prices, steady_tokens, with_cached_prefix
 
 OPENAI, AT_HOME = "https://api.openai.com/v1", "http://127.0.0.1:8000/v1"  # looked up, never called
 
@@ -75,3 +75,9 @@ def test_a_write_price_below_the_prompts_is_no_discount():
 
     assert 1000 * cost_with_cache(prices, 3000, 0, 0) == pytest.approx(0.90)
     assert 1000 * cost(prices, Tokens(3000, 0, written=3000)) == pytest.approx(0.90)
+
+
+def test_turns_between_prompts_do_not_count_against_a_prompts_cache():
+    cold, warm = (Reply("", "stop", 300, cached, 2) for cached in (0, 280))
+
+    assert steady_tokens([cold, warm, warm, warm] * 15).cached == pytest.approx(280)
