@@ -38,4 +38,5 @@ class Embedder:
         if options.embedding_url:  # then the model's own endpoint need not be set up
             options, model = replace(options, base_url=model_url(options)), Model(name)
         with self.run.locked(), closing(Recording(options, [model])) as recording:
+            recording.progress.is_hidden = True  # this runs in the user's program, for each question
             return recording.embed(None, self._store, texts)

@@ -20,8 +20,11 @@ class Progress:
         self._budget, self._started = budget, time.monotonic()
         self._next_line = self._started
         self._bar: tqdm[Never] | None = None
+        self.is_hidden = False
 
     def show(self, *, last: bool = False) -> None:
+        if self.is_hidden:
+            return
         now = time.monotonic()
         cost = f", ${self._budget.dollars:.4f}" if self._budget.dollars else ""
         spent = f"{self._budget.tokens:,} tokens{cost}, {self.retries} retries"

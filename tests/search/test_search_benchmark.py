@@ -12,7 +12,8 @@ from tests.simulated.study import PROJECT
 
 
 def benchmark(run):
-    run_path(PROJECT / "benchmarks/test_search.py")["test_search"](result_of(run), run.problem.task)
+    task = run.problem.task
+    run_path(PROJECT / "benchmarks/test_search.py")["test_search"](result_of(run), task, task.rows)
 
 
 @pytest.mark.parametrize("kind", [worlds.AnyTwo, worlds.Mislabelled, worlds.SimilarHelps])
