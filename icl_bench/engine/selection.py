@@ -27,6 +27,7 @@ from icl_bench.llm.prices import writes_to_its_cache_for_a_fee
 from icl_bench.store import upgrade
 from icl_bench.store.runs import Entry, Run, Settings, folder_name, run_folder
 from icl_bench.tasks import BUILT_IN, PAPER_DATASETS, TaskFiles
+from icl_bench.tasks.own.prompt_formats import read_request
 
 _FOR_THE_SEARCH = {"pool", "unlabelled", "embedding_model", "metric", "only", "teacher", "rewrite"}
 
@@ -153,6 +154,8 @@ class Selection:
         grading = grading_of(options, dataset, graded_like.grading)
         if not entry.search:
             grading = without_function(grading, dataset, for_recording=self.is_for_recording)
+        if entry.search and self.is_for_recording and task and "prompt" in task:
+            entry = upgrade.with_whole_request(entry, read_request(task["prompt"]))
         source = self._source(run, entry, task, grading.get("scorer"), split)
         if strategy not in source.strategies:
             if strategy in options.strategy or not entry.search:
@@ -162,7 +165,7 @@ class Selection:
         entry = replace(
             entry,
             task=task and self._portable(task),
-            wording=upgrade.wording_of(run, dataset) if task else None,
+            wording=upgrade.wording_to_store(run, entry) if task else None,
             drawn=source.task.drawn if task and source.task.drawn.demos else None,
             grading=grading or None,
             margin=entry.margin if options.margin is None else options.margin,
@@ -205,7 +208,7 @@ class Selection:
         source = TaskSource(entry.dataset, None, run.settings.seed, self.options.record, scorer)
         if task:
             files = TaskFiles(entry.dataset, scorer=scorer, **task)
-            files = replace(files, wording=upgrade.wording_to_read(run, files, search=entry.search))
+            files = replace(files, wording=upgrade.wording_to_read(run, files, entry))
             source = replace(source, files=files, split=split, drawn=drawn_before(files, run, search=entry.search))
         elif entry.dataset not in BUILT_IN:
             raise unknown_name("dataset", entry.dataset, BUILT_IN)

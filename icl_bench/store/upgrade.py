@@ -6,7 +6,8 @@ never showed a query as a demo. Cassette lines have only gained optional fields.
 """
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -125,9 +126,18 @@ def wording_of(run: "Run", dataset: str) -> int:
     return FIRST_WORDING if any(name == dataset for name, _ in unlisted_cassettes(run)) else WORDING
 
 
-def wording_to_read(run: "Run", files: TaskFiles, *, search: bool) -> int:
+def with_whole_request(search: "Entry", request: Mapping[str, Any]) -> "Entry":
+    """Earlier wordings dropped a prompt file's fields. To go on so would measure a request that nobody sends."""
+    return replace(search, wording=WORDING) if request.keys() - {"messages", "system", "answer"} else search
+
+
+def wording_to_store(run: "Run", entry: "Entry") -> int:
+    return max(wording_of(run, entry.dataset), (entry.search and entry.wording) or FIRST_WORDING)
+
+
+def wording_to_read(run: "Run", files: TaskFiles, entry: "Entry") -> int:
     """Format 1 had neither the search nor prompt files, so those began under the second wording at the earliest."""
-    return max(wording_of(run, files.name), SECOND_WORDING if search or files.prompt else FIRST_WORDING)
+    return max(wording_to_store(run, entry), SECOND_WORDING if entry.search or files.prompt else FIRST_WORDING)
 
 
 class RegradedError(BenchError):

@@ -5,6 +5,7 @@ import json
 import pytest
 from jsonschema import validate
 
+import icl_bench
 from tests.simulated.commands import run
 from tests.simulated.server import completion
 
@@ -338,3 +339,16 @@ def test_a_models_own_refusal_of_todays_prompt_is_no_gain_for_another(tmp_path, 
 
     assert accuracy_in(output) == "100.0%"
     assert "1 refused" in output
+
+
+def test_a_search_that_began_when_fields_were_dropped_goes_on_with_them(tmp_path, serve_directly):
+    server, settings = serve_directly(team_of), tmp_path / "icl-study/cassettes/simulated/settings.jsonl"
+    tune(tmp_path, server, [ASK], "--model", "simulated")
+    settings.write_text(settings.read_text().replace('"wording":3', '"wording":2'))
+    server.calls.clear()
+
+    output = tune(tmp_path, server, {"model": "simulated", "messages": [ASK], "top_p": 0.5})
+
+    assert {call.body["top_p"] for call in server.calls} == {0.5}
+    assert accuracy_in(output) == "100.0%"
+    assert icl_bench.load(tmp_path / "icl-study").request("New")["top_p"] == 0.5
