@@ -116,7 +116,7 @@ def _from_search(folder: StudyFolder, run: Run, entry: Entry, wish: Wish) -> Shi
     if name == YOURS:
         why = remark if picks.recommended == YOURS else "No pick is confirmed yet."
         remark = f"{why} This is today's prompt, with all demos."
-    elif not (pick.recipe == picks.picks[advised].recipe or pick.is_proved or wish.unconfirmed):
+    elif not (picks.recipe(name) == picks.recipe(advised) or pick.is_proved or wish.unconfirmed):
         raise BenchError(f"{task}: {remark} So it is not given out. To have it all the same, ask for it --unconfirmed.")
     embed = Embedder(run, picks.embedding_model, folder.options) if picks.embedding_model else None
     return Shipped(Served(picks.recipe(name), picks.letters, embed, pick.sample), f"{task}: {remark}")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from icl_bench.core import Reply, ReplyForm, Row, Task
+from icl_bench.grading.cleaning import CUT_OFF
 from icl_bench.tasks.messages import Call, calls_of, calls_said_in, calls_text, written_text
 from icl_bench.tasks.own.cells import fold, is_structured
 
@@ -27,6 +28,8 @@ def said_in(reply: Reply, query: Row, task: Task) -> Said:
     if calls:  # the tools come from the options, so only the gold says what is wanted
         wanted = replace(form, called="call" if _names_in(query.answer) else "arguments", tool=calls[0].name)
         return _of_calls(calls, query, wanted)
+    if form.called and reply.finish in CUT_OFF:  # it has not chosen to call nothing
+        return Said("")
     if form.called == "name":
         return Said(_label_for_no_call(reply.text, task, form))
     if form.called == "call" and fold(query.answer) in _NO_CALL and reply.text.strip():

@@ -204,12 +204,14 @@ class Evidence:
             return Extra(0.0, 0.0)
         own, today = (steady_tokens([outcome.reply for outcome in side]) for side in zip(*pairs, strict=True))
         if not (own and today and all(outcome.reply.prompt_tokens for pair in pairs for outcome in pair)):
+            if self.path.variants:  # by its demos alone, a prompt with none would be free under any model
+                return self.guessed_extra(candidate)
             queries = [pair.pick.trial.query for pair in pairs]
             own, today = (Tokens(self.guessed_tokens(each, queries), 0) for each in (candidate, TODAY))
         return self._extra(self.path.candidates[candidate], own, today)
 
     def guessed_extra(self, candidate: int) -> Extra:
-        """For one that has not been asked yet."""
+        """For one of a grid that has not been asked yet, or whose tokens are not counted."""
         one, todays = self.path.candidates[candidate], self.path.candidates[TODAY]
         demos, todays_demos = (sum(self.facts.rows[row].tokens for row in each.rows) for each in (one, todays))
         today = self._todays_tokens or Tokens(todays_demos + self._tokens_of_a_row, 0)

@@ -12,7 +12,7 @@ from icl_bench.search.path import Source
 
 OF_A_QUERY = "row:"  # starts the name under which a query is a demo
 OF_A_WORDING, OF_THE_TEACHER = "wording:", "teacher:"
-_FEW_TEXTS = 8
+FEWEST_GROUPS = 8  # on fewer, a chance says more of the prior than of the rows
 
 
 def question_key(row: Row) -> str:
@@ -107,7 +107,7 @@ class Pool:
         """Then being a near-copy is what the task asks, and a test without them would lack its label altogether."""
         found = {(query.answer, self.group_of[query.id]) for query in self.task.queries}
         is_one_to_one = len(found) == len(dict(found)) == len(set(self.group_of.values()))
-        is_all_copies = len(found) < _FEW_TEXTS and 2 * len(found) < len(self.task.queries)
+        is_all_copies = len(found) < FEWEST_GROUPS and 2 * len(found) < len(self.task.queries)
         return is_one_to_one and is_all_copies and not any(query.group for query in self.task.queries)
 
     @cached_property

@@ -17,9 +17,9 @@ from icl_bench.search.contest import Contest
 from icl_bench.search.decision import Decision, decide, today_labelled
 from icl_bench.search.evidence import Evidence, Facts, has_no_score
 from icl_bench.search.path import TODAY, Candidate, SearchPath
+from icl_bench.search.pool import FEWEST_GROUPS
 from icl_bench.search.ranking import Tried, tried
 from icl_bench.search.recommendation import is_likely_better, recommend
-from icl_bench.search.sufficiency import FEWEST_GROUPS
 from icl_bench.stats import Estimate
 from icl_bench.store.outcomes import SEARCH
 from icl_bench.store.results import RECOMMENDED, CellKey, CellResult, Measured

@@ -5,10 +5,10 @@ from collections import Counter
 from icl_bench.core import BenchError
 from icl_bench.grading.metrics import F1_OF, MACRO_F1
 from icl_bench.reporting.formats import counted, listed
+from icl_bench.search.pool import FEWEST_GROUPS
 from icl_bench.search.problem import Problem
 
 FEWEST_ROWS = 20
-FEWEST_GROUPS = 8  # on fewer, a chance says more of the prior than of the rows
 FEWEST_FOR_AN_F1 = 5
 _MOST_LABELS_NAMED = 5
 

@@ -352,3 +352,18 @@ def test_a_search_that_began_when_fields_were_dropped_goes_on_with_them(tmp_path
     assert {call.body["top_p"] for call in server.calls} == {0.5}
     assert accuracy_in(output) == "100.0%"
     assert icl_bench.load(tmp_path / "icl-study").request("New")["top_p"] == 0.5
+
+
+def test_a_reply_that_is_cut_off_has_not_chosen_to_call_nothing(tmp_path, serve_directly):
+    def model(call):
+        if team_of(call) == "login":
+            return completion(call, "Let me see which", "length")
+        return calling(call, team_of(call), {})
+
+    rows = [{"text": text, "label": team.replace("login", "none")} for text, team in ROWS]
+    prompt = {"model": "simulated", "tools": TOOLS, "messages": [ASK], "max_tokens": 4}
+
+    output = tune(tmp_path, serve_directly(model), prompt, rows=rows)
+
+    assert accuracy_in(output) == "66.7%"
+    assert "8 cut off" in output

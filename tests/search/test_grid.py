@@ -9,6 +9,7 @@ import icl_bench
 from tests.simulated.commands import exported, run
 from tests.simulated.planted import error
 from tests.simulated.routing import TEAMS, has_a_demo_of_its_topic, team, ticket, tickets_in, write_rows
+from tests.simulated.server import completion
 from tests.simulated.shortcuts import forked_pytest
 from tests.simulated.tuning import decisions
 
@@ -246,3 +247,13 @@ def test_todays_model_as_the_teacher_fills_the_other_fields_of_a_schema(grid):
 def test_a_budget_with_no_room_for_a_teacher_and_a_search_is_refused_before_any_call(grid):
     assert "too small for both the teacher" in grid.tune(*with_a_log(grid), "--budget", 0.1, ok=False)
     assert not grid.large.calls
+
+
+@pytest.mark.parametrize(("price", "cheapest"), [(0.25, "small"), (25, "large")])
+def test_prices_decide_between_prompts_with_no_demos_where_tokens_are_not_counted(grid, price, cheapest):
+    grid.describe(TABLE + f"price-in = {price}\nprice-out = {4 * price}\n")
+    grid.small.model = grid.large.model = lambda call: completion(call, LARGE(call)) | {"usage": None}
+
+    grid.tune("--model", "small", "--budget", 1000)
+
+    assert (grid.pick("cheapest")["pick_model"], grid.pick("cheapest")["k"]) == (cheapest, "0")
