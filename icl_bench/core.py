@@ -186,6 +186,7 @@ class Task:
     sources: tuple[str, ...] = field(default=(), compare=False)  # for each file, what its columns were read as
     # The further prompt files of a search, by name, each with its own demos. A trial numbers these after the queries.
     wordings: Mapping[str, tuple[Prompt, tuple[Row, ...]]] = field(default_factory=dict)
+    unseen: tuple[Row, ...] = ()  # no search asks or shows them, so they can check what it ships
 
     @property
     def rows(self) -> tuple[Row, ...]:

@@ -26,7 +26,7 @@ from icl_bench.study.catalog import find_experiments
 from icl_bench.study.cell import StudyCell
 from icl_bench.study.recording import Stopped, plan_study, record_study, take_stock
 from icl_bench.study.selection import stopped_studies_of, studies_of
-from icl_bench.tasks import reading_lines
+from icl_bench.tasks import DATASETS, reading_lines
 from icl_bench.tasks.sources import is_lacking
 
 # What loads numpy, pandas, openai or vcrpy is imported where it is used, so that a plain replay starts quickly.
@@ -107,7 +107,8 @@ class StudyFolder:
         """The published datasets that a plain replay leaves out. One that must run fails instead."""
         if self.options.check or self.options.record or self.options.plan or self.selection.named:
             return []
-        return sorted(filter(is_lacking, {spec.entry.dataset for spec in self.specs if not spec.source.files}))
+        built_in = {spec.entry.dataset for spec in self.specs if not spec.source.files}
+        return sorted(name for name in built_in if is_lacking(DATASETS[name].cut_from or name))
 
     @property
     def notes(self) -> list[str]:

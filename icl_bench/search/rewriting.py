@@ -41,7 +41,7 @@ def writing_request(cell: Cell, outcomes: Sequence[Outcome], golds: Mapping[str,
         if row.id in golds and not (one.right if row.answer else one.answer == golds[row.id]):
             mistakes.append({"input": row.question, "reply": one.reply.text, "right_answer": golds[row.id]})
     material = {
-        "instruction": instruction_of(cell.task.prompt),
+        "instruction": instruction_of(cell.task.prompt) or cell.recipes[""].prompt.system,
         "labels": cell.task.answers.labels,
         "mistakes": [{name: text[:_LONGEST_TEXT] for name, text in one.items()} for one in mistakes[:_MOST_MISTAKES]],
     }

@@ -1,5 +1,6 @@
 """Files and datasets -> rows and prompts. No row is given a role here."""
 
+from icl_bench.tasks.hundred_rows import HUNDRED_ROWS
 from icl_bench.tasks.own.assembly import load_own_task
 from icl_bench.tasks.own.cells import DECODER, is_json, joined
 from icl_bench.tasks.own.description import reading_lines
@@ -11,7 +12,7 @@ from icl_bench.tasks.questions import Question, letters_of, new_query
 from icl_bench.tasks.sources import UnavailableError
 from icl_bench.tasks.synthetic import SYNTHETIC, example_files
 
-DATASETS = PUBLISHED | SYNTHETIC
+DATASETS = PUBLISHED | HUNDRED_ROWS | SYNTHETIC
 BUILT_IN = tuple(DATASETS)
 
 __all__ = [

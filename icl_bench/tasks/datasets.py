@@ -18,6 +18,7 @@ class Dataset:
     # These two are known without the files, so that tests can be collected without them.
     demo_count: int
     strategies: tuple[str, ...] = STRATEGIES
+    cut_from: str = ""  # the dataset whose files it reads, if it has none of its own
 
     def load(self, name: str, *, download: bool = False) -> Task:
         return self.build(name, lambda file: pins()[file].read(name, download=download))
