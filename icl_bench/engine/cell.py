@@ -63,6 +63,9 @@ class Cell:
             self._requests[name, retest] = Requests(replace(recipe, prompt=replace(recipe.prompt, retest=retest)))
         return self._graders[name]
 
+    def grader_of(self, variant: str) -> Grader:
+        return self._graders[variant]
+
     @cached_property
     def cassette(self) -> Cassette:
         return Cassette(self.spec.cassette_path)

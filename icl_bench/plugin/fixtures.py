@@ -43,6 +43,10 @@ class Fixtures:
         self._reported_faults: set[str] = set()
 
     @pytest.fixture
+    def study_folder(self) -> StudyFolder:
+        return self._folder
+
+    @pytest.fixture
     def cell(self, request: pytest.FixtureRequest) -> StudyCell:
         """One model on one dataset under one strategy."""
         if self._open is None or self._open.spec is not request.param:

@@ -16,7 +16,7 @@ from icl_bench.llm.cassette import replace_records
 from icl_bench.llm.responses import MALFORMED
 from icl_bench.search.decision import Decision
 from icl_bench.search.grid import digests_of_wordings
-from icl_bench.search.path import Candidate, Source
+from icl_bench.search.path import Candidate, SearchPath, Source
 from icl_bench.search.problem import problem_of
 from icl_bench.search.report.names import prompt_name
 from icl_bench.search.report.words import headline, on_pick
@@ -56,14 +56,25 @@ class Picks:
         return replace(recipe, demos=replace(recipe.demos, pool=self.pools[source])) if recipe.demos.k else recipe
 
 
+def recipe_of(cell: Cell, path: SearchPath, candidate: Candidate) -> Recipe:
+    """As it would ship: it retrieves from all rows, though no row's test saw its own."""
+    fixed = tuple(problem_of(cell).pool.rows[row] for row in candidate.rows)
+    demos = Demos(fixed, candidate.nearest, _pool_of(cell, path, candidate.source), candidate.selector, path.matching)
+    return replace(cell.recipes[candidate.variant], demos=demos)
+
+
+def _pool_of(cell: Cell, path: SearchPath, source: Source) -> tuple[Row, ...]:
+    pool = problem_of(cell).pool
+    return tuple(pool.rows[row] for row in names_for(pool, path, source))
+
+
 def picks_of(cell: Cell, search: SearchResult) -> Picks:
-    """A pick retrieves from all rows, though no row's test saw its own."""
-    pool, path = problem_of(cell).pool, search.path
+    path = search.path
 
     def recipe(candidate: Candidate) -> Recipe:
-        fixed, base = tuple(pool.rows[row] for row in candidate.rows), cell.recipes[candidate.variant]
-        demos = Demos(fixed, candidate.nearest, (), candidate.selector, path.matching)
-        return Recipe(replace(base.model, url=None, prices=None, key_variable=None), base.prompt, demos)
+        whole = recipe_of(cell, path, candidate)
+        model = replace(whole.model, url=None, prices=None, key_variable=None)
+        return Recipe(model, whole.prompt, replace(whole.demos, pool=()))
 
     def pick(decision: Decision, candidate: Candidate) -> Pick:
         asked = decision.outcomes or search.outcomes_under(candidate)
@@ -81,7 +92,7 @@ def picks_of(cell: Cell, search: SearchResult) -> Picks:
         picks=picks,
         recommended=recommended.pick if recommended else YOURS,
         confirmed=confirmed.pick if confirmed else YOURS,
-        pools={source: tuple(pool.rows[row] for row in names_for(pool, path, source)) for source in sources},
+        pools={source: _pool_of(cell, path, source) for source in sources},
         letters=letters_of(cell.task),
         embedding_model=cell.spec.entry.embedding_model,
         finished=path.finished,

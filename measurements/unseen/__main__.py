@@ -6,10 +6,16 @@ The steps are `search`, `rivals` (which needs DSPy) and `check`. Each resumes. `
 """
 
 import argparse
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-from benchmarks.unseen.rivals import write_rivals
+from benchmarks.unseen.entries import entries_of
+from benchmarks.unseen.recorded import unseen_cassette, write_rivals
 from icl_bench.api.tuning import Tuning
+from icl_bench.search.bill import embeddings_of
+from icl_bench.search.preparing import stored_path
+from icl_bench.search.run import run_search
 
 ROOT = Path(__file__).parents[2]
 SMALL, EMBEDDING_MODEL = "SmolLM2-360M-Instruct-Q4_0", "all-MiniLM-L6-v2-F16"
@@ -34,8 +40,21 @@ def rivals(tuning, urls):
     write_rivals(cell, dspy_rivals(cell, urls.small, EMBEDDING_MODEL, urls.embeddings, CONCURRENCY))
 
 
+def check(tuning, urls):
+    folder, spec = tuning.folder, tuning.spec
+    stored_path(cell := folder.cell(spec))
+    with spec.run.locked(), closing(folder.recording) as recording:
+        embed = partial(recording.embed, None, embeddings_of(cell))
+        embed([row.question for row in (*cell.task.rows, *cell.task.unseen)])
+        requests = [request for entry in entries_of(cell, run_search(cell), embed) for request in entry.requests]
+        cell.cassette = cassette = unseen_cassette(spec)
+        lacking = [request for request in requests if request.digest() not in cassette.replies]
+        recording.begin(cell, len(lacking))
+        recording.send(cell, lacking)
+
+
 def main():
-    steps = {step.__name__: step for step in (search, rivals)}
+    steps = {step.__name__: step for step in (search, rivals, check)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("step", choices=steps)
     parser.add_argument("datasets", nargs="+", choices=AGAINST_DSPY)

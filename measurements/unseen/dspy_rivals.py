@@ -8,7 +8,7 @@ os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # or importing DSPy fetches
 
 import dspy
 
-from benchmarks.unseen.rivals import Rival
+from benchmarks.unseen.recorded import Rival
 from icl_bench.core import Reply, Row
 from icl_bench.engine.requests import Requests
 

@@ -1,0 +1,60 @@
+"""These benchmarks check the project's own searches on 100 rows. A study folder does not run them.
+
+The fixtures import what they need, so that a replay of other cells does not wait for it.
+"""
+
+from functools import partial
+
+import pytest
+
+from benchmarks.unseen.recorded import unseen_cassette, unseen_folder
+from icl_bench.plugin.collection import cell_of
+
+
+def pytest_collection_modifyitems(items):
+    def is_wanted(item):
+        return "unseen_cell" not in item.fixturenames or ((spec := cell_of(item)) and unseen_folder(spec).is_dir())
+
+    items[:] = filter(is_wanted, items)
+
+
+@pytest.fixture
+def unseen_cell(search, study_folder, request):
+    """The search's cell, with what a teacher wrote for it."""
+    from icl_bench.search.preparing import stored_path
+
+    cell = study_folder.cell(cell_of(request.node))
+    stored_path(cell)
+    return cell
+
+
+@pytest.fixture
+def standings(search, unseen_cell, study_folder):
+    from benchmarks.unseen.standings import standings_of
+
+    cassette = unseen_cassette(unseen_cell.spec)
+    if study_folder.options.replay == "vcr":
+        from icl_bench.llm.interception import Playback
+
+        return list(standings_of(unseen_cell, search, partial(Playback().replies, cassette)))
+    return list(standings_of(unseen_cell, search, lambda asked: [cassette.replies.get(one.digest()) for one in asked]))
+
+
+@pytest.fixture
+def report(search, study_folder):
+    """Writes the standings, or under --icl-check compares them with those on disk."""
+    from benchmarks.unseen.report import unseen_files
+    from icl_bench.reporting.files import differences, write_files
+    from icl_bench.store.results import report_folder_name
+
+    options, (run, dataset, strategy) = study_folder.options, search.info.key
+    folder = options.reports / report_folder_name(options.reports, run)
+
+    def write_or_check(standings):
+        files = unseen_files(dataset, strategy, standings)
+        if not options.check:
+            write_files(folder, files, ())
+        elif faults := list(differences(folder, files, ())):
+            pytest.fail("\n".join([*faults, "To update it, run again without --icl-check."]), pytrace=False)
+
+    return write_or_check
