@@ -82,8 +82,8 @@ def timed(command, folder, env=None):
 
 
 class Contest:
-    def __init__(self, folder, peer, server):
-        self.folder, self.peer, self.server = folder, peer, server
+    def __init__(self, folder, peer, server, datasets):
+        self.folder, self.peer, self.server, self.datasets = folder, peer, server, datasets
         self.tasks = folder / "peer_tasks"
         self.tasks.mkdir(parents=True, exist_ok=True)
         self.study = folder / "study"
@@ -91,14 +91,14 @@ class Contest:
     def prepare(self):
         if not self.study.exists():
             study = Study(self.study)
-            for dataset in PAPER_DATASETS:
+            for dataset in self.datasets:
                 for strategy in STRATEGIES:
                     cell = ("--icl-dataset", dataset, "--icl-strategy", strategy, "--icl-reports", "scratch")
                     study.record(self.server, *cell, "--icl-layout", "completion", "--icl-concurrency", "32")
                     write_peer_task(self.tasks, f"{dataset}_{strategy}", self.server.calls, self.server.model)
                     self.server.calls.clear()
                     shutil.rmtree(self.study / "scratch")
-        for dataset in PAPER_DATASETS:
+        for dataset in self.datasets:
             if not (done := self.tasks / f"{dataset}.done").exists():
                 self.theirs([dataset])
                 self.server.calls.clear()
@@ -144,14 +144,17 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--peer", required=True, help="the lm_eval program of its own environment")
     parser.add_argument("--prepare", action="store_true", help="record, and leave the timing for later")
+    parser.add_argument("--gsm8k", action="store_true", help="leave out the other datasets")
     arguments = parser.parse_args()
+    datasets = ["gsm8k"] if arguments.gsm8k else PAPER_DATASETS
     with SimulatedServer(Grid()) as server:
-        contest = Contest(arguments.folder.resolve(), Path(arguments.peer).absolute(), server)
+        contest = Contest(arguments.folder.resolve(), Path(arguments.peer).absolute(), server, datasets)
         contest.prepare()
         if not arguments.prepare:
             contest.compare("gsm8k", ["gsm8k"])
             tenth = [contest.ours(["gsm8k"], "--icl-limit=132")[0] for _ in range(2)][1]
             print(f"gsm8k with a tenth of the queries: {tenth:.1f} s")
+        if not (arguments.prepare or arguments.gsm8k):
             contest.compare("full grid", PAPER_DATASETS)
 
 

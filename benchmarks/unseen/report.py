@@ -16,8 +16,9 @@ On {rows} rows that no tool saw, icl-bench's recommendation scores {ours}%, and 
 
 {table}
 
-"Calls" is what it took to choose the prompt, and "Shown" the accuracy that was reported then. Accuracies are in percent,
-and leads in points. The brackets hold 95% intervals, which for a lead are paired by row and not corrected for each other.
+"Calls" is what it took to choose the prompt, and "Shown" the accuracy that was reported then.
+Accuracies are in percent, and leads in points.
+The brackets hold 95% intervals, which for a lead are paired by row and not corrected for each other.
 
 - [The search]({search})
 - [These figures as CSV]({name}.csv)
