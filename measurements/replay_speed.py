@@ -72,9 +72,10 @@ def write_peer_task(folder, name, calls, model):
 
 def timed(command, folder, env=None):
     """Wall seconds, and the peak megabytes of the largest process."""
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""} | (env or {})  # both keep their bytecode, as by default
     started = time.perf_counter()
     with (folder / "last.log").open("w") as log:
-        process = subprocess.Popen(command, cwd=folder, env=os.environ | (env or {}), stdout=log, stderr=log)
+        process = subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"Failed: see {folder / 'last.log'}")

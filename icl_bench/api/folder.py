@@ -7,7 +7,6 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from icl_bench.api.earlier import on_other_flags
 from icl_bench.core import BenchError
 from icl_bench.engine.cell import Cell
 from icl_bench.engine.extensions import find_grade_hook
@@ -139,6 +138,8 @@ class StudyFolder:
     # Planning and recording
 
     def plan(self, wanted: Wanted) -> dict[CellSpec, Plan]:
+        from icl_bench.api.earlier import on_other_flags
+
         plans = {spec: self._plan(spec, wanted) for spec in wanted}
         return {spec: replace(plan, notes=(*on_other_flags(spec), *plan.notes)) for spec, plan in plans.items()}
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from enum import Enum, auto
-from functools import cache
+from functools import cache, lru_cache
 
 from icl_bench.grading.cleaning import CUT
 from icl_bench.grading.rejections import is_denied
@@ -45,6 +45,7 @@ _RANKED_LOWER = re.compile(
     re.I,
 )
 _IF = r"\b(?:if|in case)\b(?! (?:i (?:had|have|must|were)|forced|anything)\b)"
+_OWN_IF = re.compile(_IF)
 _OTHER_CASE = re.compile(
     rf"\A\W*(?:(?:however|but|so|and),? )?(?:(?:should|had|were) (?:the|it|you|he|she|we|they|this)\b|{_IF})"
     rf"|\bwould\b.{{0,80}}{_IF}|\A\W*that said\b.{{0,80}}\b{_MAY}\b",
@@ -55,6 +56,7 @@ _GUESS = re.compile(rf"\b{_MAY} be\b", re.I)
 _SECOND_GUESS = re.compile(r"\b(?:also|equally|alternatively|too|as well)\b", re.I)
 _UNDECIDED = "I cannot tell"
 _SENTENCE = re.compile(r"(?<=\n)|(?<=[.!?] )")
+_EARLIER_SENTENCES = re.compile(r"\A.*(?:\n|[.!?] )", re.S)
 _CLAUSE = re.compile(r"(?=[,;] )|(?<=[^,;])(?<!even)(?= (?:but|(?:al|even )?though|unless|-) | \((?!\w\)))", re.I)
 _TURN = re.compile(r"\W*(?:but|yet|however|still)\b", re.I)
 _CONCLUSION = re.compile(r"\W*(?:and )?(?:so|therefore|thus|hence|then|finally|in (?:total|the end))\b(?!,? if)", re.I)
@@ -83,7 +85,15 @@ class Stance(Enum):
 
 def stance_of(before: str, cue: str, after: str) -> Stance:
     """`before` and `after` are the text on both sides of the cue."""
-    lead, rest = _SENTENCE.split(before[-200:])[-1], _SENTENCE.split(after[:200])[0]
+    stance = _stance_by_lead(_EARLIER_SENTENCES.sub("", before[-200:], count=1), cue)
+    if stance is not None:
+        return stance
+    rest = _SENTENCE.split(after[:200])[0]
+    return Stance.CONDITIONAL if _OWN_IF.search(_CLAUSE.split(rest)[0]) else Stance.FIRM
+
+
+@lru_cache(maxsize=1024)  # the usual lead is "The " or "So the "
+def _stance_by_lead(lead: str, cue: str) -> Stance | None:
     clause = _CLAUSE.split(lead)[-1]
     if is_denied(clause):
         return Stance.DENIED
@@ -93,8 +103,7 @@ def stance_of(before: str, cue: str, after: str) -> Stance:
         return Stance.FIRM
     if " would " in cue:
         return Stance.SUPPOSED
-    is_conditional = _CONDITION.search(lead) or re.search(_IF, _CLAUSE.split(rest)[0])
-    return Stance.CONDITIONAL if is_conditional else Stance.FIRM
+    return Stance.CONDITIONAL if _CONDITION.search(lead) else None
 
 
 def changes_mind(text: str) -> bool:

@@ -25,6 +25,7 @@ _CHANNEL = re.compile(r"<\|channel\|> ?\w|\Aanalysis[A-Z]\w* \w|assistantfinal")
 _FINAL_CHANNEL = re.compile(
     r"<\|channel\|> ?final\b(?:[^<]{0,40}<\|constrain\|>)?[^<]{0,40}<\|message\|>|assistantfinal"
 )
+_SIGNS_OF_THINKING = ("<", "[", "◁", "analysis", "assistantfinal")  # each of those patterns holds one
 _END_OF_TURN = re.compile(r"<\|(?:im_end|eot_id|eot|endoftext|end_of_text|end|return)\|>|<end_of_turn>|</s>")
 _QUESTION_LABEL = r"Q(?:uestion|UESTION)?(?: ?\d{1,3})?\*{0,2}:"
 _ANSWER_LABEL = r"[*#]{0,4} ?(?:A|Answer|ANSWER|answer|Assistant)\*{0,2}:(?:\*\*(?!\w))?"
@@ -68,6 +69,8 @@ def own_answer(text: str, truncated: bool, *, has_lines: bool = False) -> str:
 
 
 def without_thinking(reply: str) -> str:
+    if not any(map(reply.__contains__, _SIGNS_OF_THINKING)):
+        return reply
     if _CHANNEL.search(reply):
         _, *finals = _FINAL_CHANNEL.split(reply)
         reply = finals[-1] if finals else CUT * reply.endswith(CUT)
@@ -180,6 +183,8 @@ def usual_width(text: str) -> str:
 
 def usual_quotes(text: str) -> str:
     """The quotation marks of any language as those of a keyboard, without the spaces that French puts inside them."""
+    if text.isascii():
+        return text
     usual = _OTHER_MARK.sub(lambda mark: _usual_quote(mark[0]), text)
     return text if usual == text else _QUOTED.sub(lambda quoted: f'"{quoted[1].strip()}"', usual)
 

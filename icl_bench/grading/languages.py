@@ -19,4 +19,10 @@ CUE = (
     r"|(?<!\w)(?:antwort|réponse|respuesta|resposta|risposta|antwoord|odpowiedź|cevap|jawaban|ответ|відповідь) ?:"
     r"|答案 ?[是为為:：]|(?:答え|正解)[は:：]|정답(?:은|:)"
 )
+_IN_ASCII_CUES = ("antwo", "svaret", "respuesta", "resposta", "risposta", "cevap", "jawaban")
 QUESTION = "Frage|Pregunta|Pergunta|Domanda|Vraag|Pytanie|Soru|Вопрос|问题|問題|質問|질문"
+
+
+def may_hold_a_cue(text: str) -> bool:
+    """Many times quicker than a search for CUE, which most replies can then skip."""
+    return not text.isascii() or any(map(text.lower().__contains__, _IN_ASCII_CUES))

@@ -185,7 +185,7 @@ class Reader(Hashable, Protocol):
 
 def read(text: str, reader: Reader, truncated: bool) -> str | None:
     reply = own_answer(text, truncated)
-    fields = marked_fields(reply) or marked_fields(usual_quotes(reply))
+    fields = marked_fields(reply) or ([] if reply.isascii() else marked_fields(usual_quotes(reply)))
     if len(fields) > 1 or (fields and fields[0].before):  # JSON with one field may itself be the answer
         return _answer_in_fields(fields, reader) or None
     if (fields := headed_fields(reply)) and not changes_mind(reply) and (answer := _bare_field(fields, reader)):
@@ -225,7 +225,8 @@ def _bare_field(fields: list[Field], reader: Reader) -> str | None:
 
 
 def _answer_in_prose(reply: str, reader: Reader) -> str | None:
-    reply = _OTHER_CUE.sub(" The answer is ", usual_quotes(reply)).strip()
+    reply = usual_quotes(reply)
+    reply = (_OTHER_CUE.sub(" The answer is ", reply) if languages.may_hold_a_cue(reply) else reply).strip()
     if "```" in reply:
         reply = _FENCE_LANGUAGE.sub("\n", reply)
     return _last_answer(reply, reader)

@@ -1,6 +1,7 @@
 """The pytest plugin, which a study's conftest.py loads. The only code that knows pytest."""
 
 import gc
+from collections.abc import Container
 from pathlib import Path
 
 import pytest
@@ -34,8 +35,15 @@ class _FewerCollections:
     def __init__(self) -> None:
         self._benchmarks_ran = False
 
+    @pytest.hookimpl(tryfirst=True)  # a cell's first fixture does most of its work
+    def pytest_runtest_setup(self, item: pytest.Item) -> None:
+        self._note(item.keywords)
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if "experiment" in report.keywords:
+        self._note(report.keywords)  # xdist's controller sets up no test
+
+    def _note(self, keywords: Container[str]) -> None:
+        if "experiment" in keywords:
             self._benchmarks_ran = True
             gc.set_threshold(100_000, 2, 2)
 

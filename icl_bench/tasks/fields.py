@@ -61,10 +61,9 @@ def headed_fields(reply: str) -> list[Field]:
 
 
 def _cut_at(pattern: re.Pattern[str], reply: str) -> list[Field]:
-    marks = list(pattern.finditer(reply))
-    if not marks or marks[0].start():
+    if not pattern.match(reply):
         return []
-    fields = []
+    marks, fields = list(pattern.finditer(reply)), []
     for mark, end in zip(marks, [*(mark.start() for mark in marks[1:]), len(reply)], strict=True):
         value = reply[mark.end() : end].lstrip()
         fields.append(
