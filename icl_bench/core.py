@@ -289,6 +289,8 @@ class Request(NamedTuple):
 
     def digest(self) -> str:
         """Part of the cassette format: it never changes."""
+        if self.body.keys().isdisjoint(_SCHEMA_FIELDS):
+            return self.unordered_digest()
         orders = property_orders(self._schemas())
         return self.unordered_digest(f"\n{orders}" if any(order != sorted(order) for order in orders) else "")
 

@@ -17,6 +17,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from icl_bench.api.making import scaffold
 from icl_bench.core import STRATEGIES, Demos, Model, Recipe
 from icl_bench.engine.requests import Requests
 from icl_bench.tasks import DATASETS, PAPER_DATASETS
@@ -92,6 +93,8 @@ class Contest:
     def prepare(self):
         if not self.study.exists():
             study = Study(self.study)
+            settings = self.study / "pyproject.toml"  # as `icl-bench init` writes them
+            settings.write_bytes(scaffold(self.study, with_sample_task=False)[settings])
             for dataset in self.datasets:
                 for strategy in STRATEGIES:
                     cell = ("--icl-dataset", dataset, "--icl-strategy", strategy, "--icl-reports", "scratch")

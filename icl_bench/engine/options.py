@@ -13,7 +13,6 @@ from typing import Any
 from icl_bench.core import KINDS, LAYOUTS, STRATEGIES, TOKEN_FIELDS, BenchError, unknown_name
 from icl_bench.grading.scorers import SCORERS
 from icl_bench.llm import variable_of_key_in
-from icl_bench.tasks.own.prompt_formats import read_request
 
 RUN_OPTIONS = ("layout", "seed", "max_tokens", "token_field", "temperature", "system", "extra")
 TASK_OPTIONS = (
@@ -288,6 +287,8 @@ def _parse_models(tables: Any, root: Path) -> dict[str, dict[str, Any]]:
 
 
 def _model_of_prompt(options: Options) -> tuple[str, ...]:
+    from icl_bench.tasks.own.prompt_formats import read_request
+
     prompts = [
         options.prompt,
         *options.other_prompts,

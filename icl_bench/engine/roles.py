@@ -4,17 +4,19 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from icl_bench.core import Answers, BenchError, Drawn, Prompt, Row, Task, content_id, stable_hash
 from icl_bench.tasks import DATASETS
 from icl_bench.tasks.datasets import demo_id
-from icl_bench.tasks.own.assembly import OwnTask, load_own_task
 from icl_bench.tasks.own.cells import labels_of, listed
 from icl_bench.tasks.own.description import listed_labels, scorer_advice
 from icl_bench.tasks.own.files import MAX_DEMOS, MAX_ROWS, MIN_DEMOS, TaskFiles
 from icl_bench.tasks.own.records import Record, distinct
 from icl_bench.tasks.own.table import too_many_rows
+
+if TYPE_CHECKING:
+    from icl_bench.tasks.own.assembly import OwnTask
 
 
 @dataclass(frozen=True)
@@ -67,17 +69,23 @@ class TaskSource:
         if not self.split.has_pool and (files.pool or files.unlabelled):
             task = self._own_task(replace(files, pool=None, unlabelled=None))
             return replace(task, notes=(*task.notes, "Only the search reads --icl-pool and --icl-unlabelled."))
-        task = _Draw(load_own_task(files), files, self.split, self.seed, self.drawn).task()
+        task = _Draw(_read(files), files, self.split, self.seed, self.drawn).task()
         if files.other_prompts and not self.split.has_pool:
             return replace(task, notes=(*task.notes, "Only the search reads further prompt files."))
         return replace(task, wordings=_other_wordings(files, task))
+
+
+def _read(files: TaskFiles) -> "OwnTask":
+    from icl_bench.tasks.own.assembly import load_own_task
+
+    return load_own_task(files)
 
 
 def _other_wordings(files: TaskFiles, task: Task) -> dict[str, tuple[Prompt, tuple[Row, ...]]]:
     """Each has the demos of its own file, or else those that were given apart from today's."""
     wordings = {}
     for path, name in zip(files.other_prompts, prompt_names(files)[1:], strict=True):
-        own = load_own_task(replace(files, prompt=path, pool=None, unlabelled=None))
+        own = _read(replace(files, prompt=path, pool=None, unlabelled=None))
         if own.prompt.inputs != task.prompt.inputs:
             ours, theirs = (listed([f"{{{name}}}" for name in one.inputs]) for one in (task.prompt, own.prompt))
             raise BenchError(
@@ -96,7 +104,7 @@ def prompt_names(files: TaskFiles) -> list[str]:
 
 @dataclass(frozen=True)
 class _Draw:
-    own: OwnTask
+    own: "OwnTask"
     files: TaskFiles
     split: Split
     seed: int

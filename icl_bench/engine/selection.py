@@ -27,7 +27,6 @@ from icl_bench.llm.prices import writes_to_its_cache_for_a_fee
 from icl_bench.store import upgrade
 from icl_bench.store.runs import Entry, Run, Settings, folder_name, run_folder
 from icl_bench.tasks import BUILT_IN, PAPER_DATASETS, TaskFiles
-from icl_bench.tasks.own.prompt_formats import read_request
 
 _FOR_THE_SEARCH = {"pool", "unlabelled", "embedding_model", "metric", "only", "teacher", "rewrite"}
 
@@ -155,6 +154,8 @@ class Selection:
         if not entry.search:
             grading = without_function(grading, dataset, for_recording=self.is_for_recording)
         if entry.search and self.is_for_recording and task and "prompt" in task:
+            from icl_bench.tasks.own.prompt_formats import read_request
+
             entry = upgrade.with_whole_request(entry, read_request(task["prompt"]))
         source = self._source(run, entry, task, grading.get("scorer"), split)
         if strategy not in source.strategies:

@@ -20,6 +20,7 @@ def renderer(package: str, **helpers: object) -> Callable[..., str]:
         loader=ChoiceLoader([PackageLoader(package), PackageLoader("icl_bench.reporting")]),
         autoescape=select_autoescape(["html.jinja"]),
         undefined=StrictUndefined,
+        optimized=False,  # most templates are rendered once, so that would cost more than it saves
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,

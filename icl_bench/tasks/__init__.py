@@ -1,7 +1,9 @@
-"""Files and datasets -> rows and prompts. No row is given a role here."""
+"""Files and datasets -> rows and prompts. No row is given a role here.
+
+`own.assembly` and `own.prompt_formats` read a user's files. They are slow to import, so callers do that on first use.
+"""
 
 from icl_bench.tasks.hundred_rows import HUNDRED_ROWS
-from icl_bench.tasks.own.assembly import load_own_task
 from icl_bench.tasks.own.cells import DECODER, is_json, joined
 from icl_bench.tasks.own.description import reading_lines
 from icl_bench.tasks.own.files import TaskFiles
@@ -32,7 +34,6 @@ __all__ = [
     "is_json",
     "joined",
     "letters_of",
-    "load_own_task",
     "new_query",
     "reading_lines",
     "to_label_path",

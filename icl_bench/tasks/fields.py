@@ -53,6 +53,8 @@ def marked_fields(reply: str) -> list[Field]:
 
 def headed_fields(reply: str) -> list[Field]:
     """Those under headings or after "Name:". Prose has these too, so one field must be commentary on another."""
+    if "\n" not in reply:
+        return []
     for pattern in (_HEADING, _LABEL):
         fields = _cut_at(pattern, reply.strip())
         if len(fields) > 1 and any(is_commentary(field.name) for field in fields):

@@ -6,7 +6,8 @@ from functools import partial
 import pytest
 
 from icl_bench.core import BenchError
-from icl_bench.tasks import TaskFiles, load_own_task
+from icl_bench.tasks import TaskFiles
+from icl_bench.tasks.own.assembly import load_own_task
 from tests.simulated.tasks import prompt_of, task_of_contents
 
 THREE_DEMOS = "question,answer\nOne?,1\nTwo?,2\nThree?,3\n"
