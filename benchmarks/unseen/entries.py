@@ -57,5 +57,5 @@ def _with_and_without_the_teacher(search):
 
 def nearest_labels(task, embed):
     """What each unseen row gets with no model, from the rows that every prompt could show."""
-    nearest = retriever(task.rows, "embedding", embed)(task.unseen, 1)
+    nearest = retriever(task.rows, "embedding" if embed else "bm25", embed, "grams")(task.unseen, 1)
     return [task.rows[position].answer for (position,) in nearest]

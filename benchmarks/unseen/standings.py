@@ -34,7 +34,8 @@ class Standing:
 
 def standings_of(cell, search, replies_to):
     """`replies_to` gives each request's recorded reply, or None."""
-    rows, embed = cell.task.unseen, embeddings_of(cell).vectors
+    store = embeddings_of(cell)
+    rows, embed = cell.task.unseen, store and store.vectors
     for entry in entries_of(cell, search, embed):
         if None in (replies := replies_to(entry.requests)):
             raise BenchError(

@@ -9,24 +9,50 @@ import argparse
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from tempfile import mkdtemp
 
 from benchmarks.unseen.entries import entries_of
 from benchmarks.unseen.recorded import unseen_cassette, write_rivals
 from icl_bench.api.tuning import Tuning
+from icl_bench.engine.recording import Recording
 from icl_bench.search.bill import embeddings_of
 from icl_bench.search.preparing import stored_path
 from icl_bench.search.run import run_search
 
 ROOT = Path(__file__).parents[2]
-SMALL, EMBEDDING_MODEL = "SmolLM2-360M-Instruct-Q4_0", "all-MiniLM-L6-v2-F16"
-AGAINST_DSPY = ("trec_at_100", "banking77_at_100", "snips_restaurant_at_100")
+SMALL, LARGE, EMBEDDING_MODEL = "SmolLM2-360M-Instruct-Q4_0", "SmolLM2-1.7B-Instruct-Q4_0", "all-MiniLM-L6-v2-F16"
+AGAINST_DSPY, TWO_MODELS = ("trec_at_100", "banking77_at_100", "snips_restaurant_at_100"), "trec_at_100_with_log"
 CONCURRENCY = 32
+# For a prompt token and for a reply token, from `python -m measurements.cpu_seconds`.
+CPU_MILLISECONDS = {LARGE: (40.4, 84.3), SMALL: (8.5, 19.6)}
+DOLLARS_A_CORE_HOUR = 0.036
+MODEL_TABLE = """
+[tool.icl-bench.models."{name}"]
+base-url = "{url}"
+price-in = {price_in}
+price-out = {price_out}
+price-cached = 0
+cache-minimum = 0
+"""
 
 
 def tuning_of(dataset, urls):
     """All else is the default."""
-    flags = {"model": SMALL, "base_url": urls.small, "max_tokens": 128, "concurrency": CONCURRENCY, "timeout": 1800}
-    return Tuning(dataset, ROOT, flags | {"embedding_model": EMBEDDING_MODEL, "embedding_url": urls.embeddings})
+    flags = {"concurrency": CONCURRENCY, "timeout": 1800}
+    if dataset in AGAINST_DSPY:
+        flags |= {"model": SMALL, "base_url": urls.small, "max_tokens": 128}
+        return Tuning(dataset, ROOT, flags | {"embedding_model": EMBEDDING_MODEL, "embedding_url": urls.embeddings})
+    flags |= {"run": "large-and-small", "model": [LARGE, SMALL], "teacher": LARGE, "rewrite": True, "max_tokens": 16}
+    study = Path(mkdtemp())  # the models' tables would price the project's other runs too
+    (study / "pyproject.toml").write_text(model_table(LARGE, urls.large) + model_table(SMALL, urls.small))
+    return Tuning(
+        dataset, study, flags | {"max_calls": 1300, "cassettes": ROOT / "cassettes", "reports": ROOT / "reports"}
+    )
+
+
+def model_table(name, url):
+    price_in, price_out = (round(time * DOLLARS_A_CORE_HOUR / 3.6, 6) for time in CPU_MILLISECONDS[name])
+    return MODEL_TABLE.format(name=name, url=url, price_in=price_in, price_out=price_out)
 
 
 def search(tuning, urls):
@@ -41,11 +67,13 @@ def rivals(tuning, urls):
 
 
 def check(tuning, urls):
-    folder, spec = tuning.folder, tuning.spec
+    """It is no part of the search, so the search's cap does not hold for it."""
+    folder, spec, embed = tuning.folder.under(max_calls=None), tuning.spec, None
     stored_path(cell := folder.cell(spec))
-    with spec.run.locked(), closing(folder.recording) as recording:
-        embed = partial(recording.embed, None, embeddings_of(cell))
-        embed([row.question for row in (*cell.task.rows, *cell.task.unseen)])
+    with spec.run.locked(), closing(Recording(folder.options, spec.models)) as recording:
+        if store := embeddings_of(cell):
+            embed = partial(recording.embed, None, store)
+            embed([row.question for row in (*cell.task.rows, *cell.task.unseen)])
         requests = [request for entry in entries_of(cell, run_search(cell), embed) for request in entry.requests]
         cell.cassette = cassette = unseen_cassette(spec)
         lacking = [request for request in requests if request.digest() not in cassette.replies]
@@ -57,7 +85,7 @@ def main():
     steps = {step.__name__: step for step in (search, rivals, check)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("step", choices=steps)
-    parser.add_argument("datasets", nargs="+", choices=AGAINST_DSPY)
+    parser.add_argument("datasets", nargs="+", choices=(*AGAINST_DSPY, TWO_MODELS))
     for flag in ("--small", "--large", "--embeddings"):
         parser.add_argument(flag, required=True, metavar="URL")
     arguments = parser.parse_args()
