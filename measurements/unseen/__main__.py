@@ -45,9 +45,7 @@ def tuning_of(dataset, urls):
     flags |= {"run": "large-and-small", "model": [LARGE, SMALL], "teacher": LARGE, "rewrite": True, "max_tokens": 16}
     study = Path(mkdtemp())  # the models' tables would price the project's other runs too
     (study / "pyproject.toml").write_text(model_table(LARGE, urls.large) + model_table(SMALL, urls.small))
-    return Tuning(
-        dataset, study, flags | {"max_calls": 1300, "cassettes": ROOT / "cassettes", "reports": ROOT / "reports"}
-    )
+    return Tuning(dataset, study, flags | {"cassettes": ROOT / "cassettes", "reports": ROOT / "reports"})
 
 
 def model_table(name, url):
