@@ -2,11 +2,11 @@
 
 import json
 import os
-import sys
 
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"  # or importing DSPy fetches a price list
 
 import dspy
+from dspy.utils.exceptions import AdapterParseError
 
 from benchmarks.unseen.recorded import Rival
 from icl_bench.core import Reply, Row
@@ -28,6 +28,12 @@ class TodaysWording(dspy.Adapter):
         messages = self._builder.request(Row("", inputs["question"], ""), rows).body["messages"]
         self.asked.add(json.dumps(messages))
         return messages
+
+    def __call__(self, lm, lm_kwargs, signature, demos, inputs):
+        try:
+            return super().__call__(lm, lm_kwargs, signature, demos, inputs)
+        except AdapterParseError:  # the reply is empty, which is wrong but no failure
+            return [{"answer": ""}]
 
     def parse(self, signature, completion):
         return {"answer": completion.strip()}
@@ -64,8 +70,8 @@ def dspy_rivals(cell, base_url, embedding_model, embedding_url, concurrency):
     embedder = dspy.Embedder(f"openai/{embedding_model}", api_base=embedding_url, api_key="none")
     # By default it would put the model's own answer in place of each neighbour's gold, at a call for each.
     nearest = dspy.KNNFewShot(NEIGHBOURS, examples(task.rows), embedder, max_bootstrapped_demos=0)
-    # An empty reply counts as wrong, and does not end the search.
-    search = dspy.BootstrapFewShotWithRandomSearch(metric, num_threads=concurrency, max_errors=sys.maxsize)
+    # A failed call ends it, where by default it would count against the prompt.
+    search = dspy.BootstrapFewShotWithRandomSearch(metric, num_threads=concurrency, max_errors=1)
     best = search.compile(
         dspy.Predict("question -> answer"),
         trainset=examples(task.demos + task.queries[:TRAINING_ROWS]),

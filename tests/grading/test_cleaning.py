@@ -40,3 +40,14 @@ def test_a_cut_in_an_invented_question_leaves_the_answer_whole():
 def test_an_unknown_kind_lists_the_valid_ones():
     with pytest.raises(ValueError, match=r"'float'.*number, choice, yesno, text"):
         extract_answer("4", "float")
+
+
+@pytest.mark.parametrize(
+    "cue",
+    [
+        *("Die Antwort lautet", "Het antwoord is", "Svaret er", "LA RESPUESTA ES", "Resposta:", "Risposta:"),
+        *("Cevap:", "Jawaban:", "La réponse est", "Ответ:"),
+    ],
+)
+def test_a_cue_of_another_language_beats_a_later_number(cue):
+    assert extract_answer(f"{cue} 9. 2 + 2 = 4", "number") == "9"

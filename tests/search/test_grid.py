@@ -234,6 +234,18 @@ def test_no_row_tests_a_wording_that_was_written_from_it(grid):
     assert grid.seen.isdisjoint(tickets_in(call.text)[1] for call in grid.large.calls if "Be careful." in call.text)
 
 
+def test_the_writer_is_shown_a_system_prompt_that_is_the_only_instruction(tmp_path, serve_directly, no_drawing):
+    server = serve_directly(lambda call: "billing")
+    rows = "\n".join(f"{ticket(number)},{team(number)}" for number in range(30))
+    (tmp_path / "rows.csv").write_text(f"question,answer\n{rows}")
+    flags = {"model": "large", "teacher": "large", "base_url": server.url, "study": tmp_path / "study"}
+
+    icl_bench.tune(tmp_path / "rows.csv", system="Name the team.", rewrite=True, **flags)
+
+    (brief,) = (call.text for call in server.calls if "<wording>" in call.text)
+    assert '"instruction": "Name the team."' in brief
+
+
 def test_todays_model_as_the_teacher_fills_the_other_fields_of_a_schema(grid):
     schema = {"properties": {"why": {"type": "string"}, "label": {"enum": list(TEAMS)}}, "required": ["why", "label"]}
     request = {"messages": [{"role": "user", "content": "{question}"}], "response_format": {"schema": schema}}

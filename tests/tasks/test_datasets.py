@@ -123,3 +123,21 @@ def test_the_rows_that_recordings_depend_on_never_change(name):
     rows = [(row.id, row.question, row.answer) for row in (*task.queries, *task.demos, *task.pool)]
 
     assert hashlib.sha256(json.dumps([task.prompt.system, rows]).encode()).hexdigest()[:12] == FINGERPRINTS[name]
+
+
+@pytest.mark.parametrize("name", ["trec", "banking77", "snips_restaurant"])
+def test_a_hundred_rows_and_the_unseen_ones_are_distinct_queries_of_the_whole(name):
+    whole, task = load(name), load(f"{name}_at_100")
+
+    assert (len(task.queries), len(task.unseen), task.demos, task.pool) == (100, 300, whole.demos, ())
+    assert len({*task.queries, *task.unseen} & set(whole.queries)) == 400
+    assert all(label in task.prompt.system for label in task.answers.labels)
+
+
+def test_a_log_holds_other_rows_than_those_that_test_and_no_answers():
+    plain, task = load("trec_at_100"), load("trec_at_100_with_log")
+
+    assert (task.queries, task.unseen) == (plain.queries, plain.unseen)
+    assert len({row.question for row in (*task.rows, *task.unseen, *task.unlabelled)}) == 24 + 100 + 300 + 300
+    assert {row.answer for row in task.unlabelled} == {""}
+    assert prompt_of(task, task.queries[0], [1, 2]) == prompt_of(plain, task.queries[0], [1, 2])
