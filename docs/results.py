@@ -1,4 +1,4 @@
-"""The manual's figures of the reference study, read from the reports. cog writes them into the pages."""
+"""The manual's figures of the shipped runs, read from the reports. cog writes them into the pages."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -6,17 +6,17 @@ from pathlib import Path
 import pandas as pd
 from tabulate import tabulate
 
-from icl_bench.llm.prices import mean_tokens
 from icl_bench.reporting.formats import percent, with_interval
-from icl_bench.search.decision import Decision
-from icl_bench.search.report.names import demo_count, prompt_name
+from icl_bench.search.report.names import demo_count
+from icl_bench.search.report.words import decision_text
 from icl_bench.search.result import SearchResult
 from icl_bench.stats import Estimate
 from icl_bench.study.analysis.claims import PAPER
 
 REPORTS = Path(__file__).parents[1] / "reports"
 MODEL = "SmolLM2-1.7B-Instruct-Q4_0"
-STRATEGIES = ("cot", "standard")
+AGAINST_DSPY, TWO_MODELS = ("trec_at_100", "banking77_at_100", "snips_restaurant_at_100"), "trec_at_100_with_log"
+SHORT_NAMES = {"KNNFewShot": "DSPy, `KNNFewShot`", "BootstrapFewShotWithRandomSearch": "DSPy, random search"}
 
 IN_THE_PAPER = {
     "one_demo_suffices": "0 to 7 points apart",
@@ -25,69 +25,99 @@ IN_THE_PAPER = {
         ["one_positive_beats_all", "positives_hurt", "negatives_help", "all_demos_help_hard_only"], "found"
     ),
 }
+CSQA_METRICS = {
+    ("random_k", 0): "No demos",
+    ("one_expected", None): "One random demo",
+    ("all_demos", None): "All 7 demos",
+    ("best_fixed", None): "The demo that did best on other queries",
+    ("neighbours", None): "The demo that did best on similar queries",
+    ("one_positive", None): "The best of the 7 demos, picked with the gold",
+    ("pass_at", 7): "The best of 7 sampled replies to one random demo, picked with the gold",
+}
 
 _claims = pd.read_csv(REPORTS / MODEL / "claims.csv").rename(columns={"estimate": "value"})
-_searches = [SearchResult.read(path) for path in SearchResult.stored_in(REPORTS)]
+_searches = {search.info.dataset: search for search in map(SearchResult.read, SearchResult.stored_in(REPORTS))}
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return f"\n{tabulate(rows, headers, 'github', disable_numparse=True)}\n"
 
 
-def _only(frame: pd.DataFrame, **values: str) -> Estimate:
-    (row,) = frame[(frame[list(values)] == list(values.values())).all(axis="columns")][list(Estimate._fields)].values
+def _only(frame: pd.DataFrame) -> Estimate:
+    (row,) = frame[list(Estimate._fields)].values
     return Estimate(*row[:3], int(row[3]))
 
 
-def _pooled(claim: str, strategy: str) -> str:
-    rows = _claims.query("dataset == 'pooled' and claim == @claim and strategy == @strategy")
-    estimate = _only(rows, claim=claim)
-    if not estimate.n:
-        return "no queries" if claim in IN_THE_PAPER else "not recorded"
-    figure = with_interval(estimate, signed=claim != "easy_dominates")
-    return f"{rows['verdict'].item()}: {figure}, n = {estimate.n}"
+# At 100 labels
 
 
-def _tally(claim: str) -> str:
-    verdicts = _claims.query("dataset != 'pooled' and claim == @claim and n > 0")["verdict"].tolist()
-    return " / ".join(str(verdicts.count(verdict)) for verdict in ("holds", "fails", "undecided"))
+def decision(dataset: str) -> str:
+    """The headline and the table, as `icl-bench tune` prints them."""
+    headline, table, *_ = decision_text(_searches[dataset]).split("\n\n")
+    return f"\n```text\n{headline}\n\n{table}\n```\n"
 
 
-def _search_name(search: SearchResult) -> str:
-    run, dataset, strategy = search.info.key
-    remarks = [run.split("-")[1]] if run != MODEL else []
-    remarks += [strategy] if strategy != "standard" else []
-    return ", ".join([dataset, *remarks])
+def _unseen(dataset: str) -> list:
+    (path,) = REPORTS.glob(f"*/unseen/{dataset}.csv")
+    return list(pd.read_csv(path).replace(SHORT_NAMES).itertuples())
 
 
-def decisions() -> str:
-    def shown(search: SearchResult) -> Decision:
-        return search.recommended or search.shortest
+def _lead(row) -> str:
+    return (
+        "" if pd.isna(row.lead) else with_interval(Estimate(row.lead, row.lead_low, row.lead_high, row.n), signed=True)
+    )
 
-    def figures(search: SearchResult) -> list[str]:
-        pick = shown(search)
-        own, yours = (mean_tokens(outcome.reply for outcome in side).prompt for side in zip(*pick.pairs, strict=True))
-        nearest = pick is search.best and search.without_a_model
-        return [
-            f"{percent(pick.today_accuracy)}% → {percent(pick.accuracy)}%",
-            with_interval(pick.change, signed=True),
-            f"{yours:,.0f} → {own:,.0f}",
-            f"{percent(nearest.value)}%" if nearest else "",
-        ]
 
-    def decision(search: SearchResult) -> str:
-        pick = shown(search)
-        return f"{pick.verdict.capitalize()}: {prompt_name(pick.candidate)} against {search.today.k}."
+def side_by_side() -> str:
+    def cell(row) -> str:
+        mark = " ↓" if row.lead_low > 0 else " ↑" if row.lead_high < 0 else ""
+        return f"{percent(row.accuracy)}%{mark}" + (f" ({row.prompt_tokens:,.0f})" if row.prompt_tokens else "")
 
-    tested = [search for search in _searches if shown(search).pairs]
-    rows = [(_search_name(search), decision(search), *figures(search)) for search in tested]
-    return _table(("Dataset", "Decision", "Accuracy", "Change in points", "Prompt tokens", "No model"), rows)
+    columns = [{row.prompt: cell(row) for row in _unseen(dataset)} for dataset in AGAINST_DSPY]
+    rows = [(prompt, *(column[prompt] for column in columns)) for prompt in columns[0]]
+    return _table(("", *(name.removesuffix("_at_100") for name in AGAINST_DSPY)), rows)
+
+
+def _figures(row) -> list[str]:
+    shown = "" if pd.isna(row.shown) else percent(row.shown)
+    accuracy = with_interval(Estimate(row.accuracy, row.low, row.high, row.n))
+    return ["" if pd.isna(row.demos) else row.demos, shown, accuracy, _lead(row), f"{row.prompt_tokens:,.0f}"]
+
+
+_FIGURES = ("Demos", "Shown", "Unseen rows", "icl-bench's lead", "Prompt tokens")
+
+
+def against_dspy() -> str:
+    rows = [
+        (
+            "" if row.Index else dataset.removesuffix("_at_100"),
+            row.prompt,
+            *_figures(row),
+            "" if pd.isna(row.calls) else f"{row.calls:,.0f}",
+        )
+        for dataset in AGAINST_DSPY
+        for row in _unseen(dataset)
+    ]
+    return _table(("Dataset", "Prompt", *_FIGURES, "Calls"), rows)
+
+
+def two_models() -> str:
+    rows = [
+        (row.prompt, row.model.split("-")[1], *_figures(row), f"{row.uncached_tokens:.0f}", f"{row.usd_per_1000:.4f}")
+        if pd.notna(row.model)
+        else (row.prompt, "", *_figures(row), "", "")
+        for row in _unseen(TWO_MODELS)
+    ]
+    return _table(("Prompt", "Model", *_FIGURES, "Not cached", "$ per 1,000"), rows)
+
+
+# With more rows
 
 
 def picks() -> str:
     rows = [
         (
-            _search_name(search),
+            dataset,
             f"`{pick.pick}`",
             demo_count(pick.candidate),
             f"`{pick.verdict}`",
@@ -96,16 +126,39 @@ def picks() -> str:
             f"{pick.change.n:,}",
             f"{len(search.outcomes):,}",
         )
-        for search in _searches
+        for dataset, search in _searches.items()
         for pick in search.decisions
-        if pick.candidate and pick.pairs
+        if not search.path.raced
     ]
     return _table(("Search", "Pick", "Demos", "Verdict", "Accuracy", "Against today's", "Queries", "Calls"), rows)
 
 
+# The study
+
+
+def csqa() -> str:
+    summary = pd.read_csv(REPORTS / MODEL / "summary.csv").query("dataset == 'csqa' and strategy == 'standard'")
+    rows = [
+        (name, with_interval(_only(summary[(summary.metric == metric) & (summary.k.isna() | (summary.k == k))])))
+        for (metric, k), name in CSQA_METRICS.items()
+    ]
+    return _table(("Prompt", "Accuracy"), rows)
+
+
+def _verdict(claim: str, dataset: str, strategy: str) -> str:
+    rows = _claims.query("dataset == @dataset and claim == @claim and strategy == @strategy")
+    estimate = _only(rows)
+    return f"{rows['verdict'].item()}: {with_interval(estimate, signed=claim != 'easy_dominates')}, n = {estimate.n}"
+
+
 def claims() -> str:
     rows = [
-        (f"`{claim}`", IN_THE_PAPER.get(claim, "not tested"), *(_pooled(claim, s) for s in STRATEGIES), _tally(claim))
+        (
+            f"`{claim}`",
+            IN_THE_PAPER.get(claim, "not tested"),
+            _verdict(claim, "csqa", "standard"),
+            _verdict(claim, "pooled", "cot"),
+        )
         for claim in _claims["claim"].unique()
     ]
-    return _table(("Claim", "The paper", "`cot`", "`standard`", "Cells that hold / fail / are undecided"), rows)
+    return _table(("Claim", "The paper", "csqa, `standard`", "Ten datasets, `cot`"), rows)

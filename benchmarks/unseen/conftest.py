@@ -4,18 +4,26 @@ The fixtures import what they need, so that a replay of other cells does not wai
 """
 
 from functools import partial
+from pathlib import Path
 
 import pytest
 
 from benchmarks.unseen.recorded import unseen_cassette, unseen_folder
 from icl_bench.plugin.collection import cell_of
 
+REPORTS = Path(__file__).parents[2] / "reports"
+
 
 def pytest_collection_modifyitems(items):
-    def is_wanted(item):
-        return "unseen_cell" not in item.fixturenames or ((spec := cell_of(item)) and unseen_folder(spec).is_dir())
+    items[:] = [item for item in items if "unseen_cell" not in item.fixturenames or _was_checked(cell_of(item))]
 
-    items[:] = filter(is_wanted, items)
+
+def _was_checked(spec):
+    """A page whose recording is gone counts too, so that it fails."""
+    if not spec:
+        return False
+    page = REPORTS / spec.run.folder.name / "unseen" / f"{spec.entry.dataset}.md"
+    return unseen_folder(spec).is_dir() or page.is_file()
 
 
 @pytest.fixture
@@ -24,7 +32,7 @@ def unseen_cell(search, study_folder, request):
     from icl_bench.search.preparing import stored_path
 
     cell = study_folder.cell(cell_of(request.node))
-    stored_path(cell)
+    stored_path(cell)  # adds the teacher's rows and wordings to the cell
     return cell
 
 
@@ -47,11 +55,11 @@ def report(search, study_folder):
     from icl_bench.reporting.files import differences, write_files
     from icl_bench.store.results import report_folder_name
 
-    options, (run, dataset, strategy) = study_folder.options, search.info.key
-    folder = options.reports / report_folder_name(options.reports, run)
+    options = study_folder.options
+    folder = options.reports / report_folder_name(options.reports, search.info.key.run)
 
     def write_or_check(standings):
-        files = unseen_files(dataset, strategy, standings)
+        files = unseen_files(search, standings)
         if not options.check:
             write_files(folder, files, ())
         elif faults := list(differences(folder, files, ())):

@@ -13,6 +13,7 @@ from icl_bench.search.retrieval import retriever
 from icl_bench.search.serving import Served
 
 OURS, TODAY, NO_MODEL = "icl-bench", "Today's prompt", "The nearest row's label"
+TAUGHT, UNTAUGHT = "With the teacher's rows", "The same without them"
 
 
 class Entry(NamedTuple):
@@ -38,24 +39,21 @@ def entries_of(cell, search, embed):
     ours, accuracy = (pick.candidate, pick.accuracy) if pick else (search.today, todays_accuracy)
     yield served(OURS, ours, accuracy, sum(spent.calls for spent in search.facts.bill.values()))
     yield served(TODAY, search.today, todays_accuracy)
-    for name, tried in _with_and_without_the_teacher(search).items():
-        yield served(name, tried.candidate, todays_accuracy + tried.gain)
+    if taught := _top_taught_recipe(search):
+        yield served(TAUGHT, taught, None)
+        yield served(UNTAUGHT, taught._replace(source=""), None)
     for name, rival in read_rivals(cell).items():
         yield Entry(name, rival.demo_count, rival.calls, rival.shown, rival.requests(cell), cell.grader, search.today)
 
 
-def _with_and_without_the_teacher(search):
-    """Of the further models' recipes, the top one that has something of the teacher's, and the top one that has not."""
-    top = {}
-    for tried in search.tried:  # the highest expected score comes first
-        candidate = tried.candidate
-        if search.path.lessons.log and search.model_of(candidate) != search.model_of(search.today):
-            is_taught = candidate.source or search.path.variant_of(candidate).is_written
-            top.setdefault(f"Smaller model, {'with' if is_taught else 'without'} the teacher", tried)
-    return top
+def _top_taught_recipe(search):
+    """Of those in which a further model retrieves from the teacher's rows, the one with the highest expected score."""
+    ranked = (tried.candidate for tried in sorted(search.tried, key=lambda tried: -tried.gain))
+    todays_model = search.model_of(search.today)
+    return next((one for one in ranked if one.source == "taught" and search.model_of(one) != todays_model), None)
 
 
-def nearest_labels(task, embed):
+def nearest_labels(task, selector, embed):
     """What each unseen row gets with no model, from the rows that every prompt could show."""
-    nearest = retriever(task.rows, "embedding" if embed else "bm25", embed, "grams")(task.unseen, 1)
+    nearest = retriever(task.rows, selector, embed, "grams")(task.unseen, 1)
     return [task.rows[position].answer for (position,) in nearest]

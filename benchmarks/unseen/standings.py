@@ -7,9 +7,10 @@ from math import nan
 import numpy as np
 
 from benchmarks.unseen.entries import NO_MODEL, entries_of, nearest_labels
-from icl_bench.core import BenchError, Outcome, Reply
-from icl_bench.llm.prices import mean_tokens
+from icl_bench.core import BenchError, Outcome, Reply, Request
+from icl_bench.llm.prices import steady_tokens
 from icl_bench.search.bill import embeddings_of
+from icl_bench.search.report.names import nearness
 from icl_bench.stats import change, mean_score
 
 
@@ -18,11 +19,14 @@ class Standing:
     name: str
     scores: Sequence[float]  # one for each unseen row
     model: str = ""
+    wording: str = ""
     demos: str = ""
     calls: int | None = None
     shown: float | None = None
     prompt_tokens: float = 0
+    uncached_tokens: float = 0
     usd_per_1000: float = nan
+    requests: Sequence[Request] = ()
 
     @property
     def accuracy(self):
@@ -44,15 +48,21 @@ def standings_of(cell, search, replies_to):
             )
         scores = [entry.grader.score(row, reply) for row, reply in zip(rows, replies, strict=True)]
         outcomes = [Outcome(None, reply, score) for reply, score in zip(replies, scores, strict=True)]
+        tokens = steady_tokens(replies)
         yield Standing(
-            entry.name,
-            [score.value for score in scores],
-            entry.requests[0].model,
-            entry.demos,
-            entry.calls,
-            entry.shown,
-            mean_tokens(replies).prompt,
-            search.usd_per_1000(entry.candidate, outcomes),
+            name=entry.name,
+            scores=[score.value for score in scores],
+            model=search.model_of(entry.candidate),
+            wording=search.wording_of(entry.candidate) or "today's",
+            demos=entry.demos,
+            calls=entry.calls,
+            shown=entry.shown,
+            prompt_tokens=tokens.prompt,
+            uncached_tokens=tokens.prompt - tokens.cached,
+            usd_per_1000=search.usd_per_1000(entry.candidate, outcomes),
+            requests=entry.requests,
         )
-    copies = zip(rows, nearest_labels(cell.task, embed), strict=True)
-    yield Standing(NO_MODEL, [cell.grader.score(row, Reply(label, "stop")).value for row, label in copies])
+    selector = "embedding" if embed else "bm25"
+    copies = zip(rows, nearest_labels(cell.task, selector, embed), strict=True)
+    scores = [cell.grader.score(row, Reply(label, "stop")).value for row, label in copies]
+    yield Standing(NO_MODEL, scores, demos=f"by {nearness(selector, 'grams')}")

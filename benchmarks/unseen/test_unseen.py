@@ -5,13 +5,13 @@ import pytest
 
 @pytest.mark.experiment("search")
 def test_unseen(search, unseen_cell, standings, report):
-    unseen, (ours, *others) = unseen_cell.task.unseen, standings
+    unseen = [row.question for row in unseen_cell.task.unseen]
+    assert set(unseen).isdisjoint(unseen_cell.queries[outcome.trial.query].question for outcome in search.outcomes)
 
-    seen = {row.question for row in (*unseen_cell.rows, *unseen_cell.task.askable)}
-    assert seen.isdisjoint(row.question for row in unseen)
-    for one in standings:
-        assert one.accuracy.n == len(unseen)
-        assert one.accuracy.is_mean_of(one.scores)
-    for other in others:
-        assert ours.lead_over(other).value == pytest.approx(ours.accuracy.value - other.accuracy.value)
+    for standing in (one for one in standings if one.requests):
+        for question, request in zip(unseen, standing.requests, strict=True):
+            *shown, asked = (turn["content"] for turn in request.body["messages"] if turn["role"] == "user")
+            assert asked == question
+            assert set(unseen).isdisjoint(shown)
+            assert request.model == standing.model
     report(standings)

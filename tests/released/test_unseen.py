@@ -1,4 +1,4 @@
-"""The shipped results on unseen rows, against the cassettes as docs/files.md describes them."""
+"""The shipped results on unseen rows, against the cassettes, read without the product."""
 
 import csv
 import json
