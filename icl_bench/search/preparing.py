@@ -81,5 +81,5 @@ def notes_on_teaching(cell: Cell, path: SearchPath) -> Iterator[str]:
         yield f"{name} wrote {what} for {kept:,} of {len(explained):,} labelled rows: those that it got right."
     if seen:
         written = counted(len({one.wording for one in path.variants.values() if one.is_written}), "usable wording")
-        whose = "the log's rows" if log else "your rows, which never test such a wording"
+        whose = "the log's rows" if seen[0] in log else "your rows, which never test such a wording"
         yield f"{name} wrote {written}, from the mistakes on {len(seen):,} of {whose}."

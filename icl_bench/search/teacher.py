@@ -38,7 +38,7 @@ def rows_for_the_writer(problem: Problem, log: Sequence[str] = ()) -> tuple[str,
 
 def lessons_for(cell: Cell, problem: Problem, most_calls: int | None) -> Lessons:
     """Within a cap, the labelled rows get at most half of the teacher's calls if there is a log."""
-    if not cell.spec.entry.teacher:
+    if not (teacher := cell.spec.entry.teacher):
         return Lessons()
     log, task = log_to_answer(problem), cell.task
     form = task.prompt.reply
@@ -51,7 +51,9 @@ def lessons_for(cell: Cell, problem: Problem, most_calls: int | None) -> Lessons
     if most_calls is not None:
         rows = rows[: max(most_calls // 2, most_calls - len(log))]
         log = log[: most_calls - len(rows)]
-    return Lessons(log, tuple(rows), rows_for_the_writer(problem, log) if cell.spec.entry.rewrite else ())
+    # Today's model never disagrees with its own answers to the log, so only labelled rows can show its mistakes.
+    with_mistakes = () if teacher.name == cell.spec.model.name else log
+    return Lessons(log, tuple(rows), rows_for_the_writer(problem, with_mistakes) if cell.spec.entry.rewrite else ())
 
 
 def trials_of(cell: Cell, lessons: Lessons) -> list[Trial]:

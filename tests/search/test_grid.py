@@ -234,6 +234,26 @@ def test_no_row_tests_a_wording_that_was_written_from_it(grid):
     assert grid.seen.isdisjoint(tickets_in(call.text)[1] for call in grid.large.calls if "Be careful." in call.text)
 
 
+@pytest.mark.parametrize(("teacher", "rows"), [("large", "30 of your rows"), ("small", "40 of the log's rows")])
+def test_the_writer_sees_mistakes_even_where_todays_model_has_answered_the_log(grid, teacher, rows):
+    def model(call, errs=False):
+        if "<wording>" in call.text:
+            return "<wording>Be careful.</wording>"
+        query = tickets_in(call.text)[1]
+        return team(query + (errs and query % 2))
+
+    grid.large.model, grid.small.model = lambda call: model(call, errs=True), model
+    write_rows(grid.folder / "log.csv", range(6000, 6060), labelled=False)
+
+    output = grid.tune("--teacher", teacher, "--unlabelled", "log.csv", "--rewrite")
+
+    (brief,) = (call.text for call in grid.large.calls + grid.small.calls if "<wording>" in call.text)
+    assert f"from the mistakes on {rows}" in output
+    assert '"right_answer"' in brief
+    seen = set(tickets_in(brief + "#0")[0])
+    assert seen.isdisjoint(tickets_in(call.text)[1] for call in grid.large.calls if "Be careful." in call.text)
+
+
 def test_the_writer_is_shown_a_system_prompt_that_is_the_only_instruction(tmp_path, serve_directly, no_drawing):
     server = serve_directly(lambda call: "billing")
     rows = "\n".join(f"{ticket(number)},{team(number)}" for number in range(30))
