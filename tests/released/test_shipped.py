@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from icl_bench.api.folder import StudyFolder
+from icl_bench.search.preparing import stored_path
 from icl_bench.store.results import CellKey
 from icl_bench.tasks import UnavailableError
 from tests.simulated.study import PROJECT
@@ -35,6 +36,8 @@ def replayed(kind, run, dataset, strategy):
     spec = folder.spec_of(CellKey(run, dataset, strategy), search=kind == "searches")
     result = folder.search(spec) if spec.entry.search else folder.study(spec).result(spec.arms)
     cell, outcomes = folder.cell(spec), result.outcomes_of(*spec.arms)
+    if spec.entry.search:
+        stored_path(cell)  # adds a teacher's rows
     return {
         "requests": digest([(*one.trial[:4], cell.request(one.trial).digest()) for one in outcomes]),
         "scores": digest([one.score for one in outcomes]),
@@ -45,8 +48,10 @@ def reported(run):
     """The digests of a run's tables, and of the data in each of its figures."""
     folder, pins = PROJECT / "reports" / run, {}
     for name, columns in COLUMNS.items():
-        rows = csv.DictReader((folder / name).read_text().splitlines())
-        pins[name] = digest([[row[column] for column in columns.split(",")] for row in rows])
+        if (folder / name).is_file():  # a run may have only studies, or only searches
+            rows = csv.DictReader((folder / name).read_text().splitlines())
+            pins[name] = digest([[row[column] for column in columns.split(",")] for row in rows])
+    pins |= {path.name: digest(path.read_text("utf-8")) for path in sorted(folder.glob("unseen/*.csv"))}
     figures = sorted(folder.glob("figures/*.svg"))
     return pins | {path.name: re.findall(r"<!-- data (\w+) -->", path.read_text("utf-8"))[0] for path in figures}
 
@@ -56,7 +61,7 @@ def shipped_cells():
 
 
 def shipped_runs():
-    return sorted(path.parent.name for path in PROJECT.glob("reports/*/summary.csv"))
+    return sorted(path.parent.name for path in PROJECT.glob("reports/*/recommendation.md"))
 
 
 def pins_of(name):
