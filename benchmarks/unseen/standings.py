@@ -9,6 +9,7 @@ import numpy as np
 from benchmarks.unseen.entries import NO_MODEL, entries_of, nearest_labels
 from icl_bench.core import BenchError, Outcome, Reply, Request
 from icl_bench.llm.prices import steady_tokens
+from icl_bench.llm.responses import REFUSED, is_blank
 from icl_bench.search.bill import embeddings_of
 from icl_bench.search.report.names import nearness
 from icl_bench.stats import change, mean_score
@@ -41,9 +42,10 @@ def standings_of(cell, search, replies_to):
     store = embeddings_of(cell)
     rows, embed = cell.task.unseen, store and store.vectors
     for entry in entries_of(cell, search, embed):
-        if None in (replies := replies_to(entry.requests)):
+        replies = replies_to(entry.requests)
+        if lacking := sum(reply is None or reply.finish == REFUSED or is_blank(reply) for reply in replies):
             raise BenchError(
-                f"{cell.spec.id}: {replies.count(None)} unseen rows have no reply under {entry.name!r}. "
+                f"{cell.spec.id}: {lacking} unseen rows have no reply under {entry.name!r}. "
                 "Record them with `python -m measurements.unseen check`."
             )
         scores = [entry.grader.score(row, reply) for row, reply in zip(rows, replies, strict=True)]

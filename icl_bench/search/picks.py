@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -58,9 +59,14 @@ class Picks:
 
 def recipe_of(cell: Cell, path: SearchPath, candidate: Candidate) -> Recipe:
     """As it would ship: it retrieves from all rows, though no row's test saw its own."""
-    fixed = tuple(problem_of(cell).pool.rows[row] for row in candidate.rows)
-    demos = Demos(fixed, candidate.nearest, _pool_of(cell, path, candidate.source), candidate.selector, path.matching)
-    return replace(cell.recipes[candidate.variant], demos=demos)
+    recipe = _without_pool(cell, path, candidate)
+    return replace(recipe, demos=replace(recipe.demos, pool=_pool_of(cell, path, candidate.source)))
+
+
+def _without_pool(cell: Cell, path: SearchPath, candidate: Candidate) -> Recipe:
+    fixed, base = tuple(problem_of(cell).pool.rows[row] for row in candidate.rows), cell.recipes[candidate.variant]
+    demos = Demos(fixed, candidate.nearest, (), candidate.selector, path.matching)
+    return Recipe(replace(base.model, url=None, prices=None, key_variable=None), base.prompt, demos)
 
 
 def _pool_of(cell: Cell, path: SearchPath, source: Source) -> tuple[Row, ...]:
@@ -70,11 +76,7 @@ def _pool_of(cell: Cell, path: SearchPath, source: Source) -> tuple[Row, ...]:
 
 def picks_of(cell: Cell, search: SearchResult) -> Picks:
     path = search.path
-
-    def recipe(candidate: Candidate) -> Recipe:
-        whole = recipe_of(cell, path, candidate)
-        model = replace(whole.model, url=None, prices=None, key_variable=None)
-        return Recipe(model, whole.prompt, replace(whole.demos, pool=()))
+    recipe = partial(_without_pool, cell, path)
 
     def pick(decision: Decision, candidate: Candidate) -> Pick:
         asked = decision.outcomes or search.outcomes_under(candidate)

@@ -14,7 +14,7 @@ from tempfile import mkdtemp
 from benchmarks.unseen.entries import entries_of
 from benchmarks.unseen.recorded import unseen_cassette, write_rivals
 from icl_bench.api.tuning import Tuning
-from icl_bench.engine.recording import Recording
+from icl_bench.llm.responses import is_blank
 from icl_bench.search.bill import embeddings_of
 from icl_bench.search.preparing import stored_path
 from icl_bench.search.run import run_search
@@ -65,16 +65,16 @@ def rivals(tuning, urls):
 
 
 def check(tuning, urls):
-    """It is no part of the search, so the search's cap does not hold for it."""
-    folder, spec, embed = tuning.folder.under(max_calls=None), tuning.spec, None
+    folder, spec, embed = tuning.folder, tuning.spec, None
     stored_path(cell := folder.cell(spec))
-    with spec.run.locked(), closing(Recording(folder.options, spec.models)) as recording:
+    with spec.run.locked(), closing(folder.recording) as recording:
         if store := embeddings_of(cell):
             embed = partial(recording.embed, None, store)
             embed([row.question for row in (*cell.task.rows, *cell.task.unseen)])
         requests = [request for entry in entries_of(cell, run_search(cell), embed) for request in entry.requests]
         cell.cassette = cassette = unseen_cassette(spec)
-        lacking = [request for request in requests if request.digest() not in cassette.replies]
+        answered = {digest for digest, reply in cassette.replies.items() if not is_blank(reply)}
+        lacking = [request for request in requests if request.digest() not in answered]
         recording.begin(cell, len(lacking))
         recording.send(cell, lacking)
 

@@ -50,15 +50,30 @@ def test_a_reported_accuracy_is_that_of_the_recorded_replies(task, name):
     assert right <= reported <= perhaps <= right + 3
 
 
+def replay(*flags):
+    command = [sys.executable, "-m", "pytest", "benchmarks/unseen", f"--icl-dataset={DATASET}", "-pno:cacheprovider"]
+    return subprocess.run([*command, *flags], cwd=PROJECT, capture_output=True, text=True).stdout
+
+
+def test_a_failed_call_is_no_wrong_answer(task, tmp_path):
+    run = shutil.copytree(PROJECT / "cassettes" / RUN, tmp_path / "cassettes" / RUN)
+    cassette = run / DATASET / "unseen" / "replies.jsonl"
+    _, blank, refused, *others = map(json.loads, cassette.read_text().splitlines())
+    kept = [blank | {"text": ""}, refused | {"text": "", "finish": "refused"}, *others]
+    cassette.write_text("".join(json.dumps(line) + "\n" for line in kept))
+
+    output = replay(f"--icl-cassettes={tmp_path / 'cassettes'}", f"--icl-reports={tmp_path / 'reports'}")
+
+    assert "3 unseen rows have no reply" in output
+    assert not list(tmp_path.glob("reports/*/unseen/*"))
+
+
 def test_the_check_fails_on_an_edited_figure_and_writes_nothing(task, tmp_path):
     page = shutil.copytree(PROJECT / "reports" / RUN, tmp_path / RUN) / "unseen" / f"{DATASET}.md"
     page.write_text(edited := page.read_text().replace("On 300 rows", "On 3,000 rows"))
-    flags = ["--icl-check", f"--icl-dataset={DATASET}", f"--icl-reports={tmp_path}", "-pno:cacheprovider"]
 
-    done = subprocess.run(
-        [sys.executable, "-m", "pytest", "benchmarks/unseen", *flags], cwd=PROJECT, capture_output=True, text=True
-    )
+    output = replay("--icl-check", f"--icl-reports={tmp_path}")
 
-    assert "FAILED benchmarks/unseen/test_unseen.py" in done.stdout
-    assert f"unseen/{DATASET}.md differs" in done.stdout
+    assert "FAILED benchmarks/unseen/test_unseen.py" in output
+    assert f"unseen/{DATASET}.md differs" in output
     assert page.read_text() == edited

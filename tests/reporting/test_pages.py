@@ -16,6 +16,7 @@ from tests.simulated.study import PROJECT, Study
 
 PAGES = sorted(PROJECT.glob("reports/**/*.md"))
 FRONT_PAGES = [path for path in PAGES if path.name in ("README.md", "recommendation.md")]
+RUN_WITH_NO_SEARCH = "SmolLM2-360M-Instruct-Q8_0"
 MEANINGS = {
     "positive": "A demo is positive for a query if",
     "easy": "A query is easy if",
@@ -74,6 +75,7 @@ def test_a_shipped_front_page_is_short_and_has_the_decisions_at_the_top(path):
     top, searches = page.split("\n## ")[0], sorted(path.parent.glob("**/searches/*/*.json"))
 
     assert len(page.splitlines()) < 80
+    assert bool(searches) == (path.parent.name != RUN_WITH_NO_SEARCH)
     for stored in searches:
         assert headline(SearchResult.read(stored)) in top
         assert f"({stored.with_suffix('.md').relative_to(path.parent).as_posix()})" in top
